@@ -1,0 +1,1 @@
+"""Clinical knowledge, kept as data files and validated on load."""

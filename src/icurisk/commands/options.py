@@ -1,0 +1,23 @@
+"""Which options of `Spec` each command takes. The command line is built from this table."""
+
+READING = (
+    *("outcome", "died", "id", "patient", "admission", "sheet", "decimal", "date_order"),
+    *("encoding", "cache"),
+)
+PREDICTORS = ("predictors", "categorical", "score", "set", "hours")
+FITTING = (*PREDICTORS, "confirm", "threshold", "seed", "jobs")
+VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
+
+ACCEPTED = {
+    "features": (*READING, "predictors", "categorical", "set", "hours"),
+    "train": ("model", *FITTING, *VALIDATION, *READING),
+    "predict": ("threshold", *READING),
+    "evaluate": ("risk", "threshold", "subgroups", "incumbent", "score", "seed", *READING),
+    "compare": ("models", *FITTING, *VALIDATION, *READING),
+    "score": ("hours", *READING),
+    "explain": READING,
+    "recalibrate": ("folds", "seed", *READING),
+    "audit": ("risk", "site", "date", "seed", *READING),
+    "grid": ("hours", "seed", "jobs", *READING),
+    "reproduce": ("predictors", "categorical", "confirm", "score", "seed", "jobs", *READING),
+}

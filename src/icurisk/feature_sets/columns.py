@@ -1,0 +1,59 @@
+"""What a feature set is asked for, and what it gives: a matrix of numbers with named columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Floats
+from icurisk.spec import Spec
+from icurisk.stored import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Column:
+    name: str
+    variable: str
+    """The clinical variable that the column describes, by which reports group columns."""
+    levels: tuple[str, ...] | None = None
+    """For a category, its names. The matrix holds their positions."""
+    helper: bool = False
+    """Only an input to a learnt step, not a feature in its own right."""
+
+
+@dataclass(frozen=True)
+class Request:
+    hours: float
+    """The window. It has no meaning for a table."""
+    spec: Spec
+    inputs: tuple[str, ...] | None = None
+    """A fitted model's `Features.inputs`. Given these, a set chooses nothing from the cohort."""
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Floats
+    """Stays by columns; NaN is missing. Nothing in it is learnt from other stays."""
+    columns: tuple[Column, ...]
+    inputs: tuple[str, ...] = ()
+    """The event variables that were read."""
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Values that cleaning removed, by reason."""
+    remarks: tuple[str, ...] = ()
+    """Sentences that a report on these features must carry."""
+
+
+def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:
+    """A categorical column and its values, with the commonest level first as the reference."""
+    counts = Counter(labels.drop_nulls().to_list())
+    levels = tuple(sorted(counts, key=lambda level: (-counts[level], level)))
+    codes = labels.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Float64)
+    return Column(name, name, levels), codes.to_numpy()
+
+
+def stack(columns: Sequence[tuple[Column, Floats]]) -> tuple[Floats, tuple[Column, ...]]:
+    """The `values` and `columns` of `Features`, from one column at a time."""
+    return np.column_stack([v for _, v in columns]), tuple(column for column, _ in columns)

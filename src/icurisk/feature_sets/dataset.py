@@ -1,0 +1,142 @@
+"""`Dataset`: a cohort's eligible stays with their features, and an account of all the others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.errors import InputError
+from icurisk.feature_sets.catalogue import FeatureSet
+from icurisk.feature_sets.columns import Column, Features, Request
+from icurisk.feature_sets.eligibility import exclusion_reasons, known_at
+from icurisk.sources.cohort import Cohort
+from icurisk.spec import Spec
+
+
+@dataclass(frozen=True)
+class Dataset:
+    cohort: Cohort
+    """The whole source, excluded stays too."""
+    feature_set: FeatureSet
+    hours: float
+    reasons: pl.Series
+    """For each stay of the cohort, why it is left out, or null."""
+    features: Features
+    """A row for each stay that is not left out, in the cohort's order."""
+
+    @property
+    def rows(self) -> Ints:
+        """The cohort's rows that are included."""
+        return np.flatnonzero(self.reasons.is_null().to_numpy())
+
+    @property
+    def stays(self) -> pl.DataFrame:
+        return self.cohort.stays.filter(self.reasons.is_null())
+
+    @property
+    def died(self) -> Ints:
+        """0 or 1 for each stay of a `labelled` dataset."""
+        died = self.stays["died"]
+        if died.has_nulls():
+            raise ValueError("an unknown outcome is not a survival: call labelled() first")
+        return died.cast(pl.Int64).to_numpy()
+
+    @property
+    def patients(self) -> Ints:
+        """A number for each stay's patient, counting up in order of appearance."""
+        first_row = pl.int_range(pl.len()).min().over("patient_id")
+        return self.stays.select(first_row.rank("dense") - 1).to_series().cast(pl.Int64).to_numpy()
+
+    def without(self, unwanted: Bools, reason: str) -> "Dataset":
+        """Leave out the included stays that are marked, for this reason."""
+        if not unwanted.any():
+            return self
+        return replace(
+            self,
+            reasons=self.reasons.clone().scatter(self.rows[unwanted], reason),
+            features=replace(self.features, values=self.features.values[~unwanted]),
+        )
+
+    def labelled(self) -> "Dataset":
+        """Only the stays whose outcome is known. They must include deaths and survivors."""
+        name = self.cohort.name
+        if self.cohort.stays["died"].is_null().all():
+            fixes = {
+                "physionet2012": "Put the set's outcomes, such as Outcomes-a.txt, beside it.",
+                "table": "Name the column with --outcome.",
+            }
+            fix = fixes.get(self.cohort.layout, "Name the outcome's column in the mapping.")
+            raise InputError(f"{name}: no stay has an outcome. {fix}")
+        known = self.without(self.stays["died"].is_null().to_numpy(), "outcome unknown")
+        stays, deaths = len(known.died), int(known.died.sum())
+        if deaths in (0, stays):
+            excluded = "; ".join(f"{n:,} {why}" for why, n in known.flow()["excluded"].items())
+            raise InputError(
+                f"{name}: {stays:,} usable stays, {deaths:,} deaths and {stays - deaths:,} "
+                "survivors; both are needed." + (f" Excluded: {excluded}." if excluded else "")
+            )
+        return known
+
+    def flow(self) -> dict[str, Any]:
+        """Where every stay and value went, as plain data."""
+        stays = self.stays
+        return {
+            "source": self.cohort.name,
+            "layout": self.cohort.layout,
+            "simulated": self.cohort.simulated,
+            "read": self.cohort.stays.height,
+            "excluded": dict(Counter(self.reasons.drop_nulls().to_list()).most_common()),
+            "stays": stays.height,
+            "admissions": stays["admission_id"].n_unique(),
+            "patients": stays["patient_id"].n_unique(),
+            "deaths": int(stays["died"].sum()),
+            "unread": self.cohort.unread,
+            "dropped": self.features.dropped,
+            "remarks": list(self.features.remarks),
+        }
+
+    def aligned(self, columns: Sequence[Column]) -> "tuple[Dataset, dict[int, list[str]]]":
+        """The dataset with a fitted model's columns, and notes by row on categories new to it.
+
+        A column that this data lacks, and a category that the model never saw, become missing.
+        """
+        own = self.features
+        if tuple(columns) == own.columns:
+            return self, {}
+        position = {column.name: index for index, column in enumerate(own.columns)}
+        found = np.array([position.get(column.name, -1) for column in columns])
+        values = own.values[:, found]
+        values[:, found < 0] = np.nan
+        notes: dict[int, list[str]] = {}
+        for index, column in enumerate(columns):
+            if column.levels is None or found[index] < 0:
+                continue
+            levels = own.columns[found[index]].levels or ()
+            recoded = _recoded(values[:, index], levels, column.levels)
+            for row in np.flatnonzero(np.isnan(recoded) & ~np.isnan(values[:, index])).tolist():
+                label = levels[int(values[row, index])]
+                notes.setdefault(row, []).append(f"{column.name} '{label}' was not in training")
+            values[:, index] = recoded
+        return replace(self, features=replace(own, values=values, columns=tuple(columns))), notes
+
+
+def _recoded(codes: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Floats:
+    position = {level.casefold(): index for index, level in enumerate(wanted)}
+    lookup = np.array([position.get(level.casefold(), np.nan) for level in levels] + [np.nan])
+    return lookup[np.nan_to_num(codes, nan=len(levels)).astype(int)]
+
+
+def build_dataset(
+    cohort: Cohort, feature_set: FeatureSet, spec: Spec, inputs: tuple[str, ...] | None = None
+) -> Dataset:
+    """Apply the set's eligibility rules and window, then compute its features."""
+    hours = spec.hours or feature_set.default_hours
+    reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
+    eligible = cohort.take(np.flatnonzero(reasons.is_null().to_numpy()))
+    visible = known_at(eligible, hours, feature_set.current_diagnoses)
+    features = feature_set.build(visible, Request(hours, spec, inputs))
+    return Dataset(cohort, feature_set, hours, reasons, features)

@@ -1,0 +1,115 @@
+"""The one windowed aggregation: every statistic of every variable of every stay at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Series:
+    """Readings in time order, a run for each stay and variable.
+
+    Each statistic is an array of stays by variables, NaN where there is no reading. A stay's
+    statistics depend on its own readings alone.
+    """
+
+    stays: int
+    variables: tuple[str, ...]
+    cell: Ints
+    """For each reading, its stay x the number of variables + its variable."""
+    hours: Floats
+    value: Floats
+
+    @classmethod
+    def of(cls, events: pl.DataFrame, stays: int, variables: Sequence[str]) -> "Series":
+        """The readings of these variables. Ties in time go by value, so row order never counts."""
+        position = pl.col("variable").cast(pl.Enum(variables), strict=False).to_physical()
+        cell = pl.col("stay").cast(pl.Int64) * len(variables) + position
+        ordered = events.select(cell.alias("cell"), "hours", "value").drop_nulls()
+        ordered = ordered.sort("cell", "hours", "value")
+        return cls(stays, tuple(variables), *(column.to_numpy() for column in ordered))
+
+    def where(self, keep: Bools) -> "Series":
+        return replace(self, cell=self.cell[keep], hours=self.hours[keep], value=self.value[keep])
+
+    def between(self, start: float, end: float) -> "Series":
+        """The readings after `start`, up to and including `end`. A start of 0 includes hour 0."""
+        after = self.hours >= 0 if start == 0 else self.hours > start
+        return self.where(after & (self.hours <= end))
+
+    def with_values(self, value: Floats) -> "Series":
+        """The same readings with other values, to aggregate something derived from them."""
+        return replace(self, value=value)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each run begins."""
+        return np.flatnonzero(np.diff(self.cell, prepend=-1))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts, append=len(self.cell))
+
+    def spread(self, per_run: Floats | Ints, absent: float = np.nan) -> Floats:
+        """One number a run, as an array of stays by variables."""
+        table = np.full(self.stays * len(self.variables), absent)
+        table[self.cell[self.starts]] = per_run
+        return table.reshape(self.stays, len(self.variables))
+
+    def count(self) -> Floats:
+        return self.spread(self.lengths, absent=0.0)
+
+    def total(self) -> Floats:
+        return self.spread(self._sums(self.value))
+
+    def mean(self, weights: Floats | None = None) -> Floats:
+        if weights is None:
+            return self.spread(self._sums(self.value) / self.lengths)
+        return self.spread(self._sums(self.value * weights) / self._sums(weights))
+
+    def minimum(self) -> Floats:
+        return self.spread(np.minimum.reduceat(self.value, self.starts))
+
+    def maximum(self) -> Floats:
+        return self.spread(np.maximum.reduceat(self.value, self.starts))
+
+    def first(self) -> Floats:
+        return self.spread(self.value[self.starts])
+
+    def last(self) -> Floats:
+        return self.spread(self.value[self.starts + self.lengths - 1])
+
+    def quantile(self, share: float) -> Floats:
+        """Interpolated linearly, as `numpy.quantile` does."""
+        position = (self.lengths - 1) * share
+        below = self._by_value[self.starts + np.floor(position).astype(int)]
+        above = self._by_value[self.starts + np.ceil(position).astype(int)]
+        return self.spread(below + (above - below) * (position % 1))
+
+    def deviation(self) -> Floats:
+        """The sample standard deviation; NaN for a single reading."""
+        squares = self._sums(self._centred(self.value) ** 2)
+        return self.spread(np.sqrt(squares / np.where(self.lengths > 1, self.lengths - 1, np.nan)))
+
+    def slope(self) -> Floats:
+        """The least-squares change an hour; NaN unless there are two distinct times."""
+        hours = self._centred(self.hours)
+        span = self.hours[self.starts + self.lengths - 1] - self.hours[self.starts]
+        squares = np.where(span > 0, self._sums(hours**2), np.nan)
+        return self.spread(self._sums(hours * self._centred(self.value)) / squares)
+
+    def _sums(self, per_reading: Floats) -> Floats:
+        return np.add.reduceat(per_reading, self.starts)
+
+    def _centred(self, per_reading: Floats) -> Floats:
+        return per_reading - np.repeat(self._sums(per_reading) / self.lengths, self.lengths)
+
+    @cached_property
+    def _by_value(self) -> Floats:
+        readings = pl.DataFrame({"cell": self.cell, "value": self.value})
+        return readings.sort("cell", "value")["value"].to_numpy()

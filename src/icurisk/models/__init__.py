@@ -1,0 +1,1 @@
+"""scikit-learn estimators, the recipes that name them, calibration and the model file."""

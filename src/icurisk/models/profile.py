@@ -1,0 +1,84 @@
+"""A summary of a dataset that holds no stay: what a model remembers of its training data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Floats
+from icurisk.feature_sets.cleaning import clean, plausible_bounds
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.stored import stored
+
+QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
+
+
+@stored
+@dataclass(frozen=True)
+class Profile:
+    case_mix: dict[str, dict[str, Any]]
+    """See `case_mix`."""
+    quantiles: Floats
+    """`QUANTILES` by feature columns; NaN for a column that is always missing."""
+    missing: Floats
+    """The share of stays that lack each feature column."""
+
+
+def profile_of(data: Dataset) -> Profile:
+    values = data.features.values
+    quantiles = np.full((len(QUANTILES), values.shape[1]), np.nan)
+    for index, column in enumerate(values.T):
+        present = column[~np.isnan(column)]
+        if len(present):
+            quantiles[:, index] = np.quantile(present, QUANTILES)
+    return Profile(case_mix(data), quantiles, np.isnan(values).mean(axis=0))
+
+
+def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
+    """For each descriptor, event variable or table column, the share of stays that have it.
+
+    That is `measured`. A number adds the `mean` and `sd` between stays, an event variable its
+    median `readings` a stay, and a category the share of each of its `levels`.
+    """
+    if data.cohort.layout == "table":
+        return {
+            column.name: _summary(pl.Series(values, nan_to_null=True), column.levels)
+            for column, values in zip(data.features.columns, data.features.values.T, strict=True)
+        }
+    stays = data.stays
+    descriptors = {"Age": "age", "Sex": "sex", "ICUType": "icu_type"}
+    summaries = {label: _summary(stays[name], None) for label, name in descriptors.items()}
+    events = data.cohort.events.filter(
+        pl.col("hours").is_between(0, data.hours),
+        pl.lit(data.reasons.is_null()).gather(pl.col("stay")),
+    )
+    by_variable = (
+        clean(events, plausible_bounds())[0]
+        .group_by("variable", "stay")
+        .agg(pl.col("value").mean(), readings=pl.len())
+        .group_by("variable")
+        .agg(
+            measured=pl.len() / stays.height,
+            mean=pl.col("value").mean().round_sig_figs(6),
+            sd=pl.col("value").std().round_sig_figs(6),
+            readings=pl.col("readings").median(),
+        )
+        .rows_by_key("variable", named=True, unique=True)
+    )
+    return summaries | {
+        name: by_variable.get(name, {"measured": 0.0}) for name in data.features.inputs
+    }
+
+
+def _summary(values: pl.Series, levels: tuple[str, ...] | None) -> dict[str, Any]:
+    present = values.drop_nulls()
+    if present.is_empty():
+        return {"measured": 0.0}
+    measured = len(present) / len(values)
+    if levels is not None:
+        present = pl.Series(levels).gather(present.cast(pl.UInt32))
+    if present.dtype != pl.String:
+        return {"measured": measured, "mean": present.mean(), "sd": present.std()}
+    shares = present.alias("level").value_counts(normalize=True).sort("level")
+    return {"measured": measured, "levels": dict(shares.iter_rows())}

@@ -1,0 +1,78 @@
+"""`RiskModel`: everything needed to turn a cohort into calibrated risks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from icurisk.arrays import Floats
+from icurisk.errors import UsageError
+from icurisk.feature_sets.catalogue import FEATURE_SETS
+from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.dataset import Dataset, build_dataset
+from icurisk.models.blend import Blend
+from icurisk.models.profile import Profile
+from icurisk.models.seen import SeenRows
+from icurisk.sources.cohort import Cohort
+from icurisk.spec import Spec, load_spec
+from icurisk.stored import stored
+
+
+@stored
+@dataclass(frozen=True, repr=False)
+class RiskModel:
+    name: str
+    """The recipe's."""
+    settings: dict[str, Any]
+    feature_set: str
+    hours: float
+    columns: tuple[Column, ...]
+    inputs: tuple[str, ...]
+    reading: dict[str, Any]
+    """The options under which the training data was read."""
+    blend: Blend
+    threshold: float
+    training: dict[str, Any]
+    """The training data's `Dataset.flow`, the seed and icurisk's version."""
+    profile: Profile
+    seen: SeenRows
+    recalibrations: tuple[dict[str, Any], ...] = ()
+    """Oldest first, each with the `intercept` and `slope` that it applies and its `parent`."""
+
+    def __repr__(self) -> str:
+        return (
+            f"RiskModel({self.name!r}, trained on {self.training['stays']:,} stays of "
+            f"{self.training['source']!r})"
+        )
+
+    def reading_spec(self, spec: Spec) -> Spec:
+        """The spec under which to read data for this model."""
+        if spec.hours not in (None, self.hours):
+            raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
+        return replace(spec.over(load_spec(**self.reading)), hours=self.hours)
+
+    def dataset(self, cohort: Cohort, spec: Spec) -> tuple[Dataset, dict[int, list[str]]]:
+        """The cohort as this model sees it, and notes by row. `spec` is a `reading_spec`."""
+        feature_set = FEATURE_SETS[self.feature_set]
+        if not feature_set.day_one and (cohort.layout == "table") != (feature_set.name == "table"):
+            kind = "a table of predictors" if feature_set.name == "table" else "time series"
+            raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
+        return build_dataset(cohort, feature_set, spec, self.inputs).aligned(self.columns)
+
+    def logit(self, values: Floats, fold: int | None = None) -> Floats:
+        logit = self.blend.logit(values, fold)
+        for update in self.recalibrations:
+            logit = update["intercept"] + update["slope"] * logit
+        return logit
+
+    def risk(self, values: Floats) -> Floats:
+        return expit(self.logit(values))
+
+    def cross_fitted_risk(self, values: Floats) -> Floats:
+        """Like `risk`, but a training stay's comes from the learners that never saw it."""
+        logit = self.logit(values)
+        folds = self.seen.fold_of(values)
+        for fold in np.unique(folds[folds >= 0]).tolist():
+            logit[folds == fold] = self.logit(values[folds == fold], fold)
+        return expit(logit)

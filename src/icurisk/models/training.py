@@ -1,0 +1,81 @@
+"""From a recipe and a dataset to a fitted blend, and on to a whole model."""
+
+from typing import Any
+
+import numpy as np
+
+from icurisk import __version__
+from icurisk.arrays import Ints
+from icurisk.errors import UsageError, suggestion
+from icurisk.feature_sets.catalogue import choose_set
+from icurisk.feature_sets.dataset import Dataset, build_dataset
+from icurisk.models.blend import Blend
+from icurisk.models.folds import fold_numbers
+from icurisk.models.profile import profile_of
+from icurisk.models.recipes import MODELS
+from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.risk_model import RiskModel
+from icurisk.models.seen import SeenRows
+from icurisk.sources.cohort import Cohort
+from icurisk.spec import Spec
+
+INNER_FOLDS = 5
+
+# What a model must remember in order to read new data as it read its training data.
+_READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "score", "variables")
+
+
+def training_data(cohort: Cohort, recipe: Recipe, spec: Spec) -> Dataset:
+    """The stays and features on which this recipe learns."""
+    return build_dataset(cohort, choose_set(cohort, spec.set, recipe.feature_set), spec).labelled()
+
+
+def settings_for(recipe: Recipe, spec: Spec) -> dict[str, Any]:
+    """The recipe's defaults, overridden by `[settings]` and then by `[settings.NAME]`."""
+    given = {name: value for name, value in spec.settings.items() if name not in MODELS}
+    given |= spec.settings.get(recipe.name, {})
+    for name in given:
+        if name not in recipe.defaults:
+            hint = suggestion(name, recipe.defaults) if recipe.defaults else "It has none."
+            raise UsageError(f"The model {recipe.name} has no setting '{name}'. {hint}")
+    return {**recipe.defaults, **given}
+
+
+def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = None) -> Blend:
+    """Every learnt step, from `rows` of the data alone (default: all). Rows may repeat."""
+    chosen = np.arange(len(data.died)) if rows is None else rows
+    died = data.died[chosen]
+    design = Design(
+        columns=data.features.columns,
+        feature_set=data.feature_set.name,
+        stays=len(died),
+        deaths=int(died.sum()),
+        seed=spec.seed,
+        settings=settings_for(recipe, spec),
+    )
+    may_audit = data.feature_set.day_one or data.feature_set.name == "table"
+    blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds=may_audit and rows is None)
+    folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, spec.seed)
+    targets = {n: data.stays[n].to_numpy()[chosen] for n in ("hospital_days", "survival_days")}
+    blend.fit(data.features.values[chosen], died, folds, spec.jobs, targets)
+    blend.threshold_ = spec.threshold or blend.threshold_
+    return blend
+
+
+def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
+    blend = fit_blend(recipe, data, spec)
+    folds = fold_numbers(data.died, data.patients, INNER_FOLDS, spec.seed)
+    return RiskModel(
+        name=recipe.name,
+        settings=settings_for(recipe, spec),
+        feature_set=data.feature_set.name,
+        hours=data.hours,
+        columns=data.features.columns,
+        inputs=data.features.inputs,
+        reading={name: value for name, value in spec.given().items() if name in _READING_OPTIONS},
+        blend=blend,
+        threshold=blend.threshold_,
+        training=data.flow() | {"seed": spec.seed, "icurisk": __version__},
+        profile=profile_of(data),
+        seen=SeenRows.of(data.features.values, folds),
+    )

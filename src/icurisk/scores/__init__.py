@@ -1,0 +1,1 @@
+"""Severity scores, computed by one scorer from points tables."""

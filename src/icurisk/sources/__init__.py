@@ -1,0 +1,1 @@
+"""One reader per layout, each giving the same `Cohort`."""

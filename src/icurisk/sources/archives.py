@@ -1,0 +1,74 @@
+"""Reading the members of a tar or zip archive into memory. Nothing is unpacked onto disk."""
+
+import gzip
+import re
+import tarfile
+import zipfile
+import zlib
+from io import BytesIO
+from pathlib import Path
+
+from icurisk.errors import InputError
+
+# The three challenge sets together unpack to under 100 MB.
+MAX_UNPACKED_BYTES = 2**31
+MAX_EXPANSION = 200
+
+_SUFFIX = re.compile(r"\.(tar\.gz|tgz|tar|zip)$", re.IGNORECASE)
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+
+def archive_stem(path: Path) -> str | None:
+    """An archive's name without its suffix; None for any other file."""
+    stem, found = _SUFFIX.subn("", path.name)
+    return stem if found else None
+
+
+def read_members(path: Path, wanted: re.Pattern[str]) -> dict[str, bytes]:
+    """The contents of the files whose names match, once the whole archive has proved sound."""
+    limit = min(MAX_UNPACKED_BYTES, max(2**24, MAX_EXPANSION * path.stat().st_size))
+    read = _zip_members if path.suffix.lower() == ".zip" else _tar_members
+    try:
+        members = read(path, wanted, limit)
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: the archive is cut short or damaged ({error}). Download or copy it again."
+        ) from error
+    if members is None:
+        raise InputError(
+            f"{path}: unpacks to over {MAX_EXPANSION} times its size or {MAX_UNPACKED_BYTES >> 30} "
+            "GiB, the limits for an archive. Unpack it and give the folder."
+        )
+    if len(dict(members)) < len(members):
+        raise InputError(f"{path}: holds two files of one name. Pack it again.")
+    return dict(members)
+
+
+def _zip_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if wanted.search(member.filename)]
+        if sum(member.file_size for member in members) > limit:
+            return None
+        return [(member.filename, archive.read(member)) for member in members]
+
+
+def _tar_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:
+    # Inflating to the very end checks gzip's checksum, which tarfile would stop short of.
+    with path.open("rb") if path.suffix.lower() == ".tar" else gzip.open(path) as stream:
+        content = stream.read(limit + 1)
+    if len(content) > limit:
+        return None
+    with tarfile.open(fileobj=BytesIO(content), mode="r:") as archive:
+        members = [m for m in archive if m.isfile() and wanted.search(m.name)]
+        # tarfile takes a missing or damaged header for the end of the archive.
+        if content[archive.offset : archive.offset + 1024] != bytes(1024):
+            raise EOFError("its end marker is missing")
+    return [(m.name, content[m.offset_data : m.offset_data + m.size]) for m in members]

@@ -1,0 +1,154 @@
+"""`Cohort`: what every reader gives, whatever the layout."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Ints
+from icurisk.errors import InputError, UsageError
+
+Layout = Literal["physionet2012", "mimic-iii", "mimic-iv", "export", "table"]
+
+ICU_TYPES = ("coronary", "cardiac surgery", "medical", "surgical")
+ADMISSION_TYPES = ("scheduled surgical", "medical", "unscheduled surgical")
+
+# One row a stay. Null means unknown. Times are hours since the stay's ICU admission.
+STAYS = pl.Schema(
+    {
+        "stay_id": pl.String(),
+        "patient_id": pl.String(),  # The stay's id where patients are not identified.
+        "admission_id": pl.String(),  # Likewise.
+        "site": pl.String(),
+        "admitted_at": pl.Datetime("us"),
+        "age": pl.Float64(),
+        "sex": pl.String(),  # "female" or "male"
+        "icu_type": pl.String(),  # One of ICU_TYPES, or the source's own name for another unit.
+        "admission_type": pl.String(),  # One of ADMISSION_TYPES.
+        "hours_before_icu": pl.Float64(),  # In hospital, during this admission.
+        "earlier_stays": pl.Float64(),  # ICU stays of the patient that began before this one.
+        "neonatal": pl.Boolean(),
+        "hours_observed": pl.Float64(),  # Until ICU discharge, or the end of the data.
+        "ongoing": pl.Boolean(),  # The data ends while the stay goes on.
+        "died": pl.Boolean(),  # In hospital.
+        "death_hours": pl.Float64(),
+        "hospital_days": pl.Float64(),  # From ICU admission to hospital discharge.
+        "survival_days": pl.Float64(),  # To death, in or out of hospital.
+    }
+)
+
+# Values are in the dictionary's units, and implausible ones are kept. Rows are in no set order.
+EVENTS = pl.Schema(
+    {
+        "stay": pl.UInt32(),  # The row of `stays`.
+        "hours": pl.Float64(),  # Negative before ICU admission.
+        "variable": pl.Categorical(),  # The dictionary's name, or the source's for any other.
+        "value": pl.Float64(),
+        "abnormal": pl.Boolean(),  # The source's own flag, if it has one.
+    }
+)
+
+DIAGNOSES = pl.Schema(
+    {
+        "stay": pl.UInt32(),
+        "code": pl.String(),  # Without the dot.
+        "icd_version": pl.UInt8(),
+        # True for the stay's own admission, which is coded at discharge. False for an admission
+        # that had ended before this one began.
+        "current": pl.Boolean(),
+    }
+)
+
+
+def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """The frame with exactly the schema's columns; those that it lacks are null."""
+    absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]
+    return frame.with_columns(absent).select(pl.col(n).cast(kind) for n, kind in schema.items())
+
+
+def make_stays(frame: pl.DataFrame) -> pl.DataFrame:
+    """A `stays` table from the columns that a source has."""
+    return conform(frame, STAYS).with_columns(
+        pl.col("patient_id", "admission_id").fill_null(pl.col("stay_id")),
+        pl.col("neonatal", "ongoing").fill_null(False),
+    )
+
+
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    """What to call the source in messages and reports: a file's name, without its folder."""
+    layout: Layout
+    stays: pl.DataFrame
+    events: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=EVENTS))
+    diagnoses: pl.DataFrame | None = None
+    """None where the source has no diagnoses at all."""
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The user's own columns that the spec names, a row a stay: Float64, or String categories."""
+    unread: dict[str, int] = field(default_factory=dict)
+    """How many rows or values could not be read, by reason."""
+    hours_held: float | None = None
+    """The longest window that the source can fill, if it has such a limit."""
+    files: tuple[Path, ...] = ()
+    """Every file that was read, so that no output replaces one."""
+    simulated: bool = False
+
+    def __repr__(self) -> str:
+        return f"Cohort({self.name!r}: {self.stays.height:,} stays, {self.events.height:,} events)"
+
+    def take(self, rows: Ints) -> "Cohort":
+        """The cohort of these distinct rows of `stays`, in this order."""
+        if np.array_equal(rows, np.arange(self.stays.height)):
+            return self
+        position = pl.Series(dtype=pl.UInt32).extend_constant(None, self.stays.height)
+        position = position.scatter(rows, np.arange(len(rows)))
+
+        def renumbered(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame.with_columns(stay=position.gather(frame["stay"])).drop_nulls("stay")
+
+        return replace(
+            self,
+            stays=self.stays[rows],
+            events=renumbered(self.events),
+            diagnoses=None if self.diagnoses is None else renumbered(self.diagnoses),
+            columns=self.columns[rows] if self.columns.width else self.columns,
+        )
+
+
+def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
+    """Several sources of one layout as one cohort."""
+    first = cohorts[0]
+    if len(cohorts) == 1:
+        return first
+    name = " + ".join(cohort.name for cohort in cohorts)
+    if any(cohort.layout != first.layout for cohort in cohorts):
+        raise UsageError(f"{name}: these sources differ in layout. Give one kind at a time.")
+    stays = pl.concat(cohort.stays for cohort in cohorts)
+    repeated = stays["stay_id"].filter(stays["stay_id"].is_duplicated())
+    if len(repeated):
+        raise InputError(f"{name}: stay {repeated[0]} occurs twice. Give each stay once.")
+    starts = np.cumsum([0] + [cohort.stays.height for cohort in cohorts[:-1]]).tolist()
+
+    def stacked(frames: list[pl.DataFrame | None]) -> list[pl.DataFrame]:
+        return [
+            frame.with_columns(pl.col("stay") + start)
+            for frame, start in zip(frames, starts, strict=True)
+            if frame is not None
+        ]
+
+    diagnoses = stacked([cohort.diagnoses for cohort in cohorts])
+    return replace(
+        first,
+        name=name,
+        stays=stays,
+        events=pl.concat(stacked([cohort.events for cohort in cohorts])),
+        diagnoses=pl.concat(diagnoses) if diagnoses else None,
+        columns=pl.concat([cohort.columns for cohort in cohorts], how="diagonal_relaxed"),
+        unread=dict(sum((Counter(cohort.unread) for cohort in cohorts), Counter[str]())),
+        files=tuple(file for cohort in cohorts for file in cohort.files),
+        simulated=any(cohort.simulated for cohort in cohorts),
+    )

@@ -1,0 +1,150 @@
+"""Every option of a study, once: the command line, Python calls and `study.toml` all share it."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+from icurisk.errors import InputError, UsageError, suggestion
+from icurisk.mapping import EventsMapping, StaysMapping, VariableMapping
+
+if TYPE_CHECKING:
+    from icurisk.files import PathLike
+
+
+def _option(metavar: str, text: str, default: Any = None, **limits: float) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": text, **limits})
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Options that are not given keep these defaults; None leaves the choice to the command."""
+
+    __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
+
+    # Reading the data
+    outcome: str | None = _option("COL", "Column that holds the hospital outcome.")
+    died: str | None = _option("VALUE", "The outcome value that means death, where it is unclear.")
+    predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
+    categorical: tuple[str, ...] = _option("A,B", "Predictors whose numbers are categories.", ())
+    confirm: tuple[str, ...] = _option("A,B", "Predictors to keep though they look like leaks.", ())
+    id: str | None = _option("COL", "Column that identifies the stay. Default: the row number.")
+    patient: str | None = _option("COL", "Column that identifies the patient.")
+    admission: str | None = _option("COL", "Column that identifies the hospital admission.")
+    site: str | None = _option("COL", "Column that holds the hospital or unit.")
+    date: str | None = _option("COL", "Column that holds the ICU admission date.")
+    risk: str | None = _option("COL", "Column that holds an existing risk, from 0 to 1.")
+    score: str | None = _option("COL", "Column that holds an existing SAPS II score.")
+    sheet: str | None = _option("NAME", "The worksheet to read.")
+    decimal: Literal[".", ","] | None = _option(".|,", "The decimal mark, where it is unclear.")
+    date_order: Literal["dmy", "mdy"] | None = _option("dmy|mdy", "Where dates leave it unclear.")
+    encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
+    cache: str | None = _option("DIR", "Where extracted cohorts are kept.")
+
+    # The model
+    model: str | None = _option("NAME", "The model to train.")
+    models: tuple[str, ...] = _option("A,B,C", "The models to compare.", ())
+    set: str | None = _option("NAME", "Feature set: rich, steinmeyer or saps2.")
+    hours: float | None = _option("H", "Hours of each stay that the features see.", gt=0, le=8760)
+    threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """One model's settings, or a table of them under each model's name."""
+
+    # Validation
+    split: Literal["folds", "temporal", "site", "bootstrap"] = _option(
+        "NAME", "How to validate: folds, temporal, site or bootstrap.", "folds"
+    )
+    folds: int = _option("N", "Folds of cross-validation.", 5, ge=2, le=100)
+    repeats: int | None = _option("N", "Repeats of the folds, or bootstrap samples.", ge=1)
+    subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
+    incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
+
+    # Running
+    seed: int = _option("N", "Seed of every random step.", 0, ge=0, lt=2**31)
+    jobs: int | None = _option("N", "Cores to use. Default: all.", ge=1)
+
+    # The user's names and units
+    variables: dict[str, VariableMapping] = field(default_factory=dict)
+    stays: StaysMapping = field(default_factory=StaysMapping)
+    events: EventsMapping = field(default_factory=EventsMapping)
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain data."""
+        defaults = asdict(Spec())
+        return _without_none({k: v for k, v in asdict(self).items() if v != defaults[k]})
+
+    def over(self, fallback: "Spec") -> "Spec":
+        """This spec, with the options that it leaves out taken from `fallback`."""
+        return replace(fallback, **{name: getattr(self, name) for name in self.given()})
+
+    def to_toml(self) -> str:
+        import tomli_w
+
+        return tomli_w.dumps(self.given())
+
+
+def _without_none(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_none(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }
+
+
+def load_spec(source: "Spec | PathLike | None" = None, /, **options: Any) -> Spec:
+    """The spec in `source`, if any, overridden by the options that are not None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if source is None or isinstance(source, Spec):
+        base = source.given() if source else {}
+    else:
+        base = _validated(read_toml(source), f"{source}: ").given()
+    for name in ("settings", "variables"):
+        if name in base and isinstance(given.get(name), Mapping):
+            given[name] = base[name] | dict(given[name])
+    return _validated(base | given, "")
+
+
+def read_toml(path: "PathLike") -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML in UTF-8: {error}.") from error
+
+
+def _validated(options: dict[str, Any], place: str) -> Spec:
+    from pydantic import ValidationError
+
+    known = {option.name: option for option in fields(Spec)}
+    prepared = {}
+    for spelt, value in options.items():
+        name = spelt.replace("-", "_")
+        if name not in known:
+            raise UsageError(f"{place}there is no option '{spelt}'. {suggestion(name, known)}")
+        prepared[name] = _as_typed(value, known[name].type)
+    try:
+        return _adapter().validate_python(prepared)  # type: ignore[no-any-return]
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        cause = first["msg"].replace("Unexpected keyword argument", "There is no such key")
+        raise UsageError(f"{place}'{name}' cannot be {first['input']!r}. {cause}.") from error
+
+
+def _as_typed(value: Any, annotation: Any) -> Any:
+    """Accept what people write: `a,b` for a list, and paths or True for text."""
+    if get_origin(annotation) is tuple and isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    if str in get_args(annotation) and isinstance(value, Path | bool):
+        return str(value)
+    return value
+
+
+@cache
+def _adapter() -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Spec)

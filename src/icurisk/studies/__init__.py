@@ -1,0 +1,1 @@
+"""Each paper's protocol, composed from the shared parts."""

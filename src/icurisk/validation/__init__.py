@@ -1,0 +1,1 @@
+"""Metrics, resampling, comparison, grid search and audit, all giving plain data."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of open data sets. Tests that use it skip where it is not given."""
+    if not os.environ.get("ICURISK_DATA"):
+        pytest.skip("ICURISK_DATA is not set")
+    return Path(os.environ["ICURISK_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def set_a(real_data):
+    from icurisk.sources.challenge import read_challenge
+
+    return read_challenge(real_data / "physionet2012" / "set-a.tar.gz")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cohort_cache(tmp_path_factory):
+    os.environ["ICURISK_CACHE"] = str(tmp_path_factory.mktemp("cohort-cache"))
