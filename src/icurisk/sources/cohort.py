@@ -1,7 +1,7 @@
 """`Cohort`: what every reader gives, whatever the layout."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -117,6 +117,11 @@ class Cohort:
             diagnoses=None if self.diagnoses is None else renumbered(self.diagnoses),
             columns=self.columns[rows] if self.columns.width else self.columns,
         )
+
+    def batches(self, most_events: int = 3_000_000) -> Iterator["Cohort"]:
+        """Consecutive stays in parts of about this many events, so that memory stays bounded."""
+        parts = max(1, -(-self.events.height // most_events))
+        return map(self.take, np.array_split(np.arange(self.stays.height), parts))
 
 
 def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:

@@ -1,0 +1,1 @@
+"""Steinmeyer & Wiese's features, for the challenge (section III) and for MIMIC (section V)."""
