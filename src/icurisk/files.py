@@ -13,7 +13,7 @@ from icurisk.errors import InputError, UsageError
 PathLike = str | os.PathLike[str]
 
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
-_PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+_PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$"
 
 
 @contextmanager

@@ -1,0 +1,58 @@
+"""`Result`: what every command returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from icurisk.files import PathLike
+from icurisk.report.page import Page
+from icurisk.spec import Spec
+
+if TYPE_CHECKING:
+    from icurisk.models.risk_model import RiskModel
+
+SIMULATED_NOTICE = "The data is simulated: no figure here describes real patients."
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """Prints as the command's own output, and shows its report or table in a notebook."""
+
+    summary: Sequence[str]
+    notices: Sequence[str] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """What `results.json` holds. `result["metrics"]` is `result.data["metrics"]`."""
+    table: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The output of `predict`, `score` or `features`."""
+    model: "RiskModel | None" = None
+    page: Page | None = None
+    written: Sequence[PathLike] = ()
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def __repr__(self) -> str:
+        notices = (f"Note: {notice}" for notice in self.notices)
+        return "\n".join([*self.summary, *notices, *(f"Wrote {Path(p)}" for p in self.written)])
+
+    def _repr_html_(self) -> str:
+        if self.page is None:
+            text = f'<p style="white-space: pre-wrap">{escape(repr(self))}</p>'
+            return text + (self.table._repr_html_() if self.table.width else "")
+        from icurisk.report.html import render
+
+        frame = "width: 100%; height: 44rem; border: 0; background: white"
+        return f'<iframe style="{frame}" srcdoc="{escape(render(self.page)[0])}"></iframe>'
+
+
+def reported(page: Page, data: Mapping[str, Any], spec: Spec, out: PathLike | None) -> Result:
+    """The result of a command that makes a report, written to the folder `out` if there is one."""
+    from icurisk.report.writing import write_report
+
+    written = [] if out is None else [write_report(page, data, spec, out)]
+    notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
+    return Result(page.summary, notices, data, page=page, written=written)

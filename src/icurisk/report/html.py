@@ -1,0 +1,71 @@
+"""A `Page` as one HTML file that opens offline, and its figures and tables as files of their own."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from icurisk import __version__
+from icurisk.report import tables
+from icurisk.report.page import WIDE, Figure, Flow, Page, Table
+from icurisk.report.style import svg_of
+
+
+def render(page: Page) -> tuple[str, dict[str, str]]:
+    """The HTML, and the text of each figure's and table's file by its relative path."""
+    files: dict[str, str] = {}
+
+    def keep(folder: str, name: str, suffix: str, text: str) -> str:
+        # A name may come from a user's column, so it is made safe for any file system.
+        stem = re.sub(r"[^a-z0-9]+", "-", name.casefold()).strip("-")[:60] or folder
+        path, copy = f"{folder}/{stem}.{suffix}", 1
+        while path in files:
+            copy += 1
+            path = f"{folder}/{stem}-{copy}.{suffix}"
+        files[path] = text
+        return path
+
+    def image(figure: Figure) -> str:
+        svg = svg_of(figure)
+        keep("figures", figure.name, "svg", svg)
+        # As an image, an SVG can run no script, and its ids cannot clash with another's.
+        return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+
+    def saved(table: Table) -> str:
+        return keep("tables", table.name, "csv", tables.csv_of(table))
+
+    environment = Environment(
+        loader=PackageLoader("icurisk.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    html = environment.get_template("page.html").render(
+        page=page,
+        version=__version__,
+        kind=lambda block: type(block).__name__,
+        is_wide=lambda figure: figure.size[0] > WIDE[0] * 0.6,
+        image=image,
+        saved=saved,
+        columns=tables.shown_columns,
+        number=tables.number,
+        losses=_losses,
+    )
+    return html, files
+
+
+def _losses(block: Flow) -> Table:
+    def rows(stage: str, counts: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+        for reason, count in sorted(counts.items(), key=lambda pair: -pair[1]):
+            yield {"Left out": reason, "When": stage, "Count": count}
+
+    flow = block.flow
+    every = [
+        *rows("choosing stays", flow["excluded"]),
+        *rows("reading", flow["unread"]),
+        *rows("cleaning", flow["dropped"]),
+    ]
+    return Table("left-out", "Stays and values that were left out, by reason.", every, shown=8)

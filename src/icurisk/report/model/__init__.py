@@ -1,0 +1,1 @@
+"""A section on each kind of thing that a fitted model can tell of itself."""

@@ -1,0 +1,107 @@
+"""What a report is made of. Every string in it is plain text, and is escaped when it is drawn."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+HALF = (5.0, 4.0)
+"""Inches of a figure that shares its row with another."""
+WIDE = (10.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A row of headline figures."""
+
+    tiles: Sequence[Tile]
+
+
+@dataclass(frozen=True)
+class Flow:
+    """The cohort flow diagram of a `Dataset.flow()`."""
+
+    flow: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table's value with a format of its own."""
+
+    value: Any
+    format: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Shown formatted, and saved unrounded as `tables/NAME.csv`.
+
+    A value is text, a number, None, a `Cell`, or a dict with `estimate`, `low` and `high`.
+    """
+
+    name: str
+    caption: str
+    rows: Sequence[Mapping[str, Any]]
+    """Each maps a column's heading to its value."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    """By heading, such as ".1%". The default is ",d" for integers and ".3f" for other numbers."""
+    shown: int = 40
+    """Rows past this many are only in the CSV file."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Drawn on an empty Matplotlib figure in the house style, and saved as `figures/NAME.svg`."""
+
+    name: str
+    caption: str
+    draw: Callable[["Canvas"], object]
+    size: tuple[float, float] = HALF
+
+
+Block = Text | Notice | Bullets | Tiles | Flow | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    summary: Sequence[str]
+    """The plain sentences that open the page. The command prints them too."""
+    sections: Sequence[Section]
+    notices: Sequence[str] = ()
+    """Shown above all else, and printed by the command."""
+    tiles: Sequence[Tile] = ()
+    simulated: bool = False

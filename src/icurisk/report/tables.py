@@ -1,0 +1,79 @@
+"""A table's values as a reader sees them, and as a CSV file holds them."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import polars as pl
+
+from icurisk.files import csv_text
+from icurisk.report.page import Cell, Table
+
+ABSENT = "–"
+
+
+def number(value: Any, form: str | None = None) -> str:
+    """A number for reading: a dash where there is none, and a true minus sign."""
+    if value is None or math.isnan(value):
+        return ABSENT
+    text = format(value, form or (",d" if isinstance(value, Integral) else ".3f"))
+    rounds_to_zero = not any(digit in text for digit in "123456789") and math.isfinite(value)
+    text = text.replace("-", "" if rounds_to_zero else "−", 1) if text[0] == "-" else text
+    return text.replace("%", "\u00a0%").replace("inf", "∞")
+
+
+def limits(interval: Mapping[str, Any], form: str | None = None) -> str:
+    """`0.80 to 0.84`, or nothing where there is no interval."""
+    low, high = (number(interval.get(end), form) for end in ("low", "high"))
+    return "" if ABSENT in (low, high) else f"{low} to {high}"
+
+
+def headings(table: Table) -> list[str]:
+    return list(dict.fromkeys(heading for row in table.rows for heading in row))
+
+
+def shown_cell(value: Any, form: str | None) -> dict[str, Any]:
+    if isinstance(value, Cell):
+        return shown_cell(value.value, value.format)
+    if isinstance(value, Mapping):
+        return {
+            "text": number(value["estimate"], form),
+            "limits": limits(value, form),
+            "number": True,
+        }
+    if isinstance(value, bool):
+        return {"text": "yes" if value else "no", "limits": "", "number": False}
+    if isinstance(value, Real):
+        return {"text": number(value, form), "limits": "", "number": True}
+    return {"text": ABSENT if value is None else str(value), "limits": "", "number": False}
+
+
+def shown_columns(table: Table) -> list[dict[str, Any]]:
+    columns = []
+    for heading in headings(table):
+        form = table.formats.get(heading)
+        cells = [shown_cell(row.get(heading), form) for row in table.rows[: table.shown]]
+        columns.append(
+            {"heading": heading, "cells": cells, "number": any(c["number"] for c in cells)}
+        )
+    return columns
+
+
+def csv_of(table: Table) -> str:
+    columns: list[pl.Series] = []
+    for heading in headings(table):
+        cells = [row.get(heading) for row in table.rows]
+        values = [cell.value if isinstance(cell, Cell) else cell for cell in cells]
+        parts = [value if isinstance(value, Mapping) else {"estimate": value} for value in values]
+        ends = ("low", "high") if any("low" in part for part in parts) else ()
+        for key in ("estimate", *ends):
+            name = heading if key == "estimate" else f"{heading} {key}"
+            columns.append(
+                pl.Series(name, [_unrounded(part.get(key)) for part in parts], pl.String)
+            )
+    return csv_text(pl.DataFrame(columns))
+
+
+def _unrounded(value: Any) -> str | None:
+    return None if value is None or (isinstance(value, Real) and math.isnan(value)) else str(value)
