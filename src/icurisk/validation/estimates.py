@@ -1,0 +1,106 @@
+"""Statistics that know how much each stay moves them, and the 95 % intervals that follow.
+
+Summing those influences within each patient before squaring them gives a variance that holds when
+patients come back (the sandwich estimate; for the AUROC, DeLong's and Obuchowski's). They subtract
+for a paired difference and average over repeats, so nothing here needs a bootstrap.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+from icurisk.arrays import Bools, Floats, Ints
+
+Z = 1.959963984540054
+
+Estimate = dict[str, float | None]
+"""`estimate`, `low` and `high`. What the data does not define is None."""
+
+
+@dataclass(frozen=True)
+class Statistic:
+    value: float
+    """NaN where the data does not define it."""
+    influence: Floats
+    scale: Literal["plain", "unit", "log", "logit", "share"] = "plain"
+    """Where the interval is symmetric. `unit` is plain, cut at 0 and 1; `share` is Wilson's."""
+    trials: float = 0
+    """For a share, its denominator."""
+
+    @classmethod
+    def undefined(cls, stays: int) -> "Statistic":
+        return cls(math.nan, np.zeros(stays))
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return Statistic(self.value - other.value, self.influence - other.influence)
+
+    def error(self, patients: Ints | None) -> float:
+        sums = self.influence if patients is None else np.bincount(patients, self.influence)
+        return math.sqrt(np.square(sums).sum())
+
+    def interval(self, patients: Ints | None = None) -> Estimate:
+        """`patients` numbers each stay's patient from 0; without it, stays are independent."""
+        value, error = self.value, self.error(patients)
+        if not math.isfinite(value):
+            return estimate(None)
+        if self.scale == "share":
+            effective = value * (1 - value) / error**2 if error > 1e-12 else self.trials
+            return estimate(value, *wilson(value, min(effective, self.trials)))
+        if error < 1e-12:
+            return estimate(value)
+        reach = np.array([-Z, Z]) * error
+        if self.scale == "log":
+            return estimate(value, *(value * np.exp(reach / value)))
+        if self.scale == "logit":
+            return estimate(value, *expit(logit(value) + reach / (value * (1 - value))))
+        limits = value + reach
+        return estimate(value, *(limits.clip(0, 1) if self.scale == "unit" else limits))
+
+    def tested(self, patients: Ints | None = None) -> Estimate:
+        """The interval, and the two-sided `p` for a true value of zero."""
+        error = self.error(patients)
+        p = float(2 * ndtr(-abs(self.value) / error)) if error >= 1e-12 else None
+        return self.interval(patients) | {"p": p}
+
+
+def estimate(value: float | None, low: float | None = None, high: float | None = None) -> Estimate:
+    parts = {"estimate": value, "low": low, "high": high}
+    return {name: None if part is None else float(part) for name, part in parts.items()}
+
+
+def averaged(repeats: Sequence[Statistic]) -> Statistic:
+    """The mean of one statistic over repeats on the same stays."""
+    if len(repeats) == 1:
+        return repeats[0]
+    return replace(
+        repeats[0],
+        value=float(np.mean([repeat.value for repeat in repeats])),
+        influence=np.mean([repeat.influence for repeat in repeats], axis=0),
+        trials=float(np.mean([repeat.trials for repeat in repeats])),
+    )
+
+
+def mean_of(values: Floats, scale: Literal["plain", "log", "logit"] = "plain") -> Statistic:
+    mean = float(values.mean())
+    return Statistic(mean, (values - mean) / len(values), scale)
+
+
+def share(hits: Bools, among: Bools | None = None) -> Statistic:
+    """The share of hits among some stays (default: all)."""
+    among = np.ones(len(hits), dtype=bool) if among is None else among
+    trials = int(among.sum())
+    if trials == 0:
+        return Statistic.undefined(len(hits))
+    value = int((hits & among).sum()) / trials
+    return Statistic(value, among * (hits - value) / trials, "share", trials)
+
+
+def wilson(value: float, trials: float) -> tuple[float, float]:
+    shift = Z**2 / trials
+    centre = (value + shift / 2) / (1 + shift)
+    reach = math.sqrt(shift * value * (1 - value) + shift**2 / 4) / (1 + shift)
+    return max(min(centre - reach, value), 0.0), min(max(centre + reach, value), 1.0)

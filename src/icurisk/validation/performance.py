@@ -1,0 +1,87 @@
+"""Metrics with 95 % intervals, and paired differences between two sets of risks.
+
+Risks are one a stay, or repeats by stays. Each repeat is scored by itself and the scores are
+averaged: averaging a stay's risks first would score an ensemble that nobody trained.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.validation.calibration import (
+    intercept_statistic,
+    logit_of,
+    observed_expected,
+    slope_statistic,
+)
+from icurisk.validation.estimates import Estimate, Statistic, averaged, estimate, mean_of
+from icurisk.validation.metrics import LEAST_OF, decision_statistics
+from icurisk.validation.ranking import Ranking
+
+Statistics = dict[str, Statistic]
+
+
+def performance(
+    died: Ints, risks: Floats, patients: Ints | None = None, predicted: Bools | None = None
+) -> dict[str, Estimate]:
+    """Discrimination and calibration; with yes/no predictions, the metrics of those too."""
+    return intervals(statistics(died, risks, predicted), patients)
+
+
+def statistics(died: Ints, risks: Floats, predicted: Bools | None = None) -> Statistics:
+    found = _over_repeats(_of_risks, died, np.atleast_2d(risks))
+    if predicted is not None:
+        found |= _over_repeats(decision_statistics, died, np.atleast_2d(predicted))
+    return found
+
+
+def intervals(found: Statistics, patients: Ints | None) -> dict[str, Estimate]:
+    metrics = {name: statistic.interval(patients) for name, statistic in found.items()}
+    for name, parts in LEAST_OF.items():
+        if all(part in metrics for part in parts):
+            metrics[name] = _least([metrics[part] for part in parts])
+    return metrics
+
+
+def paired_differences(
+    died: Ints, risks: Floats, other: Floats, patients: Ints | None = None
+) -> dict[str, Estimate]:
+    """`risks` minus `other` on the same stays, each with its `p`. The AUROC's is DeLong's test."""
+    ours, theirs = (_over_repeats(_comparable, died, np.atleast_2d(r)) for r in (risks, other))
+    return {name: (ours[name] - theirs[name]).tested(patients) for name in ours}
+
+
+def _comparable(died: Ints, risks: Floats) -> Statistics:
+    ranking = Ranking(died, risks)
+    return {
+        "auroc": ranking.auroc(),
+        "auprc": ranking.auprc(),
+        "brier": mean_of((died - risks) ** 2, "logit"),
+        "log_loss": mean_of(np.logaddexp(0, (1 - 2 * died) * logit_of(risks)), "log"),
+    }
+
+
+def _of_risks(died: Ints, risks: Floats) -> Statistics:
+    logits = logit_of(risks)
+    return _comparable(died, risks) | {
+        "calibration_slope": slope_statistic(died, logits),
+        "calibration_intercept": intercept_statistic(died, logits),
+        "observed_expected": observed_expected(died, risks),
+    }
+
+
+def _over_repeats(
+    score: Callable[[Ints, np.ndarray], Statistics], died: Ints, repeats: Iterable[np.ndarray]
+) -> Statistics:
+    scored = [score(died, repeat) for repeat in repeats]
+    return {name: averaged([each[name] for each in scored]) for name in scored[0]}
+
+
+def _least(parts: list[Estimate]) -> Estimate:
+    """The least of several metrics lies between the least of their limits, even where they tie."""
+    if any(part["estimate"] is None for part in parts):
+        return estimate(None)
+    return {
+        key: min(value for part in parts if (value := part[key]) is not None) for key in parts[0]
+    }

@@ -1,0 +1,59 @@
+"""Risks for each stay from a model that never saw its patient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.recipes.recipe import Recipe
+from icurisk.models.training import fit_blend
+from icurisk.parallel import parallel_map
+from icurisk.spec import Spec
+from icurisk.validation.splits import Plan, Split, plan_splits
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    plan: Plan
+    risks: Floats
+    """Repeats by the stays of `rows`."""
+    predicted: Bools
+    """Whether each risk reached the threshold that its own training rows gave."""
+
+    @property
+    def rows(self) -> Ints:
+        return self.plan.rows
+
+
+def held_out_risks(recipe: Recipe, data: Dataset, spec: Spec) -> HeldOut:
+    """Refit every learnt step on each of the splits that the spec asks for."""
+    return held_out_together([(recipe, data)], spec)[0]
+
+
+def held_out_together(models: Sequence[tuple[Recipe, Dataset]], spec: Spec) -> list[HeldOut]:
+    """The same for several recipes, whose datasets hold the same stays, on the same splits."""
+    plan = plan_splits(models[0][1], spec)
+
+    def fit_one(task: tuple[int, Split]) -> tuple[Floats, float]:
+        index, split = task
+        return refitted_risks(*models[index], spec, split.train, split.test)
+
+    tasks = [(index, split) for index in range(len(models)) for split in plan.splits]
+    risks = np.empty((len(models), plan.repeats, len(plan.rows)))
+    predicted = np.empty(risks.shape, dtype=bool)
+    fits = parallel_map(fit_one, tasks, spec.jobs, "Validating")
+    for (index, split), (risk, threshold) in zip(tasks, fits, strict=True):
+        place = index, split.repeat, np.searchsorted(plan.rows, split.test)
+        risks[place], predicted[place] = risk, risk >= threshold
+    return [HeldOut(plan, *pair) for pair in zip(risks, predicted, strict=True)]
+
+
+def refitted_risks(
+    recipe: Recipe, data: Dataset, spec: Spec, train: Ints, test: Ints
+) -> tuple[Floats, float]:
+    """The risks of `test` rows under a model of the `train` rows, and that model's threshold."""
+    blend = fit_blend(recipe, data, spec, train)
+    return expit(blend.logit(data.features.values[test])), blend.threshold_

@@ -1,0 +1,133 @@
+"""Which stays train and which test. No patient ever stands on both sides of a split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Bools, Ints
+from icurisk.errors import InputError, UsageError
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.folds import fold_numbers
+from icurisk.models.training import INNER_FOLDS
+from icurisk.spec import Spec
+
+LATEST_SHARE = 0.3
+MAX_SITES = 250
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Ints
+    test: Ints
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    splits: list[Split]
+    scheme: dict[str, Any]
+    """What was done, as plain data. `split` names the scheme."""
+    rows: Ints
+    """The stays that each repeat tests, once each, in rising order."""
+
+    @property
+    def repeats(self) -> int:
+        return self.splits[-1].repeat + 1
+
+
+def plan_splits(data: Dataset, spec: Spec) -> Plan:
+    """The splits depend on the stays and the seed alone, so that models can share them."""
+    if spec.split == "bootstrap":
+        raise UsageError(
+            "--split bootstrap corrects one regression model for optimism, and holds no stay out. "
+            "Use it with train, or choose folds, temporal or site."
+        )
+    if spec.split != "folds" and spec.repeats not in (None, 1):
+        raise UsageError(f"--split {spec.split} has one answer, so --repeats has no effect.")
+    schemes = {"folds": _folds, "temporal": _temporal, "site": _by_site}
+    splits, scheme = schemes[spec.split](data, spec)
+    rows = np.sort(np.concatenate([split.test for split in splits if split.repeat == 0]))
+    return Plan(splits, {"split": spec.split, **scheme}, rows)
+
+
+def _folds(data: Dataset, spec: Spec) -> tuple[list[Split], dict[str, Any]]:
+    died, patients, repeats = data.died, data.patients, spec.repeats or 1
+    splits = []
+    for repeat in range(repeats):
+        folds = fold_numbers(died, patients, spec.folds, spec.seed + repeat)
+        for fold in range(spec.folds):
+            train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            _check_training(died[train], patients[train], f"without one of {spec.folds} folds")
+            splits.append(Split(train, test, repeat))
+    return splits, {"folds": spec.folds, "repeats": repeats}
+
+
+def _temporal(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
+    if data.cohort.layout in ("mimic-iii", "mimic-iv"):
+        raise UsageError(
+            "MIMIC shifts each patient's dates at random, so they cannot be put in order of time. "
+            "Use --split folds."
+        )
+    days = _required(data, "admitted_at", "temporal", "date").dt.date()
+    first_late = days.sort()[int(len(days) * (1 - LATEST_SHARE))]
+    late = (days >= first_late).to_numpy()
+    died, patients = data.died, data.patients
+    split = _apart(late, patients)
+    _check_training(died[split.train], patients[split.train], f"before {first_late}")
+    if died[late].sum() in (0, late.sum()):
+        raise InputError(
+            f"The {late.sum():,} stays from {first_late} on hold {died[late].sum():,} deaths; "
+            "deaths and survivors are both needed. Use --split folds."
+        )
+    return [split], {
+        "first_day": str(days.min()),
+        "first_test_day": str(first_late),
+        "last_day": str(days.max()),
+        "training_stays": len(split.train),
+        "test_stays": len(split.test),
+        "withheld": len(late) - len(split.train) - len(split.test),
+    }
+
+
+def _by_site(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
+    names, site = np.unique(_required(data, "site", "site", "site"), return_inverse=True)
+    if not 2 <= len(names) <= MAX_SITES:
+        raise InputError(
+            f"{data.cohort.name}: --split site needs 2 to {MAX_SITES} sites, and there are "
+            f"{len(names):,}. Check --site, or use --split folds."
+        )
+    died, patients = data.died, data.patients
+    splits = [_apart(site == index, patients) for index in range(len(names))]
+    for name, split in zip(names, splits, strict=True):
+        _check_training(died[split.train], patients[split.train], f"outside site '{name}'")
+    return splits, {"sites": len(names)}
+
+
+def _apart(tested: Bools, patients: Ints) -> Split:
+    """Test the marked stays, and train on patients who have none of them."""
+    involved = np.bincount(patients, tested)[patients] > 0
+    return Split(np.flatnonzero(~involved), np.flatnonzero(tested))
+
+
+def _required(data: Dataset, field: str, split: str, option: str) -> pl.Series:
+    values = data.stays[field]
+    if values.has_nulls():
+        some = values.null_count() < len(values)
+        fix = "Fill them in, or use --split folds" if some else f"Name the column with --{option}"
+        raise InputError(
+            f"{data.cohort.name}: --split {split} needs each stay's {option}, and "
+            f"{values.null_count():,} of {len(values):,} stays have none. {fix}."
+        )
+    return values
+
+
+def _check_training(died: Ints, patients: Ints, where: str) -> None:
+    deaths = len(np.unique(patients[died == 1]))
+    survivors = len(np.unique(patients)) - deaths
+    if min(deaths, survivors) < INNER_FOLDS:
+        raise InputError(
+            f"Training needs at least {INNER_FOLDS} patients who died and {INNER_FOLDS} who "
+            f"survived; {where} there are {deaths:,} and {survivors:,}. Use more stays."
+        )
