@@ -1,0 +1,99 @@
+"""`simulate`: write seeded data with a known true risk, in any layout that icurisk reads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from icurisk.commands.result import SIMULATED_NOTICE, Result
+from icurisk.errors import UsageError, suggestion
+from icurisk.files import PathLike
+from icurisk.progress import progress
+from icurisk.sources.cohort import Cohort, Layout
+from icurisk.sources.simulation import simulate_batches, simulate_registry
+from icurisk.sources.simulation.challenge import SET_LETTERS, write_challenge
+from icurisk.sources.simulation.folder import simulated_folder
+from icurisk.spec import load_spec
+
+LAYOUTS = ("physionet2012", "mimic-iii", "export", "table")
+MAX_STAYS = 5_000_000
+
+TRUE_RISKS, REGISTRY = "true-risks.csv", "registry.csv"
+
+_IDS_A_SET = 10_000_000
+
+
+def simulate(
+    *,
+    stays: int,
+    out: PathLike,
+    layout: Literal["physionet2012", "mimic-iii", "export", "table"] = "physionet2012",
+    seed: int = 0,
+    sets: str | Sequence[str] = "a",
+    archive: bool = False,
+) -> Result:
+    """Write simulated stays and their true risks to the folder `out`.
+
+    For the challenge's layout, `sets` names the sets (`"a,b"`), each of `stays` stays, and
+    `archive` packs each as a `.tar.gz`. The result's table holds the true risks.
+    """
+    seed = load_spec(seed=seed).seed
+    letters = _checked_letters(stays, layout, sets, archive)
+    command = f"icurisk simulate --stays {stays} --layout {layout} --seed {seed}"
+    if layout == "physionet2012":
+        command += f" --sets {','.join(letters)}" + " --archive" * archive
+    truths: list[pl.DataFrame] = []
+
+    def cohorts(kind: Layout, advance: Callable[[float], None], first: int = 0) -> Iterator[Cohort]:
+        for cohort, risk in simulate_batches(stays, seed, kind, first):
+            truths.append(cohort.stays.select("stay_id", "died", true_risk=risk))
+            yield cohort
+            advance(len(risk))
+
+    with (
+        simulated_folder(Path(out), command) as folder,
+        progress("Simulating", stays * len(letters)) as advance,
+    ):
+        if layout == "physionet2012":
+            for letter in letters:
+                first = SET_LETTERS.index(letter) * _IDS_A_SET
+                write_challenge(cohorts(layout, advance, first), folder, letter, archive)
+        elif layout == "mimic-iii":
+            from icurisk.sources.simulation.mimic import write_mimic_iii
+
+            write_mimic_iii(cohorts(layout, advance), folder)
+        elif layout == "export":
+            from icurisk.sources.simulation.export import write_export
+
+            write_export(cohorts(layout, advance), folder)
+        else:
+            registry, risk = simulate_registry(stays, seed)
+            registry.write_csv(folder / REGISTRY)
+            truths.append(
+                registry.select(pl.col("stay_id").cast(pl.String), "died", true_risk=risk)
+            )
+        truth = pl.concat(truths).cast({"died": pl.Int64})
+        truth.write_csv(folder / TRUE_RISKS)
+
+    deaths = int(truth["died"].sum())
+    summary = f"Simulated {truth.height:,} stays, {deaths / truth.height:.1%} ending in death."
+    data = {"stays": truth.height, "deaths": deaths}
+    return Result([summary], [SIMULATED_NOTICE], data, table=truth, written=[out])
+
+
+def _checked_letters(
+    stays: int, layout: str, sets: str | Sequence[str], archive: bool
+) -> list[str]:
+    if not isinstance(stays, int | np.integer) or not 1 <= stays <= MAX_STAYS:
+        raise UsageError(f"--stays cannot be {stays!r}. Give a number from 1 to {MAX_STAYS:,}.")
+    if layout not in LAYOUTS:
+        raise UsageError(f"There is no layout '{layout}'. {suggestion(layout, LAYOUTS)}")
+    named = sets.split(",") if isinstance(sets, str) else sets
+    letters = sorted({letter.strip().lower() for letter in named})
+    if not letters or not set(letters) <= set(SET_LETTERS):
+        raise UsageError(f"--sets cannot be {sets!r}. Name some of a, b and c, such as a,b.")
+    if layout != "physionet2012" and (archive or letters != ["a"]):
+        raise UsageError("--sets and --archive apply only to --layout physionet2012.")
+    return letters
