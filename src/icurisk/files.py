@@ -52,8 +52,8 @@ def _defused(text: pl.Expr) -> pl.Expr:
     return pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
 
 
-def check_table_name(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
+def check_table_name(path: PathLike | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in (".csv", ".parquet"):
         raise UsageError(f"{path}: the output's name must end in .csv or .parquet.")
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icurisk.commands.options import ACCEPTED
 from icurisk.errors import UsageError
 from icurisk.files import PathLike, protect_inputs
+from icurisk.report.writing import REPORT, RESULTS, STUDY, holds_spec
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import Spec, load_spec
@@ -33,8 +35,17 @@ def read_guarded(
 ) -> Cohort:
     """Read the data, and refuse any output that would replace an input."""
     cohort = read_cohort(data, spec, spec.hours or _USUAL_HOURS)
-    protect_inputs(outputs, [*cohort.files, *other_inputs])
+    replaced = [path for out in outputs if out is not None for path in _replaced(Path(out), spec)]
+    protect_inputs(replaced, [*cohort.files, *other_inputs])
     return cohort
+
+
+def _replaced(output: Path, spec: Spec) -> list[Path]:
+    """The files that writing this output may replace: itself, or those of a report's folder."""
+    if not output.is_dir():
+        return [output]
+    study = [] if holds_spec(output / STUDY, spec) else [output / STUDY]
+    return [output / REPORT, output / RESULTS, *study, *output.glob("tables/*.csv")]
 
 
 def as_model(model: "RiskModel | PathLike") -> "RiskModel":

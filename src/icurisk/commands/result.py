@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from icurisk.files import PathLike
+from icurisk.files import PathLike, write_table
 from icurisk.report.page import Page
 from icurisk.spec import Spec
 
@@ -56,3 +56,17 @@ def reported(page: Page, data: Mapping[str, Any], spec: Spec, out: PathLike | No
     written = [] if out is None else [write_report(page, data, spec, out)]
     notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
     return Result(page.summary, notices, data, page=page, written=written)
+
+
+def tabled(
+    table: pl.DataFrame,
+    summary: Sequence[str],
+    notices: Sequence[str],
+    flow: Mapping[str, Any],
+    out: PathLike | None,
+) -> Result:
+    """The result of a command that makes a table, written to the file `out` if there is one."""
+    if out is not None:
+        write_table(table, out)
+    every = [SIMULATED_NOTICE] * flow["simulated"] + list(notices)
+    return Result(summary, every, {"flow": flow}, table, written=[] if out is None else [out])

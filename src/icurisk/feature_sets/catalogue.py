@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from importlib import import_module
+from types import ModuleType
 
 from icurisk.errors import UsageError, suggestion
-from icurisk.feature_sets.columns import Features, Request
 from icurisk.sources.cohort import Cohort
 
 
@@ -12,7 +12,10 @@ from icurisk.sources.cohort import Cohort
 class FeatureSet:
     name: str
     module: str
-    """Holds `build(cohort, request) -> Features`, and is imported on use."""
+    """Holds `build(cohort, request) -> Features`, and is imported on use.
+
+    A module that also holds `choose_inputs(usage)` is built in batches: see `building.py`.
+    """
     day_one: bool = False
     """Admission data and the worst values of the first day; short stays and early deaths kept."""
     current_diagnoses: bool = False
@@ -21,9 +24,9 @@ class FeatureSet:
     def default_hours(self) -> float:
         return 24.0 if self.day_one else 48.0
 
-    def build(self, cohort: Cohort, request: Request) -> Features:
-        features: Features = import_module(f"{__package__}.{self.module}").build(cohort, request)
-        return features
+    @property
+    def code(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.module}")
 
 
 FEATURE_SETS = {

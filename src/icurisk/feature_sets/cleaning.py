@@ -15,17 +15,19 @@ def plausible_bounds() -> Bounds:
     return {name: variable.plausible for name, variable in variables().items()}
 
 
-def clean(events: pl.DataFrame, bounds: Bounds) -> tuple[pl.DataFrame, dict[str, int]]:
-    """The events inside their bounds (ends included), and the others counted by variable.
-
-    A variable without bounds keeps every value.
-    """
+def outside(events: pl.DataFrame, bounds: Bounds) -> pl.Series:
+    """Which values lie beyond their variable's bounds. A variable without bounds has none."""
     position = events["variable"].cast(pl.Enum(list(bounds)), strict=False).to_physical()
     low, high = (
         pl.Series(ends, dtype=pl.Float64, strict=False).gather(position)
         for ends in zip(*bounds.values(), strict=True)
     )
-    outside = ((events["value"] < low) | (events["value"] > high)).fill_null(False)
-    counts = events["variable"].filter(outside).cast(pl.String).value_counts().sort("variable")
+    return ((events["value"] < low) | (events["value"] > high)).fill_null(False)
+
+
+def clean(events: pl.DataFrame, bounds: Bounds) -> tuple[pl.DataFrame, dict[str, int]]:
+    """The events inside their bounds (ends included), and the others counted by variable."""
+    errors = outside(events, bounds)
+    counts = events["variable"].filter(errors).cast(pl.String).value_counts().sort("variable")
     dropped = {f"implausible {name}": count for name, count in counts.iter_rows()}
-    return (events.filter(~outside) if dropped else events), dropped
+    return (events.filter(~errors) if dropped else events), dropped

@@ -54,6 +54,14 @@ def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:
     return Column(name, name, levels), codes.to_numpy()
 
 
+def labels_of(column: Column, values: Floats) -> pl.Series:
+    """A column as users read it: null where missing, and a category's names for its codes."""
+    numbers = pl.Series(column.name, values, nan_to_null=True)
+    if column.levels is None:
+        return numbers
+    return pl.Series(column.name, column.levels, pl.String).gather(numbers.cast(pl.UInt32))
+
+
 def stack(columns: Sequence[tuple[Column, Floats]]) -> tuple[Floats, tuple[Column, ...]]:
     """The `values` and `columns` of `Features`, from one column at a time."""
     return np.column_stack([v for _, v in columns]), tuple(column for column, _ in columns)

@@ -10,9 +10,10 @@ import polars as pl
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.errors import InputError
+from icurisk.feature_sets.building import build_features
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Column, Features, Request
-from icurisk.feature_sets.eligibility import exclusion_reasons, known_at
+from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 
@@ -136,7 +137,6 @@ def build_dataset(
     """Apply the set's eligibility rules and window, then compute its features."""
     hours = spec.hours or feature_set.default_hours
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
-    eligible = cohort.take(np.flatnonzero(reasons.is_null().to_numpy()))
-    visible = known_at(eligible, hours, feature_set.current_diagnoses)
-    features = feature_set.build(visible, Request(hours, spec, inputs))
+    rows = np.flatnonzero(reasons.is_null().to_numpy())
+    features = build_features(cohort, rows, feature_set, Request(hours, spec, inputs))
     return Dataset(cohort, feature_set, hours, reasons, features)

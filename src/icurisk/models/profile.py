@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
+from icurisk.feature_sets.building import batches
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
+from icurisk.feature_sets.columns import labels_of
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.sources.cohort import Cohort
 from icurisk.stored import stored
 
 QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
@@ -43,20 +46,14 @@ def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
     """
     if data.cohort.layout == "table":
         return {
-            column.name: _summary(pl.Series(values, nan_to_null=True), column.levels)
+            column.name: _summary(labels_of(column, values))
             for column, values in zip(data.features.columns, data.features.values.T, strict=True)
         }
     stays = data.stays
     descriptors = {"Age": "age", "Sex": "sex", "ICUType": "icu_type"}
-    summaries = {label: _summary(stays[name], None) for label, name in descriptors.items()}
-    events = data.cohort.events.filter(
-        pl.col("hours").is_between(0, data.hours),
-        pl.lit(data.reasons.is_null()).gather(pl.col("stay")),
-    )
+    summaries = {label: _summary(stays[name]) for label, name in descriptors.items()}
     by_variable = (
-        clean(events, plausible_bounds())[0]
-        .group_by("variable", "stay")
-        .agg(pl.col("value").mean(), readings=pl.len())
+        pl.concat(_stay_means(part, data.hours) for part in batches(data.cohort, data.rows))
         .group_by("variable")
         .agg(
             measured=pl.len() / stays.height,
@@ -71,13 +68,17 @@ def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
     }
 
 
-def _summary(values: pl.Series, levels: tuple[str, ...] | None) -> dict[str, Any]:
+def _stay_means(cohort: Cohort, hours: float) -> pl.DataFrame:
+    events = cohort.events.filter(pl.col("hours").is_between(0, hours))
+    plausible = clean(events, plausible_bounds())[0]
+    return plausible.group_by("variable", "stay").agg(pl.col("value").mean(), readings=pl.len())
+
+
+def _summary(values: pl.Series) -> dict[str, Any]:
     present = values.drop_nulls()
     if present.is_empty():
         return {"measured": 0.0}
     measured = len(present) / len(values)
-    if levels is not None:
-        present = pl.Series(levels).gather(present.cast(pl.UInt32))
     if present.dtype != pl.String:
         return {"measured": measured, "mean": present.mean(), "sd": present.std()}
     shares = present.alias("level").value_counts(normalize=True).sort("level")

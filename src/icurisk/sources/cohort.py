@@ -1,7 +1,7 @@
 """`Cohort`: what every reader gives, whatever the layout."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -108,7 +108,11 @@ class Cohort:
         position = position.scatter(rows, np.arange(len(rows)))
 
         def renumbered(frame: pl.DataFrame) -> pl.DataFrame:
-            return frame.with_columns(stay=position.gather(frame["stay"])).drop_nulls("stay")
+            # A range is far cheaper to test than membership, and a batch of stays is nearly one.
+            near = frame.filter(
+                frame["stay"].is_between(rows.min(), rows.max()) if len(rows) else False
+            )
+            return near.with_columns(stay=position.gather(near["stay"])).drop_nulls("stay")
 
         return replace(
             self,
@@ -117,11 +121,6 @@ class Cohort:
             diagnoses=None if self.diagnoses is None else renumbered(self.diagnoses),
             columns=self.columns[rows] if self.columns.width else self.columns,
         )
-
-    def batches(self, most_events: int = 3_000_000) -> Iterator["Cohort"]:
-        """Consecutive stays in parts of about this many events, so that memory stays bounded."""
-        parts = max(1, -(-self.events.height // most_events))
-        return map(self.take, np.array_split(np.arange(self.stays.height), parts))
 
 
 def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
