@@ -1,0 +1,32 @@
+from .commands.audit import audit as audit
+from .commands.compare import compare as compare
+from .commands.demo import demo as demo
+from .commands.draft_mapping import draft_mapping as draft_mapping
+from .commands.evaluate import evaluate as evaluate
+from .commands.explain import explain as explain
+from .commands.features import features as features
+from .commands.fetch import fetch as fetch
+from .commands.grid import grid as grid
+from .commands.predict import predict as predict
+from .commands.recalibrate import recalibrate as recalibrate
+from .commands.reproduce import reproduce as reproduce
+from .commands.result import Result as Result
+from .commands.score import score as score
+from .commands.simulate import simulate as simulate
+from .commands.train import train as train
+from .errors import InputError as InputError
+from .errors import UsageError as UsageError
+from .models.boosting import BoostedTrees as BoostedTrees
+from .models.cutoffs import CutoffModel as CutoffModel
+from .models.ensemble import Ensemble as Ensemble
+from .models.gam import GAM as GAM
+from .models.gam import GLM as GLM
+from .models.linear import PenalisedLogistic as PenalisedLogistic
+from .models.model_file import load_model as load_model
+from .models.model_file import save_model as save_model
+from .models.network.ensemble import NetworkEnsemble as NetworkEnsemble
+from .models.perceptrons import GANN as GANN
+from .models.perceptrons import Perceptron as Perceptron
+from .models.risk_model import RiskModel as RiskModel
+
+__version__: str
