@@ -1,0 +1,47 @@
+"""The `rich` feature set: many summaries of every series, at several time scales."""
+
+import numpy as np
+import polars as pl
+
+from icurisk.clinical.dictionary import variables
+from icurisk.feature_sets.cleaning import clean, plausible_bounds
+from icurisk.feature_sets.columns import Features, Request
+from icurisk.feature_sets.derived import POOLED_PRESSURES, readings
+from icurisk.feature_sets.rich.admission import admission_columns
+from icurisk.feature_sets.rich.signals import signal_series, signals_of
+from icurisk.feature_sets.rich.summaries import summarise
+from icurisk.sources.cohort import Cohort
+
+MAX_OWN_VARIABLES = 50
+
+# Of the admissions that have the commonest variable.
+_MIN_OWN_SHARE = 0.02
+
+
+def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
+    """The dictionary's variables that occur, and the commonest of the source's own."""
+    name, admissions = pl.col("variable"), pl.col("admissions")
+    own = (
+        usage.filter(
+            ~name.is_in(list(variables())), admissions >= _MIN_OWN_SHARE * admissions.max()
+        )
+        .sort(admissions, name, descending=[True, False])
+        .head(MAX_OWN_VARIABLES)
+    )
+    present = set(usage["variable"]) - {"Age"}
+    return (*(known for known in variables() if known in present), *sorted(own["variable"]))
+
+
+def build(cohort: Cohort, request: Request) -> Features:
+    inputs = request.inputs or ()
+    # These change the meaning of other series, whether or not the training data had them.
+    read = readings(cohort.events, *inputs, *POOLED_PRESSURES, "UrineIrrigant", "MechVent")
+    events, dropped = clean(read, plausible_bounds())
+    signals = signals_of(inputs)
+    series = signal_series(events, cohort.stays.height, signals)
+    # The challenge holds nothing from before the stay.
+    look_back = cohort.layout != "physionet2012"
+    summaries, summary_values = summarise(series, signals, request.hours, look_back)
+    described, described_values = admission_columns(cohort)
+    values = np.hstack([described_values, summary_values], dtype=np.float32)
+    return Features(values, described + summaries, inputs, dropped)
