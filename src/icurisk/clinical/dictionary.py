@@ -44,6 +44,7 @@ class Variable:
     unit: str
     plausible: tuple[float, float]
     normal: tuple[float, float] | None = None
+    lab: bool = False
     aliases: tuple[str, ...] = ()
     units: dict[str, Conversion] = field(default_factory=dict)
 

@@ -1,0 +1,19 @@
+"""From clock times to the hours that a `Cohort` holds."""
+
+import polars as pl
+
+_MICROSECONDS_AN_HOUR = 3.6e9
+
+
+def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
+    """Correctly rounded, so that an event on a window's edge falls on the same side in any layout.
+
+    Polars would multiply by the reciprocal, which leaves a quarter of whole minutes a bit off.
+    """
+    first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
+    microseconds = (last - first).dt.total_microseconds()
+    return microseconds.map_batches(_in_hours, pl.Float64, is_elementwise=True)
+
+
+def _in_hours(microseconds: pl.Series) -> pl.Series:
+    return pl.Series(microseconds.to_numpy() / _MICROSECONDS_AN_HOUR, nan_to_null=True)

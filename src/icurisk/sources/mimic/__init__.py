@@ -1,0 +1,35 @@
+"""MIMIC-III 1.4 and MIMIC-IV 2.2 and 3.x, straight from their CSV files, plain or gzipped."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from icurisk.sources.cohort import Cohort
+from icurisk.sources.mimic.cache import cached
+from icurisk.sources.mimic.database import open_database, table_files
+from icurisk.sources.mimic.extraction import extract
+from icurisk.spec import Spec
+
+# One extraction serves every window up to the usual one.
+_SHORTEST_EXTRACTION_HOURS = 48.0
+_WHOLE_STAY_HOURS = 24.0 * 366
+
+
+def is_mimic(path: Path) -> bool:
+    return not {"icustays", "chartevents", "labevents"}.isdisjoint(table_files(path))
+
+
+def read_mimic(path: Path, spec: Spec, until_hours: float | None = None) -> Cohort:
+    """Every stay, with its events up to `until_hours` at least. Later calls read the cache."""
+    database = open_database(path)
+    hours = max(until_hours or _WHOLE_STAY_HOURS, _SHORTEST_EXTRACTION_HOURS)
+    folder = path.resolve()
+    cohort = cached(folder, database, hours, spec, lambda: extract(database, folder.name, hours))
+    named = {spec.site, *spec.subgroups}
+    columns = cohort.columns.select(name for name in cohort.columns.columns if name in named)
+    stays = cohort.stays.with_columns(site=columns[spec.site]) if spec.site in columns else None
+    return replace(
+        cohort,
+        stays=cohort.stays if stays is None else stays,
+        columns=columns,
+        files=tuple(database.files.values()),
+    )

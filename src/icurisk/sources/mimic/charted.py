@@ -1,0 +1,113 @@
+"""What nurses chart: vital signs, the Glasgow Coma Scale and signs of ventilation."""
+
+import polars as pl
+
+from icurisk.clinical.dictionary import Conversion
+from icurisk.clinical.mimic_items import Ids, mimic_items, variable_by_item
+from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.mimic.csv_blocks import Table
+from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
+
+_MOMENT = ("stay", "hours")
+_GCS_POINTS = {"eyes": 4, "motor": 6, "verbal": 5}
+
+
+def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.DataFrame:
+    items = mimic_items()
+    names = {item: name for name, _, ids in items.charted() for item in ids}
+    sign_items = [item for sign in items.signs for item in sign.items]
+    # The bulk of the rows are events as they stand. The others need their neighbours or a unit.
+    derived = {"FiO2", *items.one_at_a_time}
+    derived.update(name for name, conversion, _ in items.charted() if conversion != Conversion())
+    plain = ITEM.is_in([item for item, name in names.items() if name not in derived])
+    events, waiting, signs = [], [], []
+    for rows in timeline.rows(chart, [*names, *items.gcs.ids, *sign_items]):
+        is_sign = ITEM.is_in(sign_items)
+        signs.append(_signs(rows.filter(is_sign)))
+        numbers = rows.filter(~is_sign).select("stay", "hours", "itemid", value=_number())
+        numbers = timeline.numeric(numbers)
+        events.append(as_events(numbers.filter(plain), names))
+        waiting.append(numbers.filter(~plain))
+    others = pl.concat(waiting)
+    begun = variable_by_item(items.procedures)
+    signs.append(as_events(timeline.all_rows(procedures, begun).with_columns(value=1), begun))
+    singles = [*_converted(timeline, others, names), *signs]
+    gcs = _gcs(timeline, others.filter(ITEM.is_in(items.gcs.ids)))
+    return pl.concat([*events, gcs, *_once_at_a_time(pl.concat(singles))])
+
+
+def _number() -> pl.Expr:
+    """An intubated patient's verbal response is one point, as it is in the challenge's records."""
+    gcs = mimic_items().gcs
+    verbal = pl.when(ITEM.is_in(gcs.verbal)).then(VALUE)
+    return pl.when(verbal.str.contains(gcs.intubated)).then(1.0).otherwise("valuenum")
+
+
+def _signs(rows: pl.DataFrame) -> pl.DataFrame:
+    text = pl.coalesce(VALUE, pl.col("valuenum").cast(pl.String)).str.strip_chars()
+    found = [
+        rows.filter(ITEM.is_in(sign.items))
+        .filter(text.str.contains(f"(?i){sign.text}"), ~text.str.contains(f"(?i){sign.unless}"))
+        .select(_MOMENT)
+        .unique(maintain_order=True)
+        .with_columns(variable=pl.lit(sign.variable), value=1)
+        for sign in mimic_items().signs
+    ]
+    return conform(pl.concat(found), EVENTS)
+
+
+def _converted(timeline: Timeline, rows: pl.DataFrame, names: dict[int, str]) -> list[pl.DataFrame]:
+    """Events in the dictionary's units, item by item in the order of the mapping."""
+    items = mimic_items()
+    by_item = rows.filter(ITEM.is_in(list(names))).partition_by("itemid", as_dict=True)
+    events = []
+    for name, conversion, ids in items.charted():
+        for item in ids:
+            if (readings := by_item.get((item,))) is None:
+                continue
+            if name == "FiO2":
+                readings = timeline.oxygen_fractions(readings)
+            if name in items.one_at_a_time:
+                readings = readings.sort("hours", "value", descending=True)
+            if item in items.at_admission:
+                readings = readings.with_columns(pl.col("hours").clip(lower_bound=0))
+            events.append(as_events(readings.with_columns(conversion.apply(VALUE)), names))
+    return events
+
+
+def _once_at_a_time(events: pl.DataFrame) -> list[pl.DataFrame]:
+    single = pl.col("variable").is_in(mimic_items().one_at_a_time)
+    firsts = events.filter(single).unique([*_MOMENT, "variable"], keep="first", maintain_order=True)
+    return [events.filter(~single), firsts]
+
+
+def _gcs(timeline: Timeline, rows: pl.DataFrame) -> pl.DataFrame:
+    """The charted total, or else the sum of the parts. No part is ever assumed to be normal."""
+    gcs = mimic_items().gcs
+
+    def charted(ids: Ids) -> pl.Expr:
+        return pl.when(ITEM.is_in(ids)).then(VALUE)
+
+    def carried(part: str) -> pl.Expr:
+        """The part's latest value in this stay, if it is recent."""
+        stay, hours = (
+            pl.when(pl.col(part).is_not_null()).then(column).forward_fill() for column in _MOMENT
+        )
+        recent = (pl.col("hours") - hours).round(6) <= gcs.carried_hours
+        return pl.when((stay == pl.col("stay")) & recent).then(pl.col(part).forward_fill())
+
+    for part, most in _GCS_POINTS.items():
+        impossible = ~charted(getattr(gcs, part)).is_between(1, most)
+        rows = timeline.without(rows, impossible, "GCS parts outside their scale")
+    totals = (
+        rows.select(*_MOMENT, **{p: charted(getattr(gcs, p)) for p in ("total", *_GCS_POINTS)})
+        .group_by(_MOMENT)
+        .min()
+        .sort(_MOMENT)
+        .select(
+            *_MOMENT,
+            variable=pl.lit("GCS"),
+            value=pl.coalesce("total", carried("eyes") + carried("motor") + carried("verbal")),
+        )
+    )
+    return conform(timeline.without(totals, VALUE.is_null(), "GCS lacking a part"), EVENTS)

@@ -1,0 +1,173 @@
+"""MIMIC's CSV files, a block at a time, so that a table of any size needs little memory.
+
+The dialect is fixed. One thread inflates the next block while Polars parses the last.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+import numpy as np
+import polars as pl
+from isal import igzip, isal_zlib
+
+from icurisk.errors import InputError
+
+Kind = Literal["id", "number", "time", "text"]
+
+BLOCK_BYTES = 2**24
+BATCH_ROWS = 2**19
+MAX_ROW_BYTES = 2**20
+
+_AGAIN = "Download or copy the file again."
+_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error)
+_EXPECTED = {"id": "an id", "number": "a number", "time": "a time such as 2130-02-04 16:00:00"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns to read from one file."""
+
+    path: Path
+    columns: Mapping[str, Kind]
+
+    def check(self) -> None:
+        header = header_of(self.path)
+        for name in self.columns:
+            if header.count(name) != 1:
+                fault = "has more than one" if name in header else "has no"
+                raise InputError(
+                    f"{self.path}: {fault} column {name}. "
+                    "Use the table as PhysioNet serves it, with commas and its header line."
+                )
+
+    def read(self) -> pl.DataFrame:
+        return pl.concat(self.batches(), rechunk=True)
+
+    def batches(
+        self, items: list[int] | None = None, advance: Callable[[float], None] = lambda _: None
+    ) -> Iterator[pl.DataFrame]:
+        """The rows, or only those of these `items`. `advance` is told the bytes of file read."""
+        self.check()
+        # Most rows are unwanted, so only their item is interpreted before they are filtered.
+        schema = {
+            name if name in self.columns else f"unused {position}": (
+                pl.Int32 if name == "itemid" else pl.String
+            )
+            for position, name in enumerate(header_of(self.path))
+        }
+        wanted = (
+            pl.any_horizontal(pl.all().is_not_null())
+            if items is None
+            else pl.col("itemid").is_in(pl.Series(items, dtype=pl.Int32).implode())
+        )
+        nothing = pl.DataFrame(schema=schema).select(*self.columns)
+        waiting, rows = [nothing], 0
+        for block in _ahead(_blocks(self.path, advance)):
+            try:
+                scan = pl.scan_csv(block, has_header=False, schema=schema, encoding="utf8-lossy")
+                waiting.append(scan.select(*self.columns).filter(wanted).collect())
+            except pl.exceptions.PolarsError as error:
+                cause = str(error).splitlines()[0][:120]
+                raise InputError(f"{self.path}: is damaged ({cause}). {_AGAIN}") from error
+            rows += waiting[-1].height
+            if rows >= BATCH_ROWS:
+                yield self._interpreted(pl.concat(waiting))
+                waiting, rows = [nothing], 0
+        yield self._interpreted(pl.concat(waiting))
+
+    def _interpreted(self, texts: pl.DataFrame) -> pl.DataFrame:
+        kinds = {name: kind for name, kind in self.columns.items() if name != "itemid"}
+        rows = texts.with_columns(_READERS[kind](pl.col(name)) for name, kind in kinds.items())
+        for name, kind in kinds.items():
+            if rows[name].null_count() > texts[name].null_count():
+                failed = texts[name].filter(rows[name].is_null() & (texts[name] != ""))
+                if kind != "text" and len(failed):
+                    raise InputError(
+                        f"{self.path}, column {name}: {failed[0][:40]!r} is not {_EXPECTED[kind]}. "
+                        "Use the table as PhysioNet serves it."
+                    )
+        return rows
+
+
+def _time(text: pl.Expr) -> pl.Expr:
+    # Dates of birth and death may come without a time of day.
+    whole = pl.when(text.str.len_bytes() == len("2130-02-04")).then(text + " 00:00:00")
+    return whole.otherwise(text).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+
+
+_READERS: dict[Kind, Callable[[pl.Expr], pl.Expr]] = {
+    # By way of a float, since pandas writes 200001.0 in a column that has gaps.
+    "id": lambda text: text.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
+    "number": lambda text: text.cast(pl.Float64, strict=False),
+    "time": _time,
+    "text": lambda text: text,
+}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The file as it is stored, and its text."""
+    try:
+        with path.open("rb") as stored:
+            gzipped = path.suffix.lower() == ".gz"
+            yield stored, igzip.open(stored) if gzipped else stored  # type: ignore[no-untyped-call]
+    except _DAMAGE as error:
+        raise InputError(f"{path}: is cut short or damaged ({error}). {_AGAIN}") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+
+
+def header_of(path: Path) -> list[str]:
+    """The column names in lower case: MIMIC-III has them in upper case, and its demo in lower."""
+    with _opened(path) as (_, text):
+        line = text.readline(MAX_ROW_BYTES).decode("utf-8-sig", errors="replace")
+    return [name.strip().strip('"').lower() for name in line.split(",")]
+
+
+def _blocks(path: Path, advance: Callable[[float], None]) -> Iterator[bytes]:
+    """Whole rows. A quoted field may hold a line end, so a block ends only outside quotes."""
+    with _opened(path) as (stored, text):
+        block, position = text.readline(MAX_ROW_BYTES), 0
+        while start := text.read(BLOCK_BYTES):
+            quotes = np.count_nonzero(np.frombuffer(start, np.uint8) == ord('"'))
+            block = start + _rest_of_row(path, text, inside_quotes=bool(quotes % 2))
+            advance(stored.tell() - position)
+            position = stored.tell()
+            if text is stored and not block.endswith(b"\n"):
+                break
+            yield block
+        # A gzip file has its checksum to show that it is whole. A plain one has only this.
+        if text is stored and not block.endswith(b"\n"):
+            raise InputError(
+                f"{path}: is cut short inside its last row. {_AGAIN} "
+                "If that row is whole, end it with a line break."
+            )
+
+
+def _rest_of_row(path: Path, text: IO[bytes], inside_quotes: bool) -> bytes:
+    rest = bytearray()
+    while line := text.readline(MAX_ROW_BYTES):
+        rest += line
+        inside_quotes ^= bool(line.count(b'"') % 2)
+        if len(rest) >= MAX_ROW_BYTES:
+            raise InputError(
+                f"{path}: has an unclosed quote or a row of over {MAX_ROW_BYTES >> 20} MB. {_AGAIN}"
+            )
+        if not inside_quotes:
+            break
+    if inside_quotes:
+        raise InputError(f"{path}: is cut short or damaged: a quote is never closed. {_AGAIN}")
+    return bytes(rest)
+
+
+def _ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
