@@ -37,8 +37,12 @@ def fit_logistic(design: Floats, died: Ints, offset: Floats | float = 0.0) -> Fl
 
 def influences(design: Floats, died: Ints, logit: Floats) -> Floats:
     """How much each stay moves each coefficient of the fit that gave these log odds."""
-    risk = expit(logit)
-    return (design @ np.linalg.inv(_information(design, risk))) * (died - risk)[:, None]
+    return (design @ covariance(design, logit)) * (died - expit(logit))[:, None]
+
+
+def covariance(design: Floats, logit: Floats) -> Floats:
+    """The coefficients' covariance if stays are independent and these log odds are true."""
+    return np.linalg.inv(_information(design, expit(logit)))
 
 
 def _information(design: Floats, risk: Floats) -> Floats:

@@ -48,8 +48,16 @@ def paired_differences(
     died: Ints, risks: Floats, other: Floats, patients: Ints | None = None
 ) -> dict[str, Estimate]:
     """`risks` minus `other` on the same stays, each with its `p`. The AUROC's is DeLong's test."""
-    ours, theirs = (_over_repeats(_comparable, died, np.atleast_2d(r)) for r in (risks, other))
-    return {name: (ours[name] - theirs[name]).tested(patients) for name in ours}
+    return differences(comparable(died, risks), comparable(died, other), patients)
+
+
+def comparable(died: Ints, risks: Floats) -> Statistics:
+    """The statistics by which two sets of risks are compared."""
+    return _over_repeats(_comparable, died, np.atleast_2d(risks))
+
+
+def differences(ours: Statistics, theirs: Statistics, patients: Ints | None) -> dict[str, Estimate]:
+    return {name: (ours[name] - theirs[name]).tested(patients) for name in theirs}
 
 
 def _comparable(died: Ints, risks: Floats) -> Statistics:

@@ -1,0 +1,71 @@
+"""Harrell's bootstrap: how much a model flatters itself on the stays that it was fitted to."""
+
+from typing import Any
+
+import numpy as np
+
+from icurisk.arrays import Floats, Ints
+from icurisk.errors import InputError, UsageError
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.recipes.recipe import Recipe
+from icurisk.models.risk_model import RiskModel
+from icurisk.parallel import parallel_map
+from icurisk.spec import Spec
+from icurisk.validation.assessment import repeated_patients
+from icurisk.validation.estimates import Estimate
+from icurisk.validation.performance import intervals, performance, statistics
+from icurisk.validation.resampling import refitted_risks
+
+SAMPLES = 100
+
+
+def check_bootstrap(recipe: Recipe) -> None:
+    if not recipe.regression:
+        raise UsageError(
+            f"--split bootstrap understates the optimism of a model as flexible as {recipe.name}. "
+            "Use --split folds, or a regression model such as logistic or gam."
+        )
+
+
+def bootstrap_optimism(
+    recipe: Recipe, data: Dataset, spec: Spec, model: RiskModel
+) -> dict[str, Any]:
+    """Refit on patients drawn with replacement, and score each fit there and on the original.
+
+    A corrected interval is the apparent one, moved by the optimism.
+    """
+    died, patients = data.died, data.patients
+    every = np.arange(len(died))
+
+    def scores(rows: Ints, risks: Floats, threshold: float) -> Floats:
+        found = intervals(statistics(died[rows], risks[rows], risks[rows] >= threshold), None)
+        return np.array([metric["estimate"] for metric in found.values()], dtype=float)
+
+    def flattery(sample: int) -> Floats:
+        count = patients.max() + 1
+        drawn = np.random.default_rng([spec.seed, sample]).integers(count, size=count)
+        rows = np.repeat(every, np.bincount(drawn, minlength=count)[patients])
+        try:
+            fit = refitted_risks(recipe, data, spec, rows, every)
+        except InputError as error:
+            raise InputError(f"A bootstrap sample cannot be fitted. {error}") from error
+        return scores(rows, *fit) - scores(every, *fit)
+
+    samples = spec.repeats or SAMPLES
+    gaps = np.ma.masked_invalid(parallel_map(flattery, range(samples), spec.jobs, "Bootstrapping"))
+    risks = model.risk(data.features.values)
+    apparent = performance(died, risks, repeated_patients(data), risks >= model.threshold)
+    optimism = dict(zip(apparent, gaps.mean(axis=0).tolist(), strict=True))
+    return {
+        "samples": samples,
+        "apparent": apparent,
+        "optimism": optimism,
+        "corrected": {name: _less(apparent[name], optimism[name]) for name in apparent},
+    }
+
+
+def _less(metric: Estimate, amount: float | None) -> Estimate:
+    return {
+        key: None if value is None or amount is None else value - amount
+        for key, value in metric.items()
+    }

@@ -1,0 +1,59 @@
+"""Risks that the user already has, in a column of their own."""
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Floats
+from icurisk.errors import InputError, UsageError
+from icurisk.feature_sets.catalogue import FEATURE_SETS
+from icurisk.feature_sets.columns import Features
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.sources.cohort import Cohort
+from icurisk.spec import Spec
+
+
+def risk_dataset(cohort: Cohort, spec: Spec) -> tuple[Dataset, Floats]:
+    """The stays that have both an outcome and a risk in the column `spec.risk`, and those risks."""
+    name, stays = str(spec.risk), cohort.stays.height
+    none_excluded = pl.Series("reason", dtype=pl.String).extend_constant(None, stays)
+    no_features = Features(np.empty((stays, 0)), ())
+    every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features)
+    risks = risk_column(every, name)
+    data = every.without(np.isnan(risks), f"no risk in '{name}'").labelled()
+    return data, risks[data.rows]
+
+
+def risk_column(data: Dataset, name: str) -> Floats:
+    """The column's risks, with NaN for an empty cell. Anything outside 0 to 1 is an error."""
+    risks = numeric_column(data, name)
+    outside = np.flatnonzero((risks < 0) | (risks > 1))
+    if len(outside) == 0:
+        return risks
+    place, highest = f"{data.cohort.name}, column '{name}'", np.nanmax(risks)
+    if np.nanmin(risks) >= 0 and highest <= 100 and len(outside) > 0.1 * np.isfinite(risks).sum():
+        raise InputError(
+            f"{place}: values up to {highest:g} look like percent or points, and a risk runs from "
+            "0 to 1. Divide percent by 100; give a score to --incumbent."
+        )
+    raise InputError(
+        f"{place}: {len(outside):,} values are not risks from 0 to 1; the first is "
+        f"{risks[outside[0]]:g}, in data row {data.rows[outside[0]] + 1:,}. "
+        "Leave a cell empty where the risk is unknown."
+    )
+
+
+def numeric_column(data: Dataset, name: str) -> Floats:
+    values = own_column(data, name)
+    place = f"{data.cohort.name}, column '{name}'"
+    if values.is_null().all():
+        raise InputError(f"{place}: it is empty for every stay.")
+    if not values.dtype.is_numeric():
+        raise InputError(f"{place}: it holds text, where numbers are needed.")
+    return values.cast(pl.Float64).to_numpy()
+
+
+def own_column(data: Dataset, name: str) -> pl.Series:
+    """One of the user's columns, for the included stays."""
+    if name not in data.cohort.columns.columns:
+        raise UsageError(f"{data.cohort.name} has no column '{name}'.")
+    return data.cohort.columns[name].filter(data.reasons.is_null())

@@ -1,0 +1,115 @@
+"""Results by sex, age band, unit, site and any column that the user names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Floats, Ints
+from icurisk.errors import InputError
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.spec import Spec
+from icurisk.validation.assessment import patients_among
+from icurisk.validation.performance import performance
+from icurisk.validation.risk_column import own_column
+
+FEWEST_TO_JUDGE = 20
+"""Of deaths, and of survivors."""
+MAX_GROUPS = 250
+
+_AGE_BANDS = (45.0, 65.0, 80.0)
+_MOST_VALUES_AS_GROUPS = 10
+_SHOWN = ("auroc", "observed_expected", "calibration_slope", "brier")
+_DESCRIPTORS = {
+    "sex": "Sex",
+    "age": "Age",
+    "icu_type": "ICU type",
+    "admission_type": "Admission type",
+    "site": "Site",
+}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    labels: list[str]
+    group: Ints
+    """For each stay, the position of its label."""
+
+
+def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
+    """The stays' own descriptors where they vary, and the columns of `spec.subgroups`."""
+    stays = data.stays
+    columns = {title: stays[field] for field, title in _DESCRIPTORS.items()}
+    columns = {title: values for title, values in columns.items() if values.n_unique() > 1}
+    titles = {_key(title): title for title in _DESCRIPTORS.values()}
+    for name in spec.subgroups:
+        title = titles.get(_key(name))
+        if title is None or (title not in columns and name in data.cohort.columns.columns):
+            columns[title or name] = own_column(data, name)
+    patients = stays["patient_id"].n_unique()
+    found = {title: _grouping(values, title == "Age") for title, values in columns.items()}
+    for name in spec.subgroups:
+        values = columns.get(name)
+        if values is not None and values.dtype == pl.String:
+            if values.n_unique() > max(patients / 2, _MOST_VALUES_AS_GROUPS):
+                raise InputError(
+                    f"{data.cohort.name}, column '{name}': {values.n_unique():,} different values "
+                    f"among {patients:,} patients are identifiers, not subgroups. Leave it out."
+                )
+    return found
+
+
+def subgroup_results(
+    by: Mapping[str, Grouping], rows: Ints, died: Ints, risks: Floats, patients: Ints | None
+) -> list[dict[str, Any]]:
+    """A row for each group. `died`, `risks` and `patients` belong to the dataset's `rows`."""
+    repeats = np.atleast_2d(risks)
+
+    def result(among: Ints) -> dict[str, Any]:
+        deaths, theirs = int(died[among].sum()), repeats[:, among]
+        too_small = min(deaths, len(among) - deaths) < FEWEST_TO_JUDGE
+        metrics = (
+            {} if too_small else performance(died[among], theirs, patients_among(patients, among))
+        )
+        return {
+            "stays": len(among),
+            "deaths": deaths,
+            "expected_deaths": float(theirs.sum() / len(theirs)),
+            "too_small": too_small,
+        } | {name: metrics.get(name) for name in _SHOWN}
+
+    results = []
+    for title, grouping in by.items():
+        group = grouping.group[rows]
+        members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group)))
+        results += [
+            {"factor": title, "group": label} | result(among)
+            for label, among in zip(grouping.labels, members, strict=False)
+            if len(among)
+        ]
+    return results
+
+
+def _key(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _grouping(values: pl.Series, is_age: bool) -> Grouping:
+    present = values.drop_nulls()
+    if values.dtype.is_numeric() and (is_age or present.n_unique() > _MOST_VALUES_AS_GROUPS):
+        quartiles = np.quantile(present.to_numpy(), (0.25, 0.5, 0.75), method="inverted_cdf")
+        cuts = list(_AGE_BANDS) if is_age else np.unique(quartiles).tolist()
+        between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
+        labels = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} or over"]
+        group = np.searchsorted(cuts, values.to_numpy(), side="right")
+    else:
+        counts = present.alias("level").value_counts().sort("count", "level", descending=True)
+        levels = counts["level"].head(MAX_GROUPS).sort()
+        labels = [f"{level:g}" if isinstance(level, float) else str(level) for level in levels]
+        positions = values.replace_strict(levels, range(len(levels)), default=len(levels))
+        labels, group = [*labels, "all others"], positions.to_numpy()
+    group = np.where(values.is_null().to_numpy(), len(labels), group)
+    return Grouping([*labels, "not recorded"], group.astype(np.int16))
