@@ -70,7 +70,6 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse an output that is one of the inputs, through any link or spelling of its path."""
     existing = [Path(i) for i in inputs if isinstance(i, str | os.PathLike) and Path(i).exists()]
-    for output in outputs:
-        if output is not None and Path(output).exists():
-            if any(Path(output).samefile(source) for source in existing):
-                raise UsageError(f"{output} is also an input. Choose another name for the output.")
+    for output in map(Path, filter(None, outputs)):
+        if output.exists() and any(output.samefile(source) for source in existing):
+            raise UsageError(f"{output} is also an input. Choose another name for the output.")

@@ -69,7 +69,7 @@ def _command(name: str, parameters: list[Parameter]) -> Callable[..., None]:
 
 
 def _settings(pairs: list[str]) -> dict[str, Any]:
-    """`depth=3`, `sampling=under` and `gam.basis_size=6`, as a spec's `[settings]` would hold them."""
+    """`depth=3` or `gam.basis_size=6`, as a spec's `[settings]` would hold them."""
     settings: dict[str, Any] = {}
     for pair in pairs:
         key, equals, text = (part.strip() for part in pair.partition("="))

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from functools import cache
 
+import numpy as np
 import polars as pl
 
 from icurisk.clinical.dictionary import variables
+from icurisk.feature_sets.series import positions
 
 Bounds = Mapping[str, tuple[float, float]]
 
@@ -17,12 +19,9 @@ def plausible_bounds() -> Bounds:
 
 def outside(events: pl.DataFrame, bounds: Bounds) -> pl.Series:
     """Which values lie beyond their variable's bounds. A variable without bounds has none."""
-    position = events["variable"].cast(pl.Enum(list(bounds)), strict=False).to_physical()
-    low, high = (
-        pl.Series(ends, dtype=pl.Float64, strict=False).gather(position)
-        for ends in zip(*bounds.values(), strict=True)
-    )
-    return ((events["value"] < low) | (events["value"] > high)).fill_null(False)
+    low, high = np.array([*bounds.values(), (-np.inf, np.inf)], dtype=float).T
+    position, value = positions(events["variable"], list(bounds)), events["value"].to_numpy()
+    return pl.Series((value < low.take(position)) | (value > high.take(position)))
 
 
 def clean(events: pl.DataFrame, bounds: Bounds) -> tuple[pl.DataFrame, dict[str, int]]:

@@ -49,8 +49,9 @@ class Dataset:
     @property
     def patients(self) -> Ints:
         """A number for each stay's patient, counting up in order of appearance."""
-        first_row = pl.int_range(pl.len()).min().over("patient_id")
-        return self.stays.select(first_row.rank("dense") - 1).to_series().cast(pl.Int64).to_numpy()
+        numbered = self.stays.select("patient_id").with_row_index()
+        number = pl.col("index").min().over("patient_id").rank("dense").cast(pl.Int64) - 1
+        return numbered.select(number).to_series().to_numpy()
 
     def without(self, unwanted: Bools, reason: str) -> "Dataset":
         """Leave out the included stays that are marked, for this reason."""

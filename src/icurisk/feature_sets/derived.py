@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from icurisk.feature_sets.series import positions
+
 POOLED_PRESSURES = {
     "SysABP": "SysBP",
     "NISysABP": "SysBP",
@@ -29,8 +31,9 @@ def named(events: pl.DataFrame, name: str, value: pl.Expr) -> pl.DataFrame:
 
 def renamed(events: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
     """The events with some variables renamed; those given one name become one series."""
-    old, new = (pl.Series(list(n), dtype=pl.Categorical) for n in (names, names.values()))
-    return events.with_columns(pl.col("variable").replace(old, new))
+    position = pl.Series(positions(events["variable"], list(names)))
+    new = pl.Series(list(names.values()), dtype=pl.Categorical).gather(position)
+    return events.with_columns(variable=new.zip_with(position >= 0, events["variable"]))
 
 
 def net_urine(events: pl.DataFrame) -> pl.DataFrame:

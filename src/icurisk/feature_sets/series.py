@@ -8,6 +8,17 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.ordering import run_order
+
+
+def positions(variable: pl.Series, names: Sequence[str]) -> Ints:
+    """Each event's position in `names`, or -1. Looking up category codes spares any string work."""
+    wanted = pl.Series(list(names), dtype=pl.Categorical)
+    wanted_codes = wanted.to_physical().to_numpy()
+    codes = variable.cast(pl.Categorical).to_physical().to_numpy()
+    lookup = np.full(max(codes.max(initial=0), wanted_codes.max(initial=0)) + 1, -1, dtype=np.int32)
+    lookup[wanted_codes] = np.arange(len(names))
+    return lookup.take(codes)
 
 
 @dataclass(frozen=True)
@@ -28,13 +39,16 @@ class Series:
     @classmethod
     def of(cls, events: pl.DataFrame, stays: int, variables: Sequence[str]) -> "Series":
         """The readings of these variables. Ties in time go by value, so row order never counts."""
-        position = pl.col("variable").cast(pl.Enum(variables), strict=False).to_physical()
-        cell = pl.col("stay").cast(pl.Int64) * len(variables) + position
-        ordered = events.select(cell.alias("cell"), "hours", "value").drop_nulls()
-        ordered = ordered.sort("cell", "hours", "value")
-        return cls(stays, tuple(variables), *(column.to_numpy() for column in ordered))
+        position = positions(events["variable"], variables)
+        rows = np.flatnonzero((position >= 0) & events["value"].is_not_null().to_numpy())
+        stay, hours, value = (events[n].to_numpy()[rows] for n in ("stay", "hours", "value"))
+        cell = stay.astype(np.int64) * len(variables) + position[rows]
+        order = run_order(cell, hours, value)
+        return cls(stays, tuple(variables), cell[order], hours[order], value[order])
 
     def where(self, keep: Bools) -> "Series":
+        if keep.all():
+            return self
         return replace(self, cell=self.cell[keep], hours=self.hours[keep], value=self.value[keep])
 
     def between(self, start: float, end: float) -> "Series":
@@ -111,5 +125,4 @@ class Series:
 
     @cached_property
     def _by_value(self) -> Floats:
-        readings = pl.DataFrame({"cell": self.cell, "value": self.value})
-        return readings.sort("cell", "value")["value"].to_numpy()
+        return self.value[run_order(self.cell, self.value)]

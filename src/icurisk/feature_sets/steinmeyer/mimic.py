@@ -57,7 +57,7 @@ def _table_two() -> Bounds:
 
 
 def _without_unreal_zeros(events: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
-    """Zero or less marks a missing value, except where it can be real, as in urine or base excess."""
+    """Zero or less marks a missing value, unless it can be real, as in urine or base excess."""
     positive = [name for name, variable in variables().items() if variable.plausible[0] > 0]
     kept = events.filter(~(pl.col("variable").is_in(positive) & (pl.col("value") <= 0)))
     zeros = events.height - kept.height
