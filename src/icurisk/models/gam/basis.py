@@ -1,0 +1,167 @@
+"""From each predictor to its columns of the design matrix.
+
+A term's function is fixed by its values at a few nodes: a spline's knots, a category's levels, or
+two points of a line. Its columns are centred shapes over those nodes, chosen so that every
+penalty is a multiple of the identity.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from icurisk.arrays import Floats
+from icurisk.errors import InputError
+from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.stored import stored
+
+Kind = Literal["smooth", "linear", "category", "constant"]
+
+MAX_COEFFICIENTS = 3000
+RUG_BINS = 40
+
+
+@stored
+@dataclass(frozen=True)
+class Term:
+    kind: Kind
+    nodes: Floats
+    missing: int
+    """Training rows without a value."""
+    rug_edges: Floats
+    """Equal bins between the 0.5 % and 99.5 % quantiles; empty for a category."""
+    rug: Floats
+    """Training rows in each bin, or at each level."""
+
+    @property
+    def has_missing_effect(self) -> bool:
+        return self.missing >= MIN_MISSING and len(self.nodes) > 0
+
+    @property
+    def width(self) -> int:
+        """Its columns, apart from the flag for a missing value."""
+        return max(len(self.nodes) - 1, 0)
+
+    def interpolate(self, values: Floats, at_nodes: Floats) -> Floats:
+        """Rows by functions, given nodes by functions. Zero for a missing value or a new level.
+
+        A spline is held level beyond its outer knots, where no data supports a trend.
+        """
+        known = ~np.isnan(values)
+        nodes = self.nodes
+        result: Floats
+        if self.kind == "smooth":
+            spline = CubicSpline(nodes, at_nodes, bc_type="natural")
+            result = spline(np.clip(values, nodes[0], nodes[-1]))
+        elif self.kind == "linear":
+            along = (values - nodes[0]) / (nodes[1] - nodes[0])
+            result = at_nodes[0] + along[:, None] * (at_nodes[1] - at_nodes[0])
+        elif self.kind == "category":
+            level = np.searchsorted(nodes[:-1], values)
+            known = nodes[level] == values
+            result = at_nodes[level]
+        else:
+            return np.zeros((len(values), at_nodes.shape[1]))
+        result[~known] = 0.0
+        return result
+
+
+@dataclass(frozen=True)
+class Block:
+    """A term's place in the design matrix."""
+
+    term: Term
+    start: int
+    shapes: Floats
+    """Nodes by columns. A smooth's first column is its straight line; the rest are its bends."""
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.start + self.term.width)
+
+    @property
+    def flag(self) -> int | None:
+        """The column that marks a missing value, if there is one."""
+        return self.start + self.term.width if self.term.has_missing_effect else None
+
+
+def make_term(values: Floats, kind: Kind, basis_size: int) -> Term:
+    """The richest term up to `kind` that the values support: two distinct values make a line."""
+    present = np.sort(values[~np.isnan(values)])
+    missing = len(values) - len(present)
+    firsts = np.flatnonzero(np.diff(present, prepend=-np.inf))
+    distinct = present[firsts]
+    if len(distinct) < 2 or kind == "category":
+        counts = np.diff(firsts, append=len(present)).astype(float)
+        kind = "constant" if len(distinct) < 2 else kind
+        return Term(kind, distinct, missing, np.empty(0), counts)
+
+    low, high = _span(present, 0.005)
+    edges = np.linspace(low, high, RUG_BINS + 1)
+    before = np.append(
+        np.searchsorted(present, edges[:-1]), np.searchsorted(present, high, "right")
+    )
+    rug = np.diff(before).astype(float)
+    if kind == "smooth" and len(distinct) > 2:
+        knots = _quantiles(distinct, np.linspace(0, 1, min(basis_size, len(distinct))))
+        return Term("smooth", knots, missing, edges, rug)
+    return Term("linear", np.array(_span(present, 0.1)), missing, edges, rug)
+
+
+def build_design(values: Floats, terms: Sequence[Term]) -> tuple[Floats, list[Block]]:
+    """The design matrix, as columns by rows with the intercept first, and each term's place."""
+    starts = np.cumsum([1] + [term.width + term.has_missing_effect for term in terms]).tolist()
+    if starts[-1] > MAX_COEFFICIENTS:
+        raise InputError(
+            f"These {len(terms):,} predictors need {starts[-1]:,} coefficients, and the limit is "
+            f"{MAX_COEFFICIENTS:,}. Use fewer predictors or levels, or a smaller basis_size."
+        )
+    design = np.empty((starts[-1], len(values)))
+    design[0] = 1.0
+    blocks = []
+    for term, start, strided in zip(terms, starts, values.T, strict=False):
+        column = np.ascontiguousarray(strided)
+        cardinal = term.interpolate(column, np.eye(len(term.nodes)))
+        shares = np.ones(len(column)) @ cardinal / max(len(column) - term.missing, 1)
+        block = Block(term, start, _shapes(term, shares))
+        np.matmul(block.shapes.T, cardinal.T, out=design[block.columns])
+        if block.flag is not None:
+            design[block.flag] = np.isnan(column)
+        blocks.append(block)
+    return design, blocks
+
+
+def _shapes(term: Term, shares: Floats) -> Floats:
+    """Each column's values at the nodes. `shares` turns such values into a mean over the rows."""
+    if term.kind != "smooth":
+        levels = np.eye(len(term.nodes))[:, 1:]
+        return levels - shares @ levels
+
+    # In this unit a typical gap between knots is the same whatever the scale, skew or outliers.
+    gaps = np.diff(term.nodes)
+    gaps = gaps / (np.median(gaps) * len(gaps))
+    # With second derivatives d at the inner knots, the integral of the squared second derivative
+    # is d'Bd, and the slope between knots changes by Bd. So for B = LL', the columns of L are
+    # changes of slope whose penalty is the identity (Wood, Generalized Additive Models, 5.3.1).
+    beside = np.diag(gaps[1:-1] / 6, 1)
+    bends = np.linalg.cholesky(np.diag((gaps[:-1] + gaps[1:]) / 3) + beside + beside.T)
+    slopes = np.cumsum(np.block([[np.eye(1, len(gaps))], [np.zeros((len(bends), 1)), bends]]), 0)
+    shapes = np.vstack([np.zeros(len(gaps)), np.cumsum(gaps[:, None] * slopes, axis=0)])
+    shapes -= shares @ shapes
+    line = shapes[:, 0]
+    shapes[:, 1:] -= np.outer(line, line @ shapes[:, 1:] / (line @ line))
+    return shapes
+
+
+def _quantiles(ordered: Floats, probabilities: Floats) -> Floats:
+    position = probabilities * (len(ordered) - 1)
+    below = np.minimum(position.astype(int), len(ordered) - 2)
+    return ordered[below] + (position - below) * (ordered[below + 1] - ordered[below])
+
+
+def _span(ordered: Floats, tail: float) -> tuple[float, float]:
+    """The range without its tails, or with them if nothing else varies."""
+    low, high = _quantiles(ordered, np.array([tail, 1 - tail]))
+    return (low, high) if low < high else (ordered[0], ordered[-1])

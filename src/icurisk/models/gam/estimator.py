@@ -1,0 +1,209 @@
+"""`GAM` and `GLM`: the additive model and its straight-line case, as scikit-learn classifiers."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from icurisk.arrays import Floats
+from icurisk.errors import UsageError, listing, suggestion
+from icurisk.models.binary import BinaryClassifier, require_setting, require_whole
+from icurisk.models.gam.basis import Block, Kind, build_design, make_term
+from icurisk.models.gam.inference import effects_of
+from icurisk.models.gam.smoothness import Groups
+from icurisk.models.gam.solver import Fit, fit_penalised
+from icurisk.stored import stored
+
+Columns = Sequence[int | str]
+"""Positions, or the names of a frame's columns."""
+
+# Each kind of penalty's first value and floor, in the units of `basis`.
+_BENDS = (0.1, 1e-6)
+_STRAIGHT = (4.0, 1e-2)
+
+_thread_pools = cache(ThreadpoolController)
+
+
+class SeparationWarning(UserWarning):
+    """A predictor splits deaths from survivors, so that its effect has no finite estimate."""
+
+
+class _Additive(BinaryClassifier):
+    categorical: Columns
+    shrink: bool
+    names: Sequence[str] | None
+
+    def _fit(
+        self, X: Any, y: Any, numbers: Kind, basis_size: int = 0, linear: Columns = ()
+    ) -> tuple[Fit, list[Block]]:
+        values, died = self._training_data(X, y)
+        require_setting(self.shrink in (True, False), "shrink", self.shrink, "true or false")
+        kinds: list[Kind] = [numbers] * values.shape[1]
+        for position in self._positions(linear):
+            kinds[position] = "linear"
+        for position in self._positions(self.categorical):
+            kinds[position] = "category"
+        terms = [make_term(values[:, i], kind, basis_size) for i, kind in enumerate(kinds)]
+        # The matrices are too small for BLAS's threads to pay, and one thread gives one answer.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            design, blocks = build_design(values, terms)
+            fit = fit_penalised(design, died.astype(float), self._groups(blocks, len(design)))
+            self.effects_, self.edf_ = effects_of(fit, blocks)
+        self.baseline_ = float(fit.coefficients[0])
+        self.n_iter_, self.converged_ = fit.reweightings, fit.converged
+        self.separated_ = [
+            name for name, one in zip(self._names(), self.effects_, strict=True) if one.separated
+        ]
+        self._warn()
+        return fit, blocks
+
+    def _names(self) -> list[str]:
+        if self.names is not None and len(self.names) != self.n_features_in_:
+            raise UsageError(
+                f"There are {len(self.names)} names for {self.n_features_in_} columns."
+            )
+        numbered = [f"x{index}" for index in range(self.n_features_in_)]
+        return list(
+            getattr(self, "feature_names_in_", numbered) if self.names is None else self.names
+        )
+
+    def _positions(self, columns: Columns) -> list[int]:
+        names = self._names()
+        if not isinstance(columns, list | tuple | range | np.ndarray):
+            raise UsageError(f"Expected a list of columns, not {columns!r}.")
+        for column in columns:
+            if column not in names and column not in range(len(names)):
+                raise UsageError(f"There is no column {column!r}. {suggestion(str(column), names)}")
+        return [names.index(c) if isinstance(c, str) else int(c) for c in columns]
+
+    def _groups(self, blocks: list[Block], width: int) -> Groups:
+        """Each smooth's bends; with `shrink`, also each line, category and missing flag."""
+        spans = []
+        for block in blocks:
+            start, stop = block.columns.start, block.columns.stop
+            bends = start + 1 if block.term.kind == "smooth" else stop
+            spans.append((bends, stop, *_BENDS))
+            if self.shrink:
+                spans.append((start, bends, *_STRAIGHT))
+                spans.append((stop, stop + (block.flag is not None), *_STRAIGHT))
+        first, last, penalty, floor = np.reshape([s for s in spans if s[0] < s[1]], (-1, 4)).T
+        members = (first[:, None] <= np.arange(width)) & (np.arange(width) < last[:, None])
+        return Groups(members.astype(float), np.log(penalty), np.log(floor))
+
+    def _warn(self) -> None:
+        if self.separated_:
+            warnings.warn(
+                f"Only deaths or only survivors at some values of {listing(self.separated_)}. "
+                "A weak prior keeps the effect finite; check for a leak, or merge rare levels.",
+                SeparationWarning,
+                stacklevel=4,
+            )
+        if not self.converged_:
+            warnings.warn(
+                f"The fit did not settle in {self.n_iter_} reweightings. Try shrink=True, or "
+                "fewer predictors.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def decision_function(self, X: Any) -> Floats:
+        """Log odds of the second class."""
+        values = self._new_data(X)
+        logits = np.full(len(values), self.baseline_)
+        for effect, column in zip(self.effects_, values.T, strict=True):
+            logits += effect.log_odds(np.ascontiguousarray(column))
+        return logits
+
+    def partial_function(self, column: int | str, values: Any) -> tuple[Floats, Floats]:
+        """One predictor's contribution to the log odds at these values, and its standard error."""
+        check_is_fitted(self)
+        effect = self.effects_[self._positions([column])[0]]
+        at = np.asarray(values, dtype=float).ravel()
+        return effect.log_odds(at), effect.standard_error(at)
+
+    def term_tests(self) -> list[dict[str, Any]]:
+        """A row for each predictor: its kind, effective degrees of freedom and test of no effect."""
+        check_is_fitted(self)
+        return [
+            {
+                "name": name,
+                "kind": effect.term.kind,
+                "edf": effect.edf,
+                "chi_square": sum(effect.statistics) / 2,
+                "df": effect.test_df,
+                "p": effect.p_value,
+                "separated": effect.separated,
+            }
+            for name, effect in zip(self._names(), self.effects_, strict=True)
+        ]
+
+
+@stored
+class GAM(_Additive):
+    """Binomial additive model: a penalised cubic regression spline for each number, by REML.
+
+    The basis is mgcv's `cr`, with `basis_size` knots at quantiles of the distinct values. The
+    `linear` columns get a straight line, and the `categorical` ones an effect for each code. NaN
+    is missing. `shrink` lets REML remove useless terms altogether, as mgcv's `select=TRUE` does.
+    `names` labels the columns of a plain array.
+
+    After fitting, `edf_` holds the effective degrees of freedom, and `separated_` the names of
+    predictors that split the outcomes.
+    """
+
+    def __init__(
+        self,
+        basis_size: int = 10,
+        linear: Columns = (),
+        categorical: Columns = (),
+        shrink: bool = False,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.basis_size = basis_size
+        self.linear = linear
+        self.categorical = categorical
+        self.shrink = shrink
+        self.names = names
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require_whole("basis_size", self.basis_size, 3, 100)
+        self._fit(X, y, "smooth", self.basis_size, self.linear)
+        return self
+
+
+@stored
+class GLM(_Additive):
+    """Logistic regression by maximum likelihood: a `GAM` without smooths.
+
+    `coef_` and `standard_errors_` have an entry for each number, per unit, and for each level of
+    a category but its lowest code. `intercept_` is the log odds at zero and at those lowest codes.
+    """
+
+    def __init__(
+        self, categorical: Columns = (), shrink: bool = False, names: Sequence[str] | None = None
+    ) -> None:
+        self.categorical = categorical
+        self.shrink = shrink
+        self.names = names
+
+    def fit(self, X: Any, y: Any) -> Self:
+        fit, blocks = self._fit(X, y, "linear")
+        origin = np.eye(1, len(fit.coefficients))[0]
+        for block in blocks:
+            at = block.term.nodes[:1] if block.term.kind == "category" else np.zeros(1)
+            origin[block.columns] = block.term.interpolate(at, block.shapes)[0]
+        self.intercept_ = float(origin @ fit.coefficients)
+        self.intercept_error_ = float(np.sqrt(origin @ fit.covariance @ origin))
+        numbers = set(range(len(blocks))) - set(self._positions(self.categorical))
+        self.coef_, self.standard_errors_ = np.hstack(
+            [
+                ([0.0], [np.nan]) if index in numbers and not one.term.width else one.contrasts()
+                for index, one in enumerate(self.effects_)
+            ]
+        )
+        return self

@@ -1,0 +1,105 @@
+"""Choosing the penalties by REML, on matrices no larger than the number of coefficients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from icurisk.arrays import Floats
+
+_NEWTON_STEPS = 4
+_SETTLED = 0.01
+# A group whose effective degrees of freedom fall below this is not penalised any harder.
+_GONE = 1e-3
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Sets of coefficients, each under a ridge penalty of its own."""
+
+    members: Floats
+    """Groups by coefficients, 0 or 1."""
+    start: Floats
+    """The log of each penalty at the outset."""
+    floor: Floats
+    """A log penalty that REML reaches only where the group separates the outcomes."""
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The Gaussian approximation at given weights and penalties."""
+
+    coefficients: Floats
+    covariance: Floats
+    root: Floats
+    """`root.T @ root` is the covariance."""
+    criterion: float
+    """Twice the negative log restricted likelihood, but for the penalties' own determinant."""
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """The weighted least-squares problem of one reweighting."""
+
+    information: Floats
+    """X'WX."""
+    target: Floats
+    """X'Wz."""
+    drift: Floats
+    """How the log determinant of the penalised information moves with the coefficients, through
+    the weights. With it the criterion has the gradient of the exact Laplace approximation."""
+
+    def solve(self, penalties: Floats) -> Posterior:
+        factor, failed = dpotrf(self.information + np.diag(penalties), lower=True)
+        if failed:
+            # Rounding alone, where weights vanish or columns nearly coincide.
+            return self.solve(penalties * 10 + 1e-12 * np.diag(self.information))
+        root = dtrtri(factor, lower=True)[0]
+        coefficients = (root @ self.target) @ root
+        fit = (self.drift - self.target) @ coefficients
+        return Posterior(coefficients, root.T @ root, root, fit + 2 * np.log(np.diag(factor)).sum())
+
+
+def improve(
+    model: WorkingModel, groups: Groups, logs: Floats, fixed: Floats, reach: float
+) -> tuple[Floats, Posterior]:
+    """Newton steps on the log penalties, each at most `reach` long. `fixed` adds to them."""
+    sizes = groups.members.sum(axis=1)
+    posterior = model.solve(fixed + np.exp(logs) @ groups.members)
+    for _ in range(_NEWTON_STEPS if len(logs) else 0):
+        step = _newton_step(model, groups, logs, posterior, reach)
+        while np.abs(step).max() > _SETTLED:
+            tried = np.maximum(logs + step, groups.floor)
+            result = model.solve(fixed + np.exp(tried) @ groups.members)
+            if result.criterion - sizes @ tried <= posterior.criterion - sizes @ logs:
+                logs, posterior = tried, result
+                break
+            step /= 3
+        else:
+            break
+    return logs, posterior
+
+
+def _newton_step(
+    model: WorkingModel, groups: Groups, logs: Floats, posterior: Posterior, reach: float
+) -> Floats:
+    coefficients, covariance = posterior.coefficients, posterior.covariance
+    penalties = np.exp(logs)[:, None] * groups.members
+    pulls = penalties * coefficients
+    drifts = penalties * (covariance @ model.drift)
+    sizes = groups.members.sum(axis=1)
+    freedom = sizes - penalties @ np.diag(covariance)
+    gradient = (pulls - drifts) @ coefficients - freedom
+    coupling = (pulls - drifts) @ covariance @ pulls.T
+    hessian = (
+        np.diag(gradient + sizes) - coupling - coupling.T - penalties @ covariance**2 @ penalties.T
+    )
+
+    free = np.where(gradient < 0, freedom > _GONE, logs > groups.floor)
+    curvature, axes = np.linalg.eigh(hessian[np.ix_(free, free)])
+    step = np.zeros(len(logs))
+    step[free] = -axes @ (gradient[free] @ axes / np.maximum(np.abs(curvature), 1e-7))
+    # Towards an infinite penalty the criterion flattens like exp(-x), and Newton's steps stay
+    # near 1 however far there is to go.
+    step[(step > 0.85) & (freedom < 0.5)] *= 3
+    return np.clip(step, -reach, reach)
