@@ -35,6 +35,9 @@ class Conversion:
             return value
         return ((value + self.offset) * self.times / self.per).round_sig_figs(CONVERTED_DIGITS)
 
+    def undo(self, standard: pl.Expr) -> pl.Expr:
+        return standard * self.per / self.times - self.offset
+
 
 @dataclass(frozen=True)
 class Variable:

@@ -104,8 +104,3 @@ def mimic_items() -> MimicItems:
 
 def variable_by_item(items: Mapping[str, Ids]) -> dict[int, str]:
     return {item: name for name, ids in items.items() for item in ids}
-
-
-def lab_variables() -> tuple[str, ...]:
-    """The dictionary's variables that MIMIC holds as laboratory results."""
-    return tuple(mimic_items().labs)

@@ -1,4 +1,4 @@
-"""From clock times to the hours that a `Cohort` holds."""
+"""Between clock times and the hours that a `Cohort` holds."""
 
 import polars as pl
 
@@ -13,6 +13,11 @@ def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
     first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
     microseconds = (last - first).dt.total_microseconds()
     return microseconds.map_batches(_in_hours, pl.Float64, is_elementwise=True)
+
+
+def time_after(start: str, hours: pl.Expr) -> pl.Expr:
+    """The clock time so many hours after the column `start`, to the second."""
+    return pl.col(start) + pl.duration(seconds=(hours * 3600).round().cast(pl.Int64))
 
 
 def _in_hours(microseconds: pl.Series) -> pl.Series:

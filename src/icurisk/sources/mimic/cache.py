@@ -32,9 +32,7 @@ def cached(
     source: Path, database: Database, hours: float, spec: Spec, extract: Callable[[], Cohort]
 ) -> Cohort:
     """The cohort from the cache, or else from `extract`, which is then kept if it can be."""
-    root = Path(
-        os.path.expanduser(spec.cache or os.environ.get("ICURISK_CACHE") or "~/icurisk-cache")
-    )  # noqa: PTH111
+    root = Path(spec.cache or os.environ.get("ICURISK_CACHE") or "~/icurisk-cache").expanduser()
     place = root / f"{source.name[:60]}-{_digest([os.fsencode(source)])[:8]}-{hours:g}h"
     key = _key(database, hours)
     with suppress(OSError, ValueError, KeyError, pl.exceptions.PolarsError):

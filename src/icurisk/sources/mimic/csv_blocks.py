@@ -69,7 +69,7 @@ class Table:
         waiting, rows = [nothing], 0
         for block in _ahead(_blocks(self.path, advance)):
             try:
-                scan = pl.scan_csv(block, has_header=False, schema=schema, encoding="utf8-lossy")
+                scan = pl.scan_csv(block, has_header=False, schema=schema)
                 waiting.append(scan.select(*self.columns).filter(wanted).collect())
             except pl.exceptions.PolarsError as error:
                 cause = str(error).splitlines()[0][:120]
