@@ -22,3 +22,23 @@ def set_a(real_data):
 @pytest.fixture(scope="session", autouse=True)
 def _private_cohort_cache(tmp_path_factory):
     os.environ["ICURISK_CACHE"] = str(tmp_path_factory.mktemp("cohort-cache"))
+
+
+@pytest.fixture(scope="session")
+def simulated_sets(tmp_path_factory):
+    """A folder with simulated challenge sets a and b, packed, of 500 stays each."""
+    import icurisk
+
+    folder = tmp_path_factory.mktemp("simulated") / "challenge"
+    icurisk.simulate(stays=500, out=folder, sets="a,b", archive=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def logistic_file(simulated_sets, tmp_path_factory):
+    """A quick model's file, trained on the simulated set a."""
+    import icurisk
+
+    path = tmp_path_factory.mktemp("model") / "logistic.icurisk"
+    icurisk.train(simulated_sets / "set-a.tar.gz", model="logistic", set="steinmeyer", out=path)
+    return path

@@ -26,7 +26,7 @@ from .models.model_file import load_model as load_model
 from .models.model_file import save_model as save_model
 from .models.network.ensemble import NetworkEnsemble as NetworkEnsemble
 from .models.perceptrons import GANN as GANN
-from .models.perceptrons import Perceptron as Perceptron
+from .models.perceptrons import MLP as MLP
 from .models.risk_model import RiskModel as RiskModel
 
 __version__: str

@@ -6,6 +6,7 @@ import polars as pl
 
 from icurisk.commands.inputs import SpecSource, read_guarded, settle
 from icurisk.commands.result import Result, tabled
+from icurisk.errors import InputError
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.columns import labels_of
 from icurisk.feature_sets.dataset import build_dataset
@@ -25,6 +26,8 @@ def features(
     settled = settle("features", spec, options)
     check_table_name(out)
     cohort = read_guarded(data, settled, [out], spec)
+    if "outcome" in cohort.faults:
+        raise InputError(cohort.faults["outcome"])
     dataset = build_dataset(cohort, choose_set(cohort, settled.set, "rich"), settled)
     built = dataset.features
     table = dataset.stays.select("stay_id", "patient_id", pl.col("died").cast(pl.Int8))

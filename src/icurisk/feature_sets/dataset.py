@@ -66,6 +66,8 @@ class Dataset:
     def labelled(self) -> "Dataset":
         """Only the stays whose outcome is known. They must include deaths and survivors."""
         name = self.cohort.name
+        if "outcome" in self.cohort.faults:
+            raise InputError(self.cohort.faults["outcome"])
         if self.cohort.stays["died"].is_null().all():
             fixes = {
                 "physionet2012": "Put the set's outcomes, such as Outcomes-a.txt, beside it.",
@@ -115,9 +117,14 @@ class Dataset:
         values[:, found < 0] = np.nan
         notes: dict[int, list[str]] = {}
         for index, column in enumerate(columns):
-            if column.levels is None or found[index] < 0:
+            levels = own.columns[found[index]].levels if found[index] >= 0 else None
+            if not levels:
                 continue
-            levels = own.columns[found[index]].levels or ()
+            if column.levels is None:
+                raise InputError(
+                    f"{self.cohort.name}: the column '{column.name}' holds words such as "
+                    f"'{levels[0]}', but the model was trained on numbers."
+                )
             recoded = _recoded(values[:, index], levels, column.levels)
             for row in np.flatnonzero(np.isnan(recoded) & ~np.isnan(values[:, index])).tolist():
                 label = levels[int(values[row, index])]

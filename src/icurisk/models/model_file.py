@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 import zlib
+from dataclasses import fields, is_dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -120,5 +121,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
         case "pipeline":
             return Pipeline(_decode(content, archive))
     instance: object = object.__new__(STORED_CLASSES[kind])
+    if is_dataclass(instance) and {field.name for field in fields(instance)} != content.keys():
+        raise ValueError(f"its {kind} lacks a part")
     vars(instance).update({key: _decode(item, archive) for key, item in content.items()})
     return instance

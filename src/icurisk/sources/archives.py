@@ -54,10 +54,11 @@ def read_members(path: Path, wanted: re.Pattern[str]) -> dict[str, bytes]:
 
 def _zip_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:
     with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if wanted.search(member.filename)]
-        if sum(member.file_size for member in members) > limit:
+        if sum(member.file_size for member in archive.infolist()) > limit:
             return None
-        return [(member.filename, archive.read(member)) for member in members]
+        # Reading a member checks its name, so a record with a damaged name is not passed over.
+        members = [(member.filename, archive.read(member)) for member in archive.infolist()]
+    return [(name, content) for name, content in members if wanted.search(name)]
 
 
 def _tar_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:

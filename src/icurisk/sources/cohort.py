@@ -91,6 +91,8 @@ class Cohort:
     """The user's own columns that the spec names, a row a stay: Float64, or String categories."""
     unread: dict[str, int] = field(default_factory=dict)
     """How many rows or values could not be read, by reason."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Errors that matter only to some commands, such as why there is no "outcome"."""
     hours_held: float | None = None
     """The longest window that the source can fill, if it has such a limit."""
     files: tuple[Path, ...] = ()
@@ -153,6 +155,7 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         diagnoses=pl.concat(diagnoses) if diagnoses else None,
         columns=pl.concat([cohort.columns for cohort in cohorts], how="diagonal_relaxed"),
         unread=dict(sum((Counter(cohort.unread) for cohort in cohorts), Counter[str]())),
+        faults={what: why for cohort in cohorts for what, why in cohort.faults.items()},
         files=tuple(file for cohort in cohorts for file in cohort.files),
         simulated=any(cohort.simulated for cohort in cohorts),
     )

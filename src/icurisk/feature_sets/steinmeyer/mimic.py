@@ -42,7 +42,7 @@ def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
 
 def build(cohort: Cohort, request: Request) -> Features:
     inputs = request.inputs or ()
-    events, dropped = clean(readings(cohort.events, *inputs, "UrineIrrigant"), _table_two())
+    events, dropped = clean(readings(cohort.events, *inputs, "UrineIrrigant"), table_two())
     events, zeros = _without_unreal_zeros(events)
     columns = [
         *summaries.descriptors(cohort.stays, events),
@@ -52,7 +52,7 @@ def build(cohort: Cohort, request: Request) -> Features:
     return Features(*stack(columns), inputs, dropped | zeros)
 
 
-def _table_two() -> Bounds:
+def table_two() -> Bounds:
     return load_data_file(__package__, "table_two.toml", dict[str, tuple[float, float]])
 
 

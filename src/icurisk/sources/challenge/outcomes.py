@@ -5,6 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from icurisk.sources.archives import archive_stem
+from icurisk.sources.table.loading import read_sheet
+from icurisk.sources.table.numbers import read_numbers
+from icurisk.sources.table.sheet import named
+from icurisk.spec import Spec
+
+_LABEL = "In-hospital_death"
+_DAYS = {"hospital_days": "Length_of_stay", "survival_days": "Survival"}
 
 
 def outcomes_file(path: Path) -> Path | None:
@@ -19,11 +26,15 @@ def outcomes_file(path: Path) -> Path | None:
 
 
 def read_outcomes(path: Path) -> pl.DataFrame:
-    table = pl.read_csv(path, infer_schema=False)
-    days = lambda n: pl.when(pl.col(n).cast(pl.Float64) >= 2).then(pl.col(n).cast(pl.Float64))
-    return table.select(
-        stay_id="RecordID",
-        died=pl.col("In-hospital_death") == "1",
-        hospital_days=days("Length_of_stay"),
-        survival_days=days("Survival"),
-    )
+    sheet = read_sheet(path, Spec(), named("RecordID", _LABEL, *_DAYS.values()))
+    ids, label = sheet.column("RecordID"), sheet.column(_LABEL)
+    stay_id, died = ids.identifiers(), read_numbers(label)
+    ids.fault(~stay_id.is_first_distinct(), "occurs twice. Give each stay one outcome.")
+    label.fault(~died.is_in([-1.0, 0.0, 1.0]), "is not 1 (died), 0 (survived) or -1 (unknown).")
+    outcomes = pl.DataFrame({"stay_id": stay_id, "died": (died == 1).set(died < 0, None)})
+    for name, heading in _DAYS.items():
+        if sheet.find(heading):
+            # Every stay lasted two days, so a smaller number is an error, or -1 for unknown.
+            days = pl.lit(read_numbers(sheet.column(heading)))
+            outcomes = outcomes.with_columns(pl.when(days >= 2).then(days).alias(name))
+    return outcomes
