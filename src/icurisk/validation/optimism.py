@@ -34,6 +34,7 @@ def bootstrap_optimism(
 
     A corrected interval is the apparent one, moved by the optimism.
     """
+    check_bootstrap(recipe)
     died, patients = data.died, data.patients
     every = np.arange(len(died))
 

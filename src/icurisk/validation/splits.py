@@ -10,7 +10,6 @@ from icurisk.arrays import Bools, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.folds import fold_numbers
-from icurisk.models.training import INNER_FOLDS
 from icurisk.spec import Spec
 
 LATEST_SHARE = 0.3
@@ -52,15 +51,22 @@ def plan_splits(data: Dataset, spec: Spec) -> Plan:
     return Plan(splits, {"split": spec.split, **scheme}, rows)
 
 
+def fold_splits(data: Dataset, folds: int, repeats: int, seed: int) -> list[Split]:
+    died, patients = data.died, data.patients
+    numbers = [fold_numbers(died, patients, folds, seed + repeat) for repeat in range(repeats)]
+    return [
+        Split(np.flatnonzero(number != fold), np.flatnonzero(number == fold), repeat)
+        for repeat, number in enumerate(numbers)
+        for fold in range(folds)
+    ]
+
+
 def _folds(data: Dataset, spec: Spec) -> tuple[list[Split], dict[str, Any]]:
     died, patients, repeats = data.died, data.patients, spec.repeats or 1
-    splits = []
-    for repeat in range(repeats):
-        folds = fold_numbers(died, patients, spec.folds, spec.seed + repeat)
-        for fold in range(spec.folds):
-            train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            _check_training(died[train], patients[train], f"without one of {spec.folds} folds")
-            splits.append(Split(train, test, repeat))
+    splits = fold_splits(data, spec.folds, repeats, spec.seed)
+    for split in splits:
+        where = f"without one of {spec.folds} folds"
+        _check_training(died[split.train], patients[split.train], where)
     return splits, {"folds": spec.folds, "repeats": repeats}
 
 
@@ -124,6 +130,8 @@ def _required(data: Dataset, field: str, split: str, option: str) -> pl.Series:
 
 
 def _check_training(died: Ints, patients: Ints, where: str) -> None:
+    from icurisk.models.training import INNER_FOLDS  # Brings scikit-learn with it.
+
     deaths = len(np.unique(patients[died == 1]))
     survivors = len(np.unique(patients)) - deaths
     if min(deaths, survivors) < INNER_FOLDS:

@@ -49,17 +49,17 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
         title = titles.get(_key(name))
         if title is None or (title not in columns and name in data.cohort.columns.columns):
             columns[title or name] = own_column(data, name)
-    patients = stays["patient_id"].n_unique()
-    found = {title: _grouping(values, title == "Age") for title, values in columns.items()}
-    for name in spec.subgroups:
-        values = columns.get(name)
-        if values is not None and values.dtype == pl.String:
-            if values.n_unique() > max(patients / 2, _MOST_VALUES_AS_GROUPS):
-                raise InputError(
-                    f"{data.cohort.name}, column '{name}': {values.n_unique():,} different values "
-                    f"among {patients:,} patients are identifiers, not subgroups. Leave it out."
-                )
-    return found
+            _refuse_identifiers(columns[title or name], data)
+    return {title: _grouping(values, title == "Age") for title, values in columns.items()}
+
+
+def _refuse_identifiers(values: pl.Series, data: Dataset) -> None:
+    distinct, patients = values.n_unique(), data.stays["patient_id"].n_unique()
+    if values.dtype == pl.String and distinct > max(patients / 2, _MOST_VALUES_AS_GROUPS):
+        raise InputError(
+            f"{data.cohort.name}, column '{values.name}': {distinct:,} different values among "
+            f"{patients:,} patients are identifiers, not subgroups. Leave it out."
+        )
 
 
 def subgroup_results(

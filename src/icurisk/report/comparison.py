@@ -1,0 +1,208 @@
+"""The report of `compare`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from icurisk.errors import listing
+from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table
+from icurisk.report.performance_plots import (
+    calibration_figure,
+    decision_figure,
+    precision_recall_figure,
+    roc_figure,
+)
+from icurisk.report.validation import methods
+from icurisk.report.validation.incumbent import difference_cells, incumbent_sections, p_cell
+from icurisk.report.validation.metrics import MAIN_METRICS, METRICS, flow_section, metric_cells
+from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE, counts, dots_with_limits
+from icurisk.report.validation.verdict import (
+    Results,
+    calibration_faults,
+    few_deaths_notice,
+    held_out_stays,
+    with_limits,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Models = Mapping[str, Results]
+
+_SIGNIFICANT = 0.05
+
+
+def comparison_page(results: Results) -> Page:
+    models, flow = results["models"], results["flow"]
+    best = models[results["best"]]
+    shared = (
+        f"All models were fitted and judged on the {flow['stays']:,} stays that suit every one."
+    )
+    return Page(
+        title=f"Comparison of {len(models)} models",
+        subtitle=f"Risks of death in hospital, learnt from {flow['source']}",
+        summary=[_leader(results), _runners_up(results), _calibration(models)],
+        notices=[*_narrowing(results), *few_deaths_notice(best)],
+        simulated=flow["simulated"],
+        sections=[
+            flow_section(flow, shared),
+            _results_section(models),
+            calibration_section(models),
+            differences_section(results["differences"]),
+            _alerts_section(models),
+            *incumbent_sections(results["incumbent"], results["best"]),
+            *_subgroup_sections(models),
+            _methods(results),
+        ],
+    )
+
+
+def calibration_section(models: Models) -> Section:
+    rows = [
+        {
+            "Model": name,
+            "Hosmer-Lemeshow χ²": Cell(model["hosmer_lemeshow"]["statistic"], ",.1f"),
+            "Degrees of freedom": model["hosmer_lemeshow"]["df"],
+            "p": p_cell(model["hosmer_lemeshow"]["p"]),
+            **metric_cells(model["metrics"], ("calibration_intercept",)),
+            "Integrated calibration index": Cell(
+                (model["calibration_curve"] or {}).get("ici"), ".4f"
+            ),
+            "Challenge Event 2": Cell(model["event2"], ".1f"),
+        }
+        for name, model in models.items()
+    ]
+    caption = "A small p means misfit, which in a large sample may be too slight to matter."
+    return Section("Calibration", [calibration_figure(models), Table("calibration", caption, rows)])
+
+
+def differences_section(pairs: list[dict[str, Any]]) -> Section:
+    leader = pairs[0]["model"]
+    against = [pair for pair in pairs if pair["model"] == leader]
+
+    def draw(canvas: "Canvas") -> None:
+        left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
+        dots_with_limits(left, [pair["auroc"] for pair in against], 0)
+        dots_with_limits(right, [pair["brier"] for pair in against], 0)
+        left.set_yticks(range(len(against)), [f"against {pair['other']}" for pair in against])
+        left.set_xlabel(f"AUROC difference (right: {leader} is better)")
+        right.set_xlabel(f"Brier difference (left: {leader} is better)")
+        right.locator_params(axis="x", nbins=5)
+
+    rows = [
+        {"Model": pair["model"], "Minus": pair["other"], **difference_cells(pair, "p_adjusted")}
+        for pair in pairs
+    ]
+    size = (WIDE[0], 1 + 0.3 * len(against))
+    caption = "Every pair. The p-values allow for the number of pairs (Holm); intervals do not."
+    blocks: list[Block] = [
+        Figure("differences", f"{leader} minus each other model, with 95 % intervals.", draw, size),
+        Table("differences", caption, rows, shown=15),
+    ]
+    return Section("Paired differences", blocks)
+
+
+def _leader(results: Results) -> str:
+    best = results["models"][results["best"]]
+    return (
+        f"{held_out_stays(results['scheme'], best['stays'])}, {results['best']} told deaths from "
+        f"survivors best (AUROC {with_limits(best['metrics']['auroc'])})."
+    )
+
+
+def _runners_up(results: Results) -> str:
+    pairs = [pair for pair in results["differences"] if pair["model"] == results["best"]]
+    behind = [pair["other"] for pair in pairs if pair["auroc"]["p_adjusted"] < _SIGNIFICANT]
+    level = [pair["other"] for pair in pairs if pair["other"] not in behind]
+    parts = [
+        f"{verdict} {_joined(names)}"
+        for verdict, names in (("is clearly ahead of", behind), ("cannot be told from", level))
+        if names
+    ]
+    return f"On the same stays it {', but '.join(parts)}."
+
+
+def _calibration(models: Models) -> str:
+    by_fault: dict[str, list[str]] = {}
+    for name, model in models.items():
+        by_fault.setdefault(" and ".join(calibration_faults(model)), []).append(name)
+    sound = by_fault.pop("", [])
+    if not by_fault:
+        return "No model shows a clear fault in its calibration."
+    faults = "; ".join(f"{fault} for {_joined(names)}" for fault, names in by_fault.items())
+    return f"Risks are {faults}" + ("; the rest show no clear fault." if sound else ".")
+
+
+def _joined(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _narrowing(results: Results) -> list[str]:
+    stays, models = results["flow"]["stays"], results["models"]
+    wider = {name: m["stays_suited"] for name, m in models.items() if m["stays_suited"] > stays}
+    windows = {model["subject"]["hours"] for model in models.values()}
+    notices = []
+    if wider:
+        notices.append(
+            f"Only the {stays:,} stays that suit every model were used; {listing(wider)} could "
+            f"have used up to {max(wider.values()):,}."
+        )
+    if len(windows) > 1:
+        notices.append(
+            f"The models see from {min(windows):g} to {max(windows):g} hours of each stay, so they "
+            "differ in what they know as well as in how they learn."
+        )
+    return notices
+
+
+def _results_section(models: Models) -> Section:
+    rows = [
+        {"Model": name, **metric_cells(m["metrics"], MAIN_METRICS)} for name, m in models.items()
+    ]
+    table = Table("metrics", "Held-out performance, with 95 % intervals.", rows)
+    return Section("Results", [table, roc_figure(models), precision_recall_figure(models)])
+
+
+def _alerts_section(models: Models) -> Section:
+    names = tuple(METRICS)[tuple(METRICS).index("sensitivity") :]
+    rows = [{"Model": name, **metric_cells(m["metrics"], names)} for name, m in models.items()]
+    caption = "Yes/no predictions at each model's threshold, which no test stay helped to choose."
+    return Section(
+        "Acting on the risks", [decision_figure(models), Table("predictions", caption, rows)]
+    )
+
+
+def _subgroup_sections(models: Models) -> list[Section]:
+    def table(name: str, metric: str, form: str) -> Table:
+        rows = [
+            counts(groups[0])
+            | {
+                model: TOO_SMALL if group["too_small"] else Cell(group[metric], form)
+                for model, group in zip(models, groups, strict=True)
+            }
+            for groups in zip(*(model["subgroups"] for model in models.values()), strict=True)
+        ]
+        return Table(name, f"{METRICS[metric][0]} by group. {TOO_SMALL_RULE}", rows)
+
+    tables = [
+        table("subgroups-auroc", "auroc", ".2f"),
+        table("subgroups-observed-expected", "observed_expected", ".2f"),
+    ]
+    return [Section("Subgroups", tables)] if tables[0].rows else []
+
+
+def _methods(results: Results) -> Section:
+    models = results["models"]
+    paired = (
+        "All models shared the same splits. Differences were paired (DeLong's test for the AUROC), "
+        "and their p-values adjusted by Holm's method."
+    )
+    paragraphs = [
+        methods.data_sentences(results["flow"]),
+        *(methods.model_sentences(model["subject"]) for model in models.values()),
+        [*methods.scheme_sentences(results["scheme"]), paired],
+        [
+            *methods.analysis_sentences(models[results["best"]]),
+            *methods.incumbent_sentences(results),
+        ],
+    ]
+    return methods.methods_section(paragraphs, results["scheme"])

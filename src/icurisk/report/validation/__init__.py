@@ -1,0 +1,1 @@
+"""The sections, sentences and methods that validation reports are made of."""

@@ -1,0 +1,110 @@
+"""Who the patients were, here and in training, and whether there were enough of them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from icurisk.report.page import Block, Cell, Section, Table, Text
+
+Summary = Mapping[str, Any]
+
+_SHOWN = 20
+_MOST_LEVELS = 12
+_CRITERIA = {
+    "shrinkage": "Overfitting shrinks effects by no more than 10 %",
+    "optimism": "Apparent R² is too high by no more than 0.05",
+    "death_rate": "The death rate is known to within 5 percentage points",
+    "observed_expected": "The interval of observed / expected is no wider than 0.2",
+    "calibration_slope": "The interval of the calibration slope is no wider than 0.2",
+    "auroc": "The interval of the AUROC is no wider than 0.1",
+}
+
+
+def case_mix_section(case_mix: Mapping[str, Summary]) -> Section:
+    rows = [
+        {"Variable": label, "Missing": _missing(summary), "Mean or share": value, "SD": spread}
+        for name, summary in case_mix.items()
+        for label, value, spread in _lines(name, summary, summary.get("levels", {}))
+    ]
+    caption = "The training stays. A time series counts once a stay, by its mean in the window."
+    return Section("Case mix and missing values", [Table("case-mix", caption, rows, shown=_SHOWN)])
+
+
+def shift_section(shift: Mapping[str, Any]) -> Section:
+    def prominence(row: Mapping[str, Any]) -> tuple[bool, float]:
+        return not row["flags"], -abs(row["standardised_difference"] or 0)
+
+    rows = []
+    for row in sorted(shift["variables"], key=prominence):
+        then, now = row["training"], row["here"]
+        levels = then.get("levels", {}) | now.get("levels", {})
+        lines = zip(*(_lines(row["variable"], each, levels) for each in (then, now)), strict=True)
+        for index, ((label, before, _), (_, after, _)) in enumerate(lines):
+            once = {
+                "Standardised difference": Cell(row["standardised_difference"], ".2f"),
+                "Missing in training": _missing(then),
+                "Missing here": _missing(now),
+                "Note": _note(row),
+            }
+            once = once if index == 0 else dict.fromkeys(once, "")
+            rows.append({"Variable": label, "In training": before, "Here": after, **once})
+    caption = (
+        "Means or shares, the most changed first. A standardised difference past 0.2 is a real "
+        "shift in case mix; for a category it is that of its most changed level."
+    )
+    calm = "No variable is absent here, or charted very differently from training."
+    blocks: list[Block] = [
+        Text(" ".join(shift["sentences"]) or calm),
+        Table("shift", caption, rows, shown=_SHOWN),
+    ]
+    return Section("Differences from the training data", blocks)
+
+
+def sample_size_section(size: Mapping[str, Any]) -> Section:
+    rows = [
+        {"Criterion": _CRITERIA[name], "Stays needed": needed, "Met": size["stays"] >= needed}
+        for name, needed in size["criteria"].items()
+    ]
+    caption = "Riley's criteria for validating a prediction model."
+    if size["purpose"] == "development":
+        caption = (
+            f"Riley's criteria for {size['parameters']:,} candidate parameters and a Cox-Snell R² "
+            f"of {size['r_squared']:.2f}. They are made for unpenalised regression, and are only a "
+            "guide for other models: the held-out calibration slope shows the real overfitting."
+        )
+    return Section("Sample size", [Text(size_sentence(size)), Table("sample-size", caption, rows)])
+
+
+def size_sentence(size: Mapping[str, Any]) -> str:
+    verb = "develop" if size["purpose"] == "development" else "validate"
+    return (
+        f"By Riley's criteria it takes {size['needed']:,} stays to {verb} such a model, and there "
+        f"were {'' if size['enough'] else 'only '}{size['stays']:,}."
+    )
+
+
+def _lines(
+    name: str, summary: Summary, levels: Mapping[str, float]
+) -> Iterator[tuple[str, Cell, Cell | str]]:
+    """Label, mean or share, and SD: one line for a number, and one a level for a category."""
+    if not levels:
+        yield name, _rounded(summary.get("mean")), _rounded(summary.get("sd"))
+    for level in sorted(levels, key=lambda level: -levels[level])[:_MOST_LEVELS]:
+        yield f"{name}: {level}", Cell(summary.get("levels", {}).get(level, 0.0), ".1%"), ""
+
+
+def _rounded(value: float | None) -> Cell:
+    size = abs(value or 0)
+    return Cell(value, ",.0f" if size >= 1000 else ".1f" if size >= 10 else ".2f")
+
+
+def _missing(summary: Summary) -> Cell:
+    return Cell(1.0 - summary["measured"], ".0%")
+
+
+def _note(row: Mapping[str, Any]) -> str:
+    note = ", ".join(row["flags"])
+    if "charted" in note:
+        note += (
+            f" ({row['here']['readings']:g} readings a stay, from {row['training']['readings']:g})"
+        )
+    return note

@@ -1,0 +1,261 @@
+"""A methods section written from what was run, and the TRIPOD+AI items that it answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from icurisk import __version__
+from icurisk.errors import listing
+from icurisk.report.page import Section, Table, Text
+from icurisk.report.tables import number
+from icurisk.report.validation.case_mix import size_sentence
+from icurisk.report.validation.verdict import Results, counted, with_limits
+
+_LAYOUTS = {
+    "physionet2012": "records in the format of the PhysioNet Challenge 2012",
+    "mimic-iii": "a database in the format of MIMIC-III",
+    "mimic-iv": "a database in the format of MIMIC-IV",
+    "export": "an export of stays and time-stamped measurements",
+    "table": "a table with one row a stay",
+}
+_FEATURE_SETS = {
+    "rich": "summaries of each measurement's level, spread and course",
+    "steinmeyer": "the summaries of Steinmeyer and Wiese",
+    "steinmeyer-mimic": "the summaries of Steinmeyer and Wiese",
+    "saps2": "admission data and the worst values of the SAPS II items",
+    "saps2-score": "the SAPS II score",
+    "table": "columns named by the analyst",
+}
+_FOR_AUTHORS = (
+    "Only the authors can supply the rest: title, abstract and aims (items 1 to 4), dates, setting "
+    "and treatments (5b, 6a, 6c), how outcome and predictors were assessed (8b, 8c, 9c), ethics, "
+    "funding, registration, data sharing and patient involvement (17 to 19), and the discussion "
+    "(25 to 27)."
+)
+
+
+def methods_sections(results: Results) -> list[Section]:
+    subject = results["subject"]
+    paragraphs = [
+        data_sentences(results["flow"]),
+        [*model_sentences(subject), _threshold(results)],
+        [
+            *scheme_sentences(results["scheme"]),
+            *_origin(results),
+            size_sentence(results["sample_size"]),
+        ],
+        [*analysis_sentences(results), *_breakdown(results), *incumbent_sentences(results)],
+    ]
+    rows = [
+        {"Item": item, "Topic": topic, "In this study": answer}
+        for item, topic, answer in _tripod(results)
+        if answer
+    ]
+    checklist = Table("tripod-ai", "The items that this run can answer.", rows)
+    return [
+        methods_section(paragraphs, results["scheme"]),
+        Section("TRIPOD+AI", [checklist, Text(_FOR_AUTHORS)]),
+    ]
+
+
+def methods_section(paragraphs: list[list[str]], scheme: Mapping[str, Any]) -> Section:
+    software = f"The analysis used icurisk {__version__} with seed {scheme['seed']}."
+    texts = [" ".join(filter(None, sentences)) for sentences in paragraphs]
+    return Section("Methods", [*map(Text, texts), Text(software)])
+
+
+def data_sentences(flow: Mapping[str, Any]) -> list[str]:
+    return [_source(flow), _eligibility(flow), _participants(flow), _cleaning(flow)]
+
+
+def model_sentences(subject: Mapping[str, Any]) -> list[str]:
+    if subject["kind"] == "column":
+        return [f"Risks were taken as given, from the column '{subject['name']}'."]
+    return [_model(subject), _predictors(subject)]
+
+
+def scheme_sentences(scheme: Mapping[str, Any]) -> list[str]:
+    split = scheme["split"]
+    if split == "external":
+        return ["The risks were compared with the outcomes as they stood, with nothing refitted."]
+    if split == "temporal":
+        design = (
+            f"Validation was temporal: {scheme['training_stays']:,} stays from "
+            f"{scheme['first_day']} on trained, and the {scheme['test_stays']:,} from "
+            f"{scheme['first_test_day']} to {scheme['last_day']} tested. Earlier stays of the "
+            f"tested patients ({scheme['withheld']:,}) were kept out of training."
+        )
+    elif split == "site":
+        design = (
+            f"Each of the {scheme['sites']:,} sites was left out in turn, and tested by a model of "
+            "the other sites' patients; the held-out risks were pooled."
+        )
+    else:
+        design = (
+            f"Validation was by {scheme['folds']}-fold cross-validation, stratified by outcome, "
+            "with all the stays of a patient in one fold; the held-out risks were pooled."
+        )
+    sentences = [design, "Every learnt step was repeated within each training set."]
+    if split == "bootstrap":
+        sentences[0] = (
+            f"Metrics were corrected for optimism with {scheme['samples']:,} bootstrap samples of "
+            "patients (Harrell), and their apparent intervals moved by the same amount. Curves, "
+            f"thresholds and subgroups come from {scheme['folds']} folds of cross-validation."
+        )
+    if scheme.get("repeats", 1) > 1:
+        sentences.append(
+            f"This was done {scheme['repeats']} times; each repeat was scored by itself and the "
+            "results averaged. The ROC and precision-recall curves and the groups of risk are "
+            "those of the first repeat."
+        )
+    return [*sentences, "Intervals describe the sampling of test stays, not of training stays."]
+
+
+def analysis_sentences(assessment: Results) -> list[str]:
+    curve, test = assessment["calibration_curve"], assessment["hosmer_lemeshow"]
+    smooth = curve and f"a restricted cubic spline of the log odds with {curve['knots']} knots, "
+    return [
+        "Discrimination was measured by the AUROC and by average precision, and overall accuracy "
+        "by the Brier score. Calibration was measured by the ratio of observed to expected deaths, "
+        f"the calibration intercept and slope, {smooth or ''}and the Hosmer-Lemeshow test on "
+        f"{counted(len(test['groups']), 'group')}.",
+        "The 95 % intervals are DeLong's for the AUROC, Wilson's for proportions, and from "
+        "sandwich variances for the rest.",
+        "Since some patients had several stays, variances and tests were clustered by patient."
+        if assessment["repeated_patients"]
+        else "Stays were treated as independent, as no patient was known to have more than one.",
+    ]
+
+
+def incumbent_sentences(results: Results) -> list[str]:
+    found = results["incumbent"]
+    if found is None:
+        return []
+    sentences = [f"Differences from {found['name']} were paired on the same stays."]
+    if found["recalibrated"]:
+        terms = "its log odds" if found["recalibrated_on"] == "risk" else "the score"
+        sentences.append(
+            f"It was also recalibrated by logistic regression on {terms}, with each stay's risk "
+            "from a fit to other patients."
+        )
+    return sentences
+
+
+def _source(flow: Mapping[str, Any]) -> str:
+    kind = "The data was simulated, and" if flow["simulated"] else "The data"
+    return f"{kind} came from {flow['source']}, {_LAYOUTS[flow['layout']]}."
+
+
+def _eligibility(flow: Mapping[str, Any]) -> str:
+    excluded = "; ".join(f"{count:,} {reason}" for reason, count in flow["excluded"].items())
+    if not excluded:
+        return f"All {flow['read']:,} ICU stays were eligible."
+    lost = flow["read"] - flow["stays"]
+    return f"Of {flow['read']:,} ICU stays, {lost:,} had to be excluded ({excluded})."
+
+
+def _participants(flow: Mapping[str, Any]) -> str:
+    return (
+        f"The outcome was death in hospital, which ended {flow['deaths']:,} of the "
+        f"{flow['stays']:,} stays of {flow['patients']:,} patients."
+    )
+
+
+def _cleaning(flow: Mapping[str, Any]) -> str:
+    unread, dropped = (sum(flow[key].values()) for key in ("unread", "dropped"))
+    if not unread + dropped:
+        return "No value was removed."
+    return f"Cleaning removed {counted(dropped, 'value')}, and {unread:,} could not be read."
+
+
+def _model(subject: Mapping[str, Any]) -> str:
+    calibrated = ", calibrated on out-of-fold predictions" if subject["calibrated"] else ""
+    return f"The model {subject['name']} was {subject['method']}{calibrated}."
+
+
+def _predictors(subject: Mapping[str, Any]) -> str:
+    window = f", up to hour {subject['hours']:g} of the ICU stay" if subject["hours"] else ""
+    variables = listing(subject["variables"], most=25)
+    return (
+        f"It drew on {counted(subject['features'], 'candidate feature')}: "
+        f"{_FEATURE_SETS[subject['feature_set']]}{window} ({variables})."
+    )
+
+
+def _threshold(results: Results) -> str:
+    if results["threshold"] is None:
+        return ""
+    origin = (
+        "was set by the analyst"
+        if results["threshold_given"]
+        else "balanced sensitivity and precision on out-of-fold predictions in training"
+    )
+    return f"The threshold for predicting death, {number(results['threshold'], '.1%')}, {origin}."
+
+
+def _origin(results: Results) -> list[str]:
+    training = results["subject"].get("training")
+    if training is None:
+        return []
+    simulated = "simulated " * training["simulated"]
+    sentences = [
+        f"The model had been trained on {training['stays']:,} {simulated}stays of "
+        f"{training['source']}, with {training['deaths']:,} deaths."
+    ]
+    return sentences + [
+        f"It was then recalibrated, with intercept {number(update['intercept'])} and slope "
+        f"{number(update['slope'])}."
+        for update in results["subject"]["recalibrations"]
+    ]
+
+
+def _breakdown(results: Results) -> list[str]:
+    factors = list(dict.fromkeys(group["factor"] for group in results["subgroups"]))
+    return [f"Results were broken down by {listing(factors, most=12)}."] if factors else []
+
+
+def _tripod(results: Results) -> list[tuple[str, str, str]]:
+    """Item, topic and answer. An item with no answer does not apply to this run."""
+    flow, subject, metrics = results["flow"], results["subject"], results["metrics"]
+    is_model, external = subject["kind"] == "model", results["scheme"]["split"] == "external"
+    sampling = subject.get("settings", {}).get("sampling")
+    imbalance = (
+        f"Classes were rebalanced in training ({sampling}), and risks calibrated afterwards."
+        if sampling
+        else "Classes were not resampled."
+    )
+    missing = (
+        "No stay was excluded for a missing predictor; the model deals with gaps as it learnt to "
+        "in training. The share missing is tabulated for each variable."
+        if is_model
+        else "Stays without a risk or an outcome were excluded, and counted."
+    )
+    by_site = any(group["factor"] == "Site" for group in results["subgroups"])
+    performance = (
+        f"AUROC {with_limits(metrics['auroc'])}; observed/expected "
+        f"{with_limits(metrics['observed_expected'], '.2f')}. See Every metric."
+    )
+    compared = " ".join(_origin(results)) + " See Differences from the training data."
+    return [
+        ("5a", "Source of the data", _source(flow)),
+        ("6b, 20a", "Who was included", _eligibility(flow)),
+        ("7", "Data preparation", _cleaning(flow)),
+        ("8a, 21", "Outcome and numbers", _participants(flow)),
+        ("9a, 9b", "Predictors", _predictors(subject) if is_model else ""),
+        ("10", "Sample size", size_sentence(results["sample_size"])),
+        ("11", "Missing data", missing),
+        ("12a", "How the data was used", scheme_sentences(results["scheme"])[0]),
+        ("12c, 12g", "Where risks came from", model_sentences(subject)[0]),
+        ("12d, 23b", "Differences between sites", "See Subgroups." if by_site else ""),
+        ("12e", "Measures of performance", "Discrimination, calibration and net benefit."),
+        ("13", "Class imbalance", imbalance if is_model else ""),
+        ("14", "Fairness", " ".join(_breakdown(results))),
+        ("15", "Output", f"A probability of death in hospital. {_threshold(results)}"),
+        ("16, 20c", "Training against evaluation", compared if is_model and external else ""),
+        (
+            "20b",
+            "Patients' characteristics",
+            "" if external else "See Case mix and missing values.",
+        ),
+        ("22", "The full model", "" if external else "The model file; study.toml rebuilds it."),
+        ("23a", "Performance", performance),
+    ]

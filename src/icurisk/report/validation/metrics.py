@@ -1,0 +1,138 @@
+"""The sections on discrimination, calibration and thresholds, and the table of every metric."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from icurisk.report.page import Block, Cell, Flow, Section, Table, Text
+from icurisk.report.performance_plots import (
+    calibration_figure,
+    decision_figure,
+    p_text,
+    precision_recall_figure,
+    roc_figure,
+)
+from icurisk.report.tables import number
+from icurisk.report.validation.verdict import Results, counted
+
+# Label, format and meaning.
+METRICS = {
+    "auroc": ("AUROC", ".3f", "How often a death outranks a survivor. Guessing gives 0.5."),
+    "auprc": ("AUPRC", ".3f", "Average precision. Guessing gives the death rate."),
+    "brier": ("Brier score", ".4f", "Mean squared error of the risks. Lower is better."),
+    "log_loss": ("Log loss", ".4f", "Mean negative log likelihood. Lower is better."),
+    "observed_expected": ("Observed / expected", ".3f", "Below 1, risks are too high."),
+    "calibration_slope": ("Calibration slope", ".3f", "Below 1, risks are too extreme."),
+    "calibration_intercept": (
+        "Calibration intercept",
+        ".3f",
+        "With the slope fixed at 1. Below 0, risks are too high.",
+    ),
+    "sensitivity": ("Sensitivity", ".3f", "Deaths that raised an alert."),
+    "specificity": ("Specificity", ".3f", "Survivors who raised none."),
+    "precision": ("Precision", ".3f", "Alerts that were followed by death."),
+    "accuracy": ("Accuracy", ".3f", "Stays predicted correctly."),
+    "balanced_accuracy": ("Balanced accuracy", ".3f", "Mean of sensitivity and specificity."),
+    "minimum_score": (
+        "Minimum score",
+        ".3f",
+        "Least of sensitivity, accuracy and balanced accuracy (Steinmeyer and Wiese).",
+    ),
+    "event1": ("Challenge Event 1", ".3f", "Lesser of sensitivity and precision."),
+}
+MAIN_METRICS = ("auroc", "auprc", "brier", "observed_expected", "calibration_slope")
+
+
+def metric_cells(metrics: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Cell]:
+    """A table row's cells for these metrics, by label."""
+    return {METRICS[name][0]: Cell(metrics.get(name), METRICS[name][1]) for name in names}
+
+
+def flow_section(flow: Mapping[str, Any], *sentences: str) -> Section:
+    return Section("Stays analysed", [Flow(flow), *map(Text, (*sentences, *flow["remarks"]))])
+
+
+def performance_section(results: Results) -> Section:
+    one = {results["subject"]["name"]: results}
+    curve = results["calibration_curve"]
+    if curve is None:
+        text = "There are too few deaths, or too few distinct risks, for a smooth curve."
+    else:
+        mean, chance, most = (f"{100 * curve[k]:.1f}" for k in ("ici", "ici_by_chance", "e90"))
+        text = (
+            f"On average a stay's risk lies {mean} percentage points from the smooth curve (the "
+            f"integrated calibration index), and nine in ten lie within {most}. Chance alone "
+            f"would put perfect risks about {chance} points away in a sample of this size."
+        )
+    blocks: list[Block] = [roc_figure(one), calibration_figure(one), Text(text)]
+    return Section("Discrimination and calibration", blocks)
+
+
+def alerts_section(results: Results) -> Section:
+    one = {results["subject"]["name"]: results}
+    marker = "given" if results["threshold_given"] else "the model's own"
+    rows = [
+        {
+            "Alert from": Cell(row["threshold"], ".1%" if row["own"] else ".0%"),
+            "Alerts per 100": row["alerts_per_100"],
+            "Deaths caught per 100": row["deaths_caught_per_100"],
+            "Deaths missed per 100": row["deaths_missed_per_100"],
+            "Sensitivity": row["sensitivity"],
+            "Specificity": row["specificity"],
+            "Precision": row["precision"],
+            "Survival without an alert": row["negative_predictive_value"],
+        }
+        | ({"Threshold": marker if row["own"] else ""} if results["threshold"] else {})
+        for row in results["thresholds"]
+    ]
+    formats = {heading: ".1f" if "per 100" in heading else ".2f" for heading in rows[0]}
+    caption = "What each threshold would mean for 100 patients, with 95 % intervals."
+    table = Table("thresholds", caption, rows, formats)
+    return Section(
+        "Acting on the risks", [table, decision_figure(one), precision_recall_figure(one)]
+    )
+
+
+def every_metric_section(results: Results, *more: Block) -> Section:
+    rows: list[dict[str, Any]] = [
+        {"Metric": label, "Estimate": Cell(results["metrics"][name], form), "Meaning": meaning}
+        for name, (label, form, meaning) in METRICS.items()
+        if name in results["metrics"]
+    ]
+    curve = results["calibration_curve"] or {"ici": None}
+    rows += [
+        {
+            "Metric": "Challenge Event 2",
+            "Estimate": Cell(results["event2"], ".2f"),
+            "Meaning": "Misfit over the range of risks. Lower is better; it grows with the stays.",
+        },
+        {
+            "Metric": "Integrated calibration index",
+            "Estimate": Cell(curve["ici"], ".4f"),
+            "Meaning": "Mean distance of the risks from the smooth calibration curve.",
+        },
+    ]
+    caption = "Every metric, with 95 % intervals."
+    if results["threshold"] is None:
+        caption += " Give --threshold for sensitivity and the other metrics of yes/no predictions."
+    tables = [Table("metrics", caption, rows), *more, _risk_groups(results["hosmer_lemeshow"])]
+    return Section("Every metric", tables)
+
+
+def _risk_groups(test: Mapping[str, Any]) -> Table:
+    rows = [
+        {
+            "Group": index,
+            "Stays": group["stays"],
+            "Deaths": group["deaths"],
+            "Expected deaths": Cell(group["expected"], ",.1f"),
+            "Mean risk": Cell(group["risk"], ".1%"),
+            "Observed mortality": Cell(group["observed"], ".1%"),
+        }
+        for index, group in enumerate(test["groups"], start=1)
+    ]
+    caption = (
+        f"Hosmer-Lemeshow: χ² = {number(test['statistic'], ',.1f')} on "
+        f"{counted(test['df'], 'degree')} of freedom, {p_text(test['p'])}. In a large sample the "
+        "test rejects misfit too small to matter, so read it beside the calibration plot."
+    )
+    return Table("hosmer-lemeshow", caption, rows)

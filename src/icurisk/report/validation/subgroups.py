@@ -1,0 +1,100 @@
+"""Results by subgroup, as a forest plot and a table."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from icurisk.errors import listing
+from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
+from icurisk.report.performance_plots import shortened
+from icurisk.report.style import BLUE, GREY
+from icurisk.report.validation.verdict import Results
+from icurisk.validation.subgroups import FEWEST_TO_JUDGE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+TOO_SMALL = "too small to judge"
+TOO_SMALL_RULE = f"A group with fewer than {FEWEST_TO_JUDGE} deaths or survivors is {TOO_SMALL}."
+
+_MOST_PLOTTED = 30
+
+
+def subgroup_sections(results: Results) -> list[Section]:
+    groups = results["subgroups"]
+    if not groups:
+        return []
+    judged = [group for group in groups if not group["too_small"]]
+    rows = [
+        {
+            **counts(group),
+            "Expected": Cell(group["expected_deaths"], ",.1f"),
+            "AUROC": TOO_SMALL if group["too_small"] else group["auroc"],
+            "Observed / expected": Cell(group["observed_expected"], ".2f"),
+            "Calibration slope": Cell(group["calibration_slope"], ".2f"),
+        }
+        for group in groups
+    ]
+    blocks: list[Block] = [Table("subgroups", f"With 95 % intervals. {TOO_SMALL_RULE}", rows)]
+    if len(judged) > 1:
+        blocks = [Text(_standing_out(judged)), _forest(judged, results["metrics"]), *blocks]
+    return [Section("Subgroups", blocks)]
+
+
+def counts(group: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "By": group["factor"],
+        "Group": group["group"],
+        "Stays": group["stays"],
+        "Deaths": group["deaths"],
+    }
+
+
+def _label(group: Mapping[str, Any]) -> str:
+    return f"{group['factor']}: {group['group']}"
+
+
+def _standing_out(judged: Sequence[Mapping[str, Any]]) -> str:
+    ratios = {_label(g): g["observed_expected"] for g in judged if g["observed_expected"]["low"]}
+    sides = {
+        "More": [label for label, ratio in ratios.items() if ratio["low"] > 1],
+        "Fewer": [label for label, ratio in ratios.items() if ratio["high"] < 1],
+    }
+    found = [f"{side} died than expected in {listing(ls)}." for side, ls in sides.items() if ls]
+    if not found:
+        return "In every group large enough to judge, deaths agree with the number expected."
+    return " ".join([*found, "About one group in twenty stands out like this by chance."])
+
+
+def _forest(judged: Sequence[Mapping[str, Any]], overall: Mapping[str, Any]) -> Figure:
+    shown = judged[:_MOST_PLOTTED]
+
+    def draw(canvas: "Canvas") -> None:
+        left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
+        dots_with_limits(left, [group["auroc"] for group in shown], overall["auroc"]["estimate"])
+        dots_with_limits(right, [group["observed_expected"] for group in shown], 1)
+        left.set_yticks(range(len(shown)), [shortened(_label(group)) for group in shown])
+        left.set_xlabel("AUROC (dashed: all stays)")
+        right.set_xlabel("Observed / expected deaths")
+
+    caption = "Groups large enough to judge, with 95 % intervals."
+    if len(shown) < len(judged):
+        caption += f" These are the first {len(shown)} of {len(judged)}."
+    return Figure("subgroups", caption, draw, (WIDE[0], 0.9 + 0.25 * len(shown)))
+
+
+def dots_with_limits(axes: "Axes", metrics: Sequence[Mapping[str, Any]], reference: float) -> None:
+    """One panel of a forest plot, with the first metric at the top."""
+    low, value, high = (
+        np.array([metric[end] for metric in metrics], dtype=float)
+        for end in ("low", "estimate", "high")
+    )
+    rows = np.arange(len(metrics))
+    axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
+    axes.hlines(rows, low, high, color=BLUE)
+    axes.plot(value, rows, "o", color=BLUE, markersize=5)
+    axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
+    axes.tick_params(axis="y", length=0)
+    axes.grid(visible=False, axis="y")

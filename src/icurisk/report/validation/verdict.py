@@ -1,0 +1,138 @@
+"""How good a set of risks is, in three plain sentences and a row of tiles."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from icurisk.report.page import Tile
+from icurisk.report.tables import limits, number
+
+Results = Mapping[str, Any]
+
+FEW_DEATHS = 100
+"""Below this many deaths or survivors, a validation is commonly held to be too imprecise."""
+
+_GRADES = {0.9: "excellent", 0.8: "good", 0.7: "fair", 0.6: "poor", 0.0: "very poor"}
+_EXAMPLE_THRESHOLD = 0.2
+_SLIGHT = 0.1
+_TOLERABLE = (0.75, 4 / 3)
+_VISIBLE_MISFIT = 0.02
+
+
+def summary(results: Results, stays: str) -> list[str]:
+    """`stays` says where the figures come from, as in `On 4,000 new stays`."""
+    name = (
+        "the model" if results["subject"]["kind"] == "model" else f"'{results['subject']['name']}'"
+    )
+    return [_ranking(results, stays, name), _calibration(results), _alerts(results)]
+
+
+def tiles(results: Results) -> list[Tile]:
+    shown = {
+        "AUROC": ("auroc", ".3f"),
+        "Observed / expected": ("observed_expected", ".2f"),
+        "Calibration slope": ("calibration_slope", ".2f"),
+        "AUPRC": ("auprc", ".3f"),
+        "Brier score": ("brier", ".3f"),
+    }
+    metrics = results["metrics"]
+    return [
+        Tile(label, number(metrics[name]["estimate"], form), limits(metrics[name], form))
+        for label, (name, form) in shown.items()
+    ]
+
+
+def few_deaths_notice(results: Results) -> list[str]:
+    deaths, survivors = results["deaths"], results["stays"] - results["deaths"]
+    if min(deaths, survivors) >= FEW_DEATHS:
+        return []
+    return [
+        f"With {counted(deaths, 'death')} and {counted(survivors, 'survivor')}, these figures are "
+        f"imprecise: read the intervals. A validation needs at least {FEW_DEATHS} of each."
+    ]
+
+
+def with_limits(metric: Mapping[str, Any], form: str = ".3f") -> str:
+    interval = limits(metric, form)
+    return number(metric["estimate"], form) + (
+        f", 95\u00a0% interval {interval}" if interval else ""
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def calibration_faults(results: Results) -> list[str]:
+    """What the intervals show to be wrong with the risks, as adjectives."""
+    metrics = results["metrics"]
+    faults = [
+        _fault(metrics["observed_expected"], "too high", "too low"),
+        _fault(metrics["calibration_slope"], "too extreme", "too close to the average"),
+    ]
+    found = [fault for fault in faults if fault]
+    curve, p = results["calibration_curve"], results["hosmer_lemeshow"]["p"]
+    if not found and curve and curve["ici"] > _VISIBLE_MISFIT and p is not None and p < 0.01:
+        return ["right on average but wrong in parts of their range"]
+    return found
+
+
+def _ranking(results: Results, stays: str, name: str) -> str:
+    auroc = results["metrics"]["auroc"]
+    value = auroc["estimate"]
+    if auroc["low"] is not None and auroc["high"] < 0.5:
+        grade = "worse than guessing, so check which outcome means death"
+    elif value == 0.5 or (auroc["low"] is not None and auroc["low"] <= 0.5):
+        grade = "not shown to be better than guessing"
+    else:
+        grade = next(word for least, word in _GRADES.items() if value >= least)
+    return (
+        f"{stays}, {name} gave a patient who died a higher risk than one who survived "
+        f"{100 * value:.0f} times in 100, which is {grade} (AUROC {with_limits(auroc)})."
+    )
+
+
+def _calibration(results: Results) -> str:
+    metrics = results["metrics"]
+    judged = [metrics["observed_expected"], metrics["calibration_slope"]]
+    if faults := calibration_faults(results):
+        verdict = f"its risks are {' and '.join(faults)}"
+    elif all(m["low"] and _TOLERABLE[0] < m["low"] < m["high"] < _TOLERABLE[1] for m in judged):
+        verdict = "its risks are well calibrated"
+    else:
+        verdict = "the data is too thin to say that its risks are well calibrated"
+    ratio, slope = (number(metric["estimate"], ".2f") for metric in judged)
+    return (
+        f"It expected {results['expected_deaths']:,.0f} deaths where there were "
+        f"{results['deaths']:,}, and {verdict} (observed/expected {ratio}, slope {slope})."
+    )
+
+
+def _fault(metric: Mapping[str, Any], below: str, above: str) -> str | None:
+    if metric["low"] is None or metric["low"] <= 1 <= metric["high"]:
+        return None
+    degree = "slightly " if abs(metric["estimate"] - 1) < _SLIGHT else ""
+    return degree + (below if metric["estimate"] < 1 else above)
+
+
+def _alerts(results: Results) -> str:
+    threshold = results["threshold"] or _EXAMPLE_THRESHOLD
+    row = next(row for row in results["thresholds"] if row["threshold"] == threshold)
+    start = f"An alert from a risk of {number(threshold, '.1%' if row['own'] else '.0%')}"
+    start += "" if row["own"] else ", for example,"
+    if row["precision"]["estimate"] is None:
+        return f"{start} would not have been raised for anyone."
+    caught, right = (number(row[name]["estimate"], ".0%") for name in ("sensitivity", "precision"))
+    return (
+        f"{start} would flag {row['alerts_per_100']:.0f} patients in 100 and catch {caught} of "
+        f"the deaths; {right} of those flagged died."
+    )
+
+
+def held_out_stays(scheme: Mapping[str, Any], stays: int) -> str:
+    """The start of a sentence that says how the figures were kept honest."""
+    return {
+        "folds": f"In cross-validation on {stays:,} stays",
+        "bootstrap": f"On {stays:,} stays, after correction for optimism",
+        "temporal": f"Trained on earlier stays and tested on the latest {stays:,}",
+        "site": f"On {stays:,} stays, with each site left out of training in turn",
+    }[scheme["split"]]

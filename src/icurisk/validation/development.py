@@ -1,0 +1,66 @@
+"""Internal validation: how good a model trained this way is on stays that it has not seen."""
+
+from dataclasses import replace
+from typing import Any
+
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.recipes.recipe import Recipe
+from icurisk.models.risk_model import RiskModel
+from icurisk.spec import Spec
+from icurisk.validation.assessment import assess, patients_among, repeated_patients
+from icurisk.validation.incumbent import against_incumbent, find_incumbent
+from icurisk.validation.optimism import bootstrap_optimism, check_bootstrap
+from icurisk.validation.resampling import held_out_risks
+from icurisk.validation.sample_size import development_size
+from icurisk.validation.splits import plan_splits
+from icurisk.validation.subgroups import groupings, subgroup_results
+from icurisk.validation.subject import describe_model
+
+
+def check_validation(recipe: Recipe, data: Dataset, spec: Spec) -> None:
+    """Raise now, before any training, what `validate_training` would raise about the options."""
+    if spec.split == "bootstrap":
+        check_bootstrap(recipe)
+    plan_splits(data, _holding_out(spec))
+    groupings(data, spec)
+    find_incumbent(data, spec)
+
+
+def validate_training(
+    recipe: Recipe, data: Dataset, spec: Spec, model: RiskModel
+) -> dict[str, Any]:
+    """Validate the procedure that made `model` from `data`, and describe the model itself."""
+    from icurisk.models.explanation.importance import variable_effects
+
+    optimism = bootstrap_optimism(recipe, data, spec, model) if spec.split == "bootstrap" else None
+    held = held_out_risks(recipe, data, _holding_out(spec))
+    died, patients = data.died[held.rows], patients_among(repeated_patients(data), held.rows)
+    found = assess(died, held.risks, patients, held.predicted, threshold=model.threshold)
+    log_loss = found["metrics"]["log_loss"]["estimate"]
+    scheme = held.plan.scheme | {"seed": spec.seed}
+    if optimism is not None:
+        optimism["cross_validated"], found["metrics"] = found["metrics"], optimism["corrected"]
+        scheme |= {"split": "bootstrap", "samples": optimism["samples"]}
+    incumbent = find_incumbent(data, spec)
+    rate = float(data.died.mean())
+    return {
+        "subject": describe_model(recipe, model.settings, data),
+        "flow": data.flow(),
+        "scheme": scheme,
+        "threshold": model.threshold,
+        "threshold_given": spec.threshold is not None,
+        **found,
+        "optimism": optimism,
+        "subgroups": subgroup_results(groupings(data, spec), held.rows, died, held.risks, patients),
+        "incumbent": incumbent
+        and against_incumbent(incumbent, data, held.plan.splits, held.rows, held.risks),
+        "sample_size": development_size(model.columns, len(data.rows), rate, log_loss),
+        "case_mix": model.profile.case_mix,
+        "variables": variable_effects(model, data, spec.seed),
+        "details": recipe.details(model.blend, model.columns),
+    }
+
+
+def _holding_out(spec: Spec) -> Spec:
+    """The bootstrap corrects metrics alone, so curves and subgroups then come from folds."""
+    return replace(spec, split="folds", repeats=None) if spec.split == "bootstrap" else spec

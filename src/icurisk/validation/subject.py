@@ -1,0 +1,29 @@
+"""What was validated, as plain data from which a methods section can be written."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from icurisk.feature_sets.dataset import Dataset
+
+if TYPE_CHECKING:
+    from icurisk.models.recipes.recipe import Recipe
+
+
+def describe_model(recipe: "Recipe", settings: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
+    features = [column for column in data.features.columns if not column.helper]
+    return {
+        "kind": "model",
+        "name": recipe.name,
+        "method": recipe.method.format(**settings),
+        "settings": dict(settings),
+        "calibrated": recipe.calibrate,
+        "feature_set": data.feature_set.name,
+        "day_one": data.feature_set.day_one,
+        "hours": None if data.cohort.layout == "table" else data.hours,
+        "features": len(features),
+        "variables": list(dict.fromkeys(column.variable for column in features)),
+    }
+
+
+def describe_column(name: str) -> dict[str, Any]:
+    return {"kind": "column", "name": name}
