@@ -75,7 +75,7 @@ def test_errors_are_dropped_and_counted():
     cohort = cohort_of([(0, *event) for event in [*events, (2, "Temp", 37), (3, "pH", 735)]])
     dropped = build_dataset(cohort, FEATURE_SETS["steinmeyer"], Spec()).features.dropped
     assert dropped == {
-        f"implausible {n}": c for n, c in dict(Height=2, Weight=1, Temp=1, pH=1).items()
+        f"implausible {n}": c for n, c in {"Height": 2, "Weight": 1, "Temp": 1, "pH": 1}.items()
     }
     assert features_of(cohort, "steinmeyer")["Temp_max"] == [37]
 

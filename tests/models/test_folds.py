@@ -17,7 +17,7 @@ def test_folds_keep_patients_whole_and_deaths_even(seed):
 
 
 def test_too_few_deaths_for_the_folds_gives_the_counts():
-    with pytest.raises(InputError, match="10 folds need at least 10 .* there are 4 and 96"):
+    with pytest.raises(InputError, match=r"10 folds need at least 10 .* there are 4 and 96"):
         fold_numbers(np.arange(100) < 4, None, 10, 0)
 
 

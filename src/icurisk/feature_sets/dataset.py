@@ -136,7 +136,8 @@ class Dataset:
 def _recoded(codes: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Floats:
     position = {level.casefold(): index for index, level in enumerate(wanted)}
     lookup = np.array([position.get(level.casefold(), np.nan) for level in levels] + [np.nan])
-    return lookup[np.nan_to_num(codes, nan=len(levels)).astype(int)]
+    recoded: Floats = lookup[np.nan_to_num(codes, nan=len(levels)).astype(int)]
+    return recoded
 
 
 def build_dataset(

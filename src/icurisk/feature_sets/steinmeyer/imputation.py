@@ -97,4 +97,5 @@ def _mixed(state: Ints) -> Ints:
     mixed = state.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(multiplier)
-    return mixed ^ (mixed >> np.uint64(31))
+    finished: Ints = mixed ^ (mixed >> np.uint64(31))
+    return finished

@@ -49,9 +49,10 @@ def parse_records(records: list[bytes], places: list[str]) -> pl.DataFrame:
         for row in unsound.arg_true():
             if lines[row].strip(b", \r"):
                 line = first_lines[stay[row]] + row - sum(lengths[: stay[row]])
+                shown = lines[row][:60].decode(errors="replace")
                 raise InputError(
-                    f"{places[stay[row]]}, line {line}: {lines[row][:60].decode(errors='replace')!r}"
-                    " is not of the form HH:MM,Parameter,number. Mend or remove the line."
+                    f"{places[stay[row]]}, line {line}: {shown!r} is not of the form "
+                    "HH:MM,Parameter,number. Mend or remove the line."
                 )
     minutes = rows["hour"].to_numpy() * 60.0 + rows["minute"].to_numpy()
     parsed = rows.select(
