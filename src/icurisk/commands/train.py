@@ -11,9 +11,11 @@ from icurisk.files import PathLike
 from icurisk.models.model_file import save_model
 from icurisk.models.recipes import DEFAULT_MODEL, get_recipe
 from icurisk.models.training import train_model, training_data
+from icurisk.report.development import training_page
 from icurisk.report.tables import number
 from icurisk.report.wording import flow_sentences
 from icurisk.sources.reading import Data
+from icurisk.validation.development import check_validation, validate_training
 
 
 def train(
@@ -37,6 +39,8 @@ def train(
     recipe = get_recipe(settled.model or DEFAULT_MODEL)
     cohort = read_guarded(data, settled, [out, folder], spec)
     dataset = training_data(cohort, recipe, settled)
+    if report:
+        check_validation(recipe, dataset, settled)
     model = train_model(recipe, dataset, settled)
     # Saved first, so that a failure in the report does not cost the training.
     if out is not None:
@@ -44,9 +48,6 @@ def train(
     written = [] if out is None else [out]
 
     if report:
-        from icurisk.report.development import training_page
-        from icurisk.validation.development import validate_training
-
         results = validate_training(recipe, dataset, settled, model)
         result = reported(training_page(results), results, settled, folder)
         return replace(result, model=model, written=[*written, *result.written])
