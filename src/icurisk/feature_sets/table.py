@@ -1,0 +1,40 @@
+"""A table's own predictors: those that the user names, and no others."""
+
+import polars as pl
+
+from icurisk.errors import UsageError
+from icurisk.feature_sets.columns import Column, Features, Request, category, stack
+from icurisk.sources.cohort import Cohort
+from icurisk.sources.table.sheet import named
+from icurisk.spec import Spec
+
+
+def build(cohort: Cohort, request: Request) -> Features:
+    _check_names(cohort, request.spec)
+    columns = [cohort.columns[name] for name in request.spec.predictors]
+    return Features(
+        *stack(
+            [
+                category(values.name, values)
+                if values.dtype == pl.String
+                else (Column(values.name, values.name), values.to_numpy())
+                for values in columns
+            ]
+        )
+    )
+
+
+def _check_names(cohort: Cohort, spec: Spec) -> None:
+    if not spec.predictors:
+        raise UsageError(
+            f"{cohort.name}: name the predictors with --predictors A,B,C. They are never assumed, "
+            "since a table often holds columns that were recorded after the outcome."
+        )
+    for role in ("outcome", "id", "patient", "admission"):
+        for name in filter(named(getattr(spec, role)), spec.predictors):
+            raise UsageError(f"'{name}' is given as --{role}, so it cannot be a predictor.")
+    for position, name in enumerate(spec.predictors):
+        if name.casefold() in map(str.casefold, spec.predictors[:position]):
+            raise UsageError(f"'{name}' stands twice in --predictors. Name it once.")
+        if name not in cohort.columns.columns:
+            raise UsageError(f"{cohort.name} was read without '{name}'. Give its file or frame.")

@@ -1,0 +1,120 @@
+"""`Cells`: one column as the user wrote it, with all that a message needs to point at a cell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import polars as pl
+
+from icurisk.errors import InputError
+
+DateOrder = Literal["dmy", "mdy"]
+
+# "None" and "unknown" are not here: the first may mean zero, and both are often real categories.
+MISSING_WORDS = (
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "#n/a",
+    "#null!",
+    "<na>",
+    "nat",
+    "\\n",
+    ".",
+    "?",
+)
+
+_SPACES = " \t\r\n\u00a0\u2007\u2009\u202f\u200b\ufeff"
+_SHOWN_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes numbers and dates, as far as its options and other columns tell."""
+
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    separator: str | None = None
+    """None unless the file is delimited text."""
+    decimal_marks: frozenset[str] = frozenset()
+    """Those that the top rows use beyond doubt."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    source: str
+    name: str
+    values: pl.Series
+    """String, or the type that a workbook, Parquet file or frame gave the column."""
+    rows: pl.Series
+    """Each cell's row, as a spreadsheet would number it."""
+    notation: Notation = Notation()
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, column '{self.name}'"
+
+    def where(self, keep: pl.Series) -> "Cells":
+        return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
+
+    def fault(self, marked: pl.Series, complaint: str) -> None:
+        """Refuse the first marked cell, if any. `complaint` follows the cell's quoted text."""
+        found = marked.arg_true()
+        if found.is_empty():
+            return
+        text = self.where(marked).text()[0]
+        shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
+        others = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
+        raise InputError(
+            f"{self.source}, row {self.rows[found[0]]}{others}, column '{self.name}': "
+            f"{shown} {complaint}"
+        )
+
+    def text(self) -> pl.Series:
+        """Each cell without the space around it; null where it is blank."""
+        values = self.values
+        if values.dtype.is_float():
+            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        if values.dtype == pl.Duration:
+            return (values.dt.total_seconds() / 3600).cast(pl.String) + " hours"
+        return trimmed(values.cast(pl.String))
+
+    def identifiers(self) -> pl.Series:
+        """Like `text`, but null for the words that mean missing."""
+        text = self.text()
+        if self.values.dtype.is_numeric():
+            return text
+        short = text.filter(text.str.len_bytes() <= max(map(len, MISSING_WORDS)))
+        missing = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS)).unique()
+        return text.set(text.is_in(missing.implode()), None) if len(missing) else text
+
+    def labels(self) -> pl.Series:
+        """Categories. Spellings that differ only in case or spacing become the first one used."""
+
+        def merged(distinct: Cells) -> pl.Series:
+            label = pl.col("label").str.replace_all(r"\s+", " ")
+            # One program writes the code 2 as "2", and another as "2.0".
+            label = label.str.replace(r"^(-?\d+)[.,]0$", "${1}")
+            frame = distinct.identifiers().to_frame("label").select(label)
+            return frame.select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
+
+        return self.by_distinct(merged)
+
+    def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
+        """Interpret each distinct cell once. A fault names the first row that holds it."""
+        distinct = self.where(self.values.is_first_distinct())
+        meanings = interpret(distinct)
+        if len(meanings) == len(self.values):
+            return meanings
+        lookup = pl.DataFrame({"cell": distinct.values, "meaning": meanings})
+        cells = self.values.to_frame("cell")
+        return cells.join(lookup, "cell", "left", nulls_equal=True, maintain_order="left")[
+            "meaning"
+        ]
+
+
+def trimmed(text: pl.Series) -> pl.Series:
+    stripped = text.str.strip_chars(_SPACES)
+    return stripped.set(stripped == "", None)

@@ -1,0 +1,145 @@
+"""How each kind of column in a table of stays is read: predictor, risk, score or score item."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from icurisk.clinical.dictionary import name_key, variables
+from icurisk.errors import InputError, UsageError, listing, suggestion
+from icurisk.mapping import VariableMapping
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.headers import kind_of, standard_name, table_variables
+from icurisk.sources.table.numbers import read_numbers, try_numbers
+from icurisk.sources.table.outcomes import read_flags
+
+MOST_LEVELS = 500
+
+_HIGHEST_SAPS2 = 182  # Some registries add up the chronic diseases; 163 otherwise.
+
+
+def read_predictor(cells: Cells, categorical: bool) -> pl.Series:
+    """Numbers or categories. A column that mixes numbers with words is neither until told."""
+    if cells.values.dtype.is_temporal() and not categorical:
+        raise InputError(
+            f"{cells.place}: holds dates or times. Give a number made from them, such as the year."
+        )
+    if not categorical and cells.values.dtype != pl.Boolean:
+        numbers, stray = try_numbers(cells)
+        if not _are_categories(cells, numbers, stray):
+            cells.fault(
+                stray,
+                "is not a number, as other cells are. Mend or empty it; if the column holds "
+                "categories, name it in --categorical.",
+            )
+            return numbers
+    labels = cells.labels()
+    levels = labels.drop_nulls().n_unique()
+    if levels > MOST_LEVELS:
+        raise InputError(
+            f"{cells.place}: has {levels:,} categories, such as {labels.drop_nulls()[0][:40]!r}, "
+            f"and the limit is {MOST_LEVELS}. Merge rare ones, or leave the column out."
+        )
+    return labels
+
+
+def _are_categories(cells: Cells, numbers: pl.Series, stray: pl.Series) -> bool:
+    """Whether the column holds only words, or bands such as `<40`, `40-59` and `>=60`."""
+    if cells.values.dtype != pl.String:
+        return False
+    known = numbers.is_not_null()
+    limit = r"^\s*[<>≤≥]"
+    if known.any() and not cells.values[known.arg_max() or 0].strip().startswith(tuple("<>≤≥")):
+        return False
+    limits = cells.values.filter(known)
+    if not limits.str.contains(limit).all():
+        return False
+    if stray.any():
+        _refuse_numbers_with_units(cells.where(stray))
+        return True
+    bounds = limits.str.replace_all(r"[<>≤≥=\s]", "")
+    under = limits.str.contains("[<≤]")
+    return bool(set(bounds.filter(under).unique()) & set(bounds.filter(~under).unique()))
+
+
+def _refuse_numbers_with_units(words: Cells) -> None:
+    """`72 kg` in every row is a measurement, which must not pass for a category."""
+    distinct = words.where(words.values.is_first_distinct())
+    rest = distinct.text().str.extract(r"^[-+]?\d[\d.,]*\s*([^\d\s.,+\-–][^-–]*)$")
+    if not rest.has_nulls() and rest.n_unique() == 1:
+        distinct.fault(
+            rest.is_not_null(),
+            "is a number with a unit. Put the unit in the header alone; if the column holds "
+            "categories, name it in --categorical.",
+        )
+
+
+def read_risk(cells: Cells) -> pl.Series:
+    """Probabilities. A cell with a percent sign says what it is; a bare 35 does not."""
+    if cells.values.dtype == pl.String and cells.values.str.contains("%", literal=True).any():
+        text = cells.text()
+        numbers = read_numbers(replace(cells, values=text.str.strip_suffix("%")))
+        cells.fault(
+            numbers.is_not_null() & ~text.str.ends_with("%"),
+            "has no percent sign, though other rows have one. Write risks one way.",
+        )
+        risks = (numbers / 100).round_sig_figs(15)
+    else:
+        risks = read_numbers(cells)
+        if risks.is_between(0, 100).all():
+            cells.fault(
+                risks > 1, "is above 1, so the risks seem to be in percent. Divide them by 100."
+            )
+    cells.fault(~risks.is_between(0, 1), "is not a risk from 0 to 1. Empty it if it means unknown.")
+    return risks
+
+
+def read_score(cells: Cells) -> pl.Series:
+    scores = read_numbers(cells)
+    cells.fault(
+        ~scores.is_between(0, _HIGHEST_SAPS2),
+        "cannot be a SAPS II score. Empty the cell if it means unknown.",
+    )
+    if scores.is_between(0, 1).all() and (scores % 1 != 0).any():
+        raise InputError(f"{cells.place}: holds risks, not SAPS II scores. Give it as --risk.")
+    return scores
+
+
+def read_mapped(cells: Cells, meaning: VariableMapping) -> pl.Series:
+    """A score's item in the user's unit: numbers, 0 or 1 for a flag, or our names of categories."""
+    if meaning.codes:
+        codes = {_code(theirs): ours for theirs, ours in meaning.codes.items()}
+        recoded = cells.by_distinct(
+            lambda distinct: pl.Series(
+                [label and codes.get(_code(label), label) for label in distinct.labels()],
+                dtype=pl.String,
+            )
+        )
+        cells = replace(cells, values=recoded)
+    if meaning.points:
+        return read_numbers(cells)
+    name = standard_name(meaning.variable)
+    if name is None:
+        own = table_variables()
+        hint = suggestion(
+            meaning.variable, [*variables(), *own.numbers, *own.flags, *own.categories]
+        )
+        raise UsageError(f"{cells.place}: there is no variable '{meaning.variable}'. {hint}")
+    if kind_of(name) == "category":
+        return cells.by_distinct(lambda distinct: _levels(distinct, name))
+    return read_flags(cells) if kind_of(name) == "flag" else read_numbers(cells)
+
+
+def _code(label: str) -> str:
+    return " ".join(label.casefold().split())
+
+
+def _levels(cells: Cells, name: str) -> pl.Series:
+    levels = table_variables().categories[name].levels
+    ours = {name_key(word): level for level, words in levels.items() for word in (level, *words)}
+    labels = cells.labels()
+    found = pl.Series([label and ours.get(name_key(label)) for label in labels], dtype=pl.String)
+    cells.fault(
+        found.is_null() & labels.is_not_null(),
+        f"is none of: {listing(levels)}. Say which it is under `codes` in the spec's [variables].",
+    )
+    return found

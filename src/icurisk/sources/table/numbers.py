@@ -1,0 +1,132 @@
+"""Numbers as people write them: either decimal mark, thousands, and limits such as `<0.01`."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from icurisk.sources.table.cells import Cells
+
+STRAY_WORD = "is not a number. Mend or empty the cell."
+
+# `<20` is read as a hair under 20, since a score's cut-off belongs to the band above it.
+_HAIR = 1e-7
+
+_DASHES = ("-", "--", "–", "—")
+_LIMIT = r"^(?:[<>]=?|[≤≥])\s*"
+_NAMES = {".": r"\.", ",": ","}
+
+
+def _grouped(mark: str, groups: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}(?:{_NAMES[mark]}\d{{3}}){groups}"
+
+
+def _either_way(mark: str) -> str:
+    """Such as 1,234: a little over one, or over a thousand."""
+    return _grouped(mark, "$")
+
+
+def _surely_thousands(mark: str) -> str:
+    """Such as 1,234,567 or 1,234.5."""
+    other = _NAMES["," if mark == "." else "."]
+    return _grouped(mark, rf"{{2,}}$|{_grouped(mark, '+')}{other}\d*$")
+
+
+def read_numbers(cells: Cells) -> pl.Series:
+    """Float64, null where missing. A word is an error that gives its row."""
+    numbers, stray = try_numbers(cells)
+    cells.fault(stray, STRAY_WORD)
+    return numbers
+
+
+def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
+    """The numbers, and marks for the cells that are neither a number nor missing."""
+    values = cells.values
+    if values.dtype.is_temporal():
+        return pl.repeat(None, len(values), dtype=pl.Float64, eager=True), values.is_not_null()
+    numbers = values.cast(pl.Float64, strict=False)
+    if values.dtype == pl.String and not _read_plainly(cells, numbers):
+        padded = values.str.strip_chars(" ")
+        numbers = padded.cast(pl.Float64, strict=False)
+        odd = numbers.is_null() & values.is_not_null()
+        if _dots_in_doubt(cells):
+            odd |= padded.str.contains(_either_way(".")).fill_null(False)
+        if odd.any():
+            spelt = cells.where(odd).by_distinct(lambda distinct: _spelt_out(distinct, cells))
+            numbers = numbers.scatter(odd.arg_true(), spelt)
+    stray = numbers.is_infinite().fill_null(False)
+    return (numbers.set(stray, None) if stray.any() else numbers).fill_nan(None), stray
+
+
+def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
+    return numbers.null_count() == cells.values.null_count() and not _dots_in_doubt(cells)
+
+
+def _dots_in_doubt(cells: Cells) -> bool:
+    """Whether 1.234 may mean over a thousand in this file."""
+    notation = cells.notation
+    if notation.separator is None:
+        return False
+    if notation.decimal is not None:
+        return notation.decimal == ","
+    return notation.separator != "," or "," in notation.decimal_marks
+
+
+def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
+    """The numbers that need more than a cast. A stray word gives infinity."""
+    written = distinct.identifiers()
+    text = (
+        written.str.replace(r"""^'|^="(.*)"$""", "${1}")
+        .str.replace(_LIMIT, "")
+        .str.replace(r"^[−–]", "-")
+    )
+    spaced = text.str.contains(r"^[-+]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d*)?$")
+    text = text.str.replace_all(r"[\s'’]", "").zip_with(spaced.fill_null(False), text)
+    thousands = {}
+    for mark in ".,":
+        thousands[mark] = text.str.contains(_surely_thousands(mark)).fill_null(False)
+        unclear = text.str.contains(_either_way(mark)).fill_null(False)
+        if unclear.any():
+            separates = _separates_thousands(mark, column)
+            distinct.fault(
+                unclear & (separates is None),
+                "could hold a decimal mark or a thousands separator. "
+                "Give the decimal mark: --decimal . or --decimal ,",
+            )
+            thousands[mark] |= unclear & bool(separates)
+    for mark, marked in thousands.items():
+        text = text.str.replace_all(mark, "", literal=True).zip_with(marked, text)
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    under = written.str.contains(r"^<[^=]").fill_null(False)
+    numbers = (numbers - numbers.abs() * _HAIR).zip_with(under, numbers)
+    stray = numbers.is_null() & ~written.is_in(_DASHES).fill_null(True)
+    return numbers.set(stray, float("inf"))
+
+
+def _separates_thousands(mark: str, column: Cells) -> bool | None:
+    """What `mark` does in a number that could be read either way; None if nothing tells."""
+    notation = column.notation
+    if mark == "." and not _dots_in_doubt(column):
+        return False
+    if notation.decimal is not None:
+        return mark != notation.decimal
+    text = column.text()
+    if text.str.contains(_surely_thousands(mark)).any():
+        return True
+    if mark in decimal_marks([text]) or notation.decimal_marks == {mark}:
+        return False
+    if mark == ",":
+        return True if notation.decimal_marks == {"."} else None
+    # Devices write 7.350 whatever the country, so decimal commas elsewhere settle nothing.
+    return None if notation.decimal_marks or notation.separator == ";" else False
+
+
+def decimal_marks(columns: Iterable[pl.Series]) -> frozenset[str]:
+    """The marks that some cell uses for decimals beyond doubt."""
+    text = pl.concat([pl.Series(dtype=pl.String), *columns]).str.strip_chars()
+    return frozenset(
+        mark
+        for mark, name in _NAMES.items()
+        if (
+            text.str.contains(rf"^[-+]?\d*{name}\d+$") & ~text.str.contains(_either_way(mark))
+        ).any()
+    )

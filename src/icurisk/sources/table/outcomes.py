@@ -1,0 +1,100 @@
+"""Columns with two meanings, as people write them: the outcome, yes or no, and sex."""
+
+import re
+
+import polars as pl
+
+from icurisk.errors import InputError, listing
+from icurisk.sources.table.cells import Cells
+
+_FLAGS = {
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr"), "1"),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "nein", "non", "não", "nee", "falsch"), "0"),
+    **{"vrai": "1", "faux": "0"},
+}
+_DEATH = {"died", "dead", "death", "deceased", "expired", "nonsurvivor", "non-survivor"}
+_SURVIVAL = {"lived", "alive", "living", "survived", "survivor", "survival", "discharged alive"}
+_UNKNOWN = {"unknown", "unk", "missing", "not known", "pending", "-", "none"}
+_SEXES = {
+    **dict.fromkeys(("f", "female", "woman", "w"), "female"),
+    **dict.fromkeys(("m", "male", "man"), "male"),
+}
+# Under such a name, 1 or "yes" may well mean that the patient lived.
+_NAMES_SURVIVAL = re.compile(r"(?<!non)(?<!non[-_ ])(?<!not[-_ ])surv|alive|lived|living|vital")
+
+
+def read_outcome(cells: Cells, died: str | None) -> pl.Series:
+    """True for a death; null where the outcome is unknown, which is never a survival."""
+    return cells.by_distinct(lambda distinct: _outcomes(distinct, died))
+
+
+def read_flags(cells: Cells) -> pl.Series:
+    """1.0 for yes, 0.0 for no."""
+
+    def flags(distinct: Cells) -> pl.Series:
+        words = _words(distinct)
+        distinct.fault(~words.is_in(["0", "1"]), "is neither yes nor no. Write 1 or 0.")
+        return words.cast(pl.Float64)
+
+    return cells.by_distinct(flags)
+
+
+def read_sex(cells: Cells) -> pl.Series:
+    """ "female", "male" or null. Numbers give null, since no coding of them is standard."""
+    return cells.by_distinct(
+        lambda distinct: (
+            distinct.identifiers()
+            .str.to_lowercase()
+            .replace_strict(_SEXES, default=None, return_dtype=pl.String)
+        )
+    )
+
+
+def _words(cells: Cells) -> pl.Series:
+    return pl.Series([label and _word(label) for label in cells.labels()], dtype=pl.String)
+
+
+def _word(label: str) -> str:
+    word = re.sub(r"^(-?\d+)[.,]0+$", r"\1", label.strip().casefold())
+    return _FLAGS.get(word, word)
+
+
+def _outcomes(cells: Cells, died: str | None) -> pl.Series:
+    words = _words(cells)
+    death = None if died is None else _word(died)
+    if death in _SURVIVAL:
+        raise InputError(f"{cells.place}: --died {died} names survival. Give the value for death.")
+    present = set(words.drop_nulls()) - (_UNKNOWN - {death})
+    meaning = dict.fromkeys(_DEATH, True) | dict.fromkeys(_SURVIVAL, False)
+    if death is not None:
+        meaning[death] = True
+        others = {word for word in present if not meaning.get(word)}
+        if death in ("0", "1") and others & {"0", "1"}:
+            others &= {"0", "1"}
+        # Of several other values, one could be a code for unknown, or a slip.
+        if len(others) == 1:
+            meaning[others.pop()] = False
+    elif present & {"0", "1"} and _NAMES_SURVIVAL.search(cells.name.casefold()):
+        raise InputError(
+            f"{cells.place}: under this name, 1 or yes could mean survival. "
+            "Say which value means death, such as --died 0."
+        )
+    else:
+        meaning |= {"1": True, "0": False}
+
+    unclear = present - set(meaning)
+    values = listing(sorted(cells.labels().drop_nulls().unique()))
+    if unclear and death is None and len(present) <= 2:
+        raise InputError(f"{cells.place}: holds {values}. Say which means death with --died VALUE.")
+    if unclear and death is not None and not any(meaning.get(word) for word in present):
+        raise InputError(f"{cells.place}: holds {values}, but not '{died}' (--died).")
+    if len(unclear) > 1 and death is not None:
+        raise InputError(
+            f"{cells.place}: holds {values}, so it is unclear which mean survival. "
+            "Use one value for death and one for survival, and leave unknown outcomes empty."
+        )
+    cells.fault(
+        words.is_in(list(unclear)),
+        "is neither a death nor a survival. Mend the cell, or empty it if the outcome is unknown.",
+    )
+    return pl.Series([meaning.get(word) for word in words], dtype=pl.Boolean)

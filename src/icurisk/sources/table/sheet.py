@@ -1,0 +1,127 @@
+"""`Sheet`: a table's cells under their header, whatever file or frame they came from."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from icurisk.clinical.dictionary import name_key
+from icurisk.errors import InputError, suggestion
+from icurisk.sources.table.cells import Cells, Notation, trimmed
+
+Wanted = Callable[[str], bool]
+"""Whether the column with this header is of use."""
+
+MOST_COLUMNS = 10_000
+HEADER_SEARCH_ROWS = 100
+
+_NUMBER_LIKE = re.compile(r"[-+]?[\d.,:/ -]+")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    header: tuple[str, ...]
+    """Every column's name, loaded or not."""
+    loaded: dict[int, pl.Series]
+    """The wanted columns, by position in the header."""
+    rows: pl.Series
+    notation: Notation = Notation()
+
+    @property
+    def height(self) -> int:
+        return len(self.rows)
+
+    def find(self, name: str) -> str | None:
+        """The header's spelling of `name`, or None. Case and punctuation count only in a tie."""
+        for spelling in (str.strip, _folded, _key):
+            matches = [own for own in self.header if own and spelling(own) == spelling(name)]
+            if len(matches) > 1:
+                raise InputError(
+                    f"{self.name}: {len(matches)} columns are called '{name}'. Rename all but one."
+                )
+            if matches:
+                return matches[0]
+        return None
+
+    def column(self, name: str, role: str = "") -> Cells:
+        """The cells of a column that must exist. `role` says what named it, such as --outcome."""
+        own = self.find(name)
+        if own is None:
+            hint = suggestion(name, filter(None, self.header))
+            named_by = f" ({role})" if role else ""
+            raise InputError(f"{self.name}: there is no column '{name}'{named_by}. {hint}")
+        values = self.loaded[self.header.index(own)]
+        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+            raise InputError(
+                f"{self.name}, column '{own}': its type is {values.dtype}. Give numbers or text."
+            )
+        return Cells(self.name, own, values.alias(own), self.rows, self.notation)
+
+    def where(self, keep: pl.Series) -> "Sheet":
+        if keep.all():
+            return self
+        loaded = {position: values.filter(keep) for position, values in self.loaded.items()}
+        return replace(self, loaded=loaded, rows=self.rows.filter(keep))
+
+
+def named(*names: str | None) -> Wanted:
+    """Wants the columns that `Sheet.find` could give for these names."""
+    keys = {_key(name) for name in names if name}
+    return lambda header: _key(header) in keys
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _key(name: str) -> str:
+    return name_key(_folded(name)) or _folded(name)
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
+    """Which of a table's top rows is its header, and how many wanted names it holds.
+
+    It is the first row of words with the most wanted names. A title is narrower than its table.
+    """
+    filled = [[cell for cell in row if cell.strip()] for row in rows[:HEADER_SEARCH_ROWS]]
+    widest = max(map(len, filled))
+
+    def merit(cells: list[str]) -> tuple[int, bool]:
+        words = [cell for cell in cells if not _NUMBER_LIKE.fullmatch(cell)]
+        if 2 * len(words) < len(cells):
+            return 0, False
+        return sum(map(wanted, words)), 2 * len(cells) > widest
+
+    merits = [merit(cells) for cells in filled]
+    best = max(merits)
+    return merits.index(best), best[0]
+
+
+def checked_header(name: str, cells: Sequence[str]) -> tuple[str, ...]:
+    if len(cells) > MOST_COLUMNS:
+        raise InputError(
+            f"{name}: has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Keep only those that you need."
+        )
+    return tuple(" ".join(cell.split()) for cell in cells)
+
+
+def wanted_positions(header: Sequence[str], wanted: Wanted) -> list[int]:
+    return [position for position, name in enumerate(header) if name and wanted(name)]
+
+
+def blank_rows(frame: pl.DataFrame) -> pl.Series:
+    """Marks the rows in which no cell holds anything."""
+    blank = pl.repeat(True, frame.height, eager=True)
+    for values in frame:
+        blank &= (trimmed(values) if values.dtype == pl.String else values).is_null()
+        if not blank.any():
+            break
+    return blank
+
+
+def numbered_rows(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
