@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import PPoly
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
@@ -53,8 +53,7 @@ class Term:
         nodes = self.nodes
         result: Floats
         if self.kind == "smooth":
-            spline = CubicSpline(nodes, at_nodes, bc_type="natural")
-            result = spline(np.clip(values, nodes[0], nodes[-1]))
+            result = _natural_spline(nodes, at_nodes)(np.clip(values, nodes[0], nodes[-1]))
         elif self.kind == "linear":
             along = (values - nodes[0]) / (nodes[1] - nodes[0])
             result = at_nodes[0] + along[:, None] * (at_nodes[1] - at_nodes[0])
@@ -142,17 +141,33 @@ def _shapes(term: Term, shares: Floats) -> Floats:
     # In this unit a typical gap between knots is the same whatever the scale, skew or outliers.
     gaps = np.diff(term.nodes)
     gaps = gaps / (np.median(gaps) * len(gaps))
-    # With second derivatives d at the inner knots, the integral of the squared second derivative
-    # is d'Bd, and the slope between knots changes by Bd. So for B = LL', the columns of L are
-    # changes of slope whose penalty is the identity (Wood, Generalized Additive Models, 5.3.1).
-    beside = np.diag(gaps[1:-1] / 6, 1)
-    bends = np.linalg.cholesky(np.diag((gaps[:-1] + gaps[1:]) / 3) + beside + beside.T)
-    slopes = np.cumsum(np.block([[np.eye(1, len(gaps))], [np.zeros((len(bends), 1)), bends]]), 0)
-    shapes = np.vstack([np.zeros(len(gaps)), np.cumsum(gaps[:, None] * slopes, axis=0)])
+    # For B = LL', the columns of L are changes of slope whose penalty is the identity.
+    turns = np.eye(len(gaps))
+    turns[1:, 1:] = np.linalg.cholesky(_bending(gaps))
+    shapes = np.zeros((len(term.nodes), len(gaps)))
+    shapes[1:] = np.cumsum(gaps[:, None] * np.cumsum(turns, axis=0), axis=0)
     shapes -= shares @ shapes
     line = shapes[:, 0]
     shapes[:, 1:] -= np.outer(line, line @ shapes[:, 1:] / (line @ line))
     return shapes
+
+
+def _bending(gaps: Floats) -> Floats:
+    """B: with second derivatives d at the inner knots, the slope between knots changes by Bd, and
+    the squared second derivative integrates to d'Bd (Wood, Generalized Additive Models)."""
+    beside = np.diag(gaps[1:-1] / 6, 1)
+    return np.diag((gaps[:-1] + gaps[1:]) / 3) + beside + beside.T
+
+
+def _natural_spline(knots: Floats, at_knots: Floats) -> PPoly:
+    """As SciPy's CubicSpline, whose checks alone would take a quarter of a small fit's time."""
+    gaps = np.diff(knots)[:, None]
+    slopes = np.diff(at_knots, axis=0) / gaps
+    second = np.zeros(at_knots.shape)
+    second[1:-1] = np.linalg.solve(_bending(gaps[:, 0]), np.diff(slopes, axis=0))
+    left, right = second[:-1], second[1:]
+    cubic, linear = (right - left) / (6 * gaps), slopes - gaps * (2 * left + right) / 6
+    return PPoly.construct_fast(np.array([cubic, left / 2, linear, at_knots[:-1]]), knots)
 
 
 def _quantiles(ordered: Floats, probabilities: Floats) -> Floats:

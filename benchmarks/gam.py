@@ -1,0 +1,132 @@
+"""The GAM beside mgcv and pyGAM. Needs R with mgcv.
+
+`gam` times a fit with 13 smooths, `gam:memory` fits a million rows, `gam:accuracy` compares risks
+with `gam(method="REML")`, and `gam:tests` counts how often a noise predictor is called significant.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from benchmarks.timing import process, seconds
+from icurisk.models.gam import GAM
+
+_MGCV = """
+suppressMessages(library(mgcv))
+arguments <- commandArgs(TRUE)
+data <- read.csv(arguments[1])
+formula <- reformulate(sprintf("s(%s, bs='cr', k=10)", setdiff(names(data), "died")), "died")
+times <- c()
+for (attempt in seq_len(as.integer(arguments[3]))) times[attempt] <- system.time(
+  fit <- if (arguments[2] == "bam") bam(formula, binomial, data, discrete=TRUE)
+         else gam(formula, binomial, data, method="REML")
+)[["elapsed"]]
+answer <- list(seconds=min(times), edf=sum(fit$edf), risks=unname(fitted(fit)))
+cat(jsonlite::toJSON(answer, digits=8, auto_unbox=TRUE))
+"""
+_SUPPORT = ["age", "meanbp", "hrt", "resp", "temp", "sod", "crea", "wblc", "hday", "scoma"]
+
+
+def simulated(rows, seed=0):
+    """13 correlated predictors: straight, bent, skewed, whole-numbered and useless ones."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, 13))
+    values += 0.4 * rng.normal(size=(rows, 1))
+    a, b, c, d, e, f, g, h = values.T[:8]
+    logit = 0.8 * a + 0.35 * b**2 + 0.6 * np.sin(1.5 * c) + 0.6 * np.maximum(d, 0) - 2.3
+    logit += 0.3 * np.abs(f) - 0.5 * np.tanh(2 * e) + 0.2 * g - 0.3 * h
+    values[:, [3, 7]] = np.exp(0.8 * values[:, [3, 7]])
+    values[:, 9] = np.round(3 * values[:, 9])
+    return values, (rng.random(rows) < expit(logit)).astype(int)
+
+
+def mgcv(function, values, died, repeats=1):
+    with tempfile.TemporaryDirectory() as folder:
+        table, script = Path(folder, "data.csv"), Path(folder, "fit.R")
+        pl.DataFrame(values).with_columns(died=died).write_csv(table)
+        script.write_text(_MGCV)
+        command = ["Rscript", script, table, function, str(repeats)]
+        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def _pygam_seconds(values, died):
+    if not find_spec("pygam"):
+        return None
+    from pygam import LogisticGAM
+
+    with warnings.catch_warnings(action="ignore"):
+        return seconds(
+            lambda: LogisticGAM(n_splines=10).gridsearch(values, died, progress=False), 1
+        )
+
+
+def _speed(rows):
+    values, died = simulated(rows)
+    small = rows <= 8000
+    ours = seconds(lambda: GAM().fit(values, died), 7 if small else 2)
+    bam = mgcv("bam", values, died, 5 if small else 2)["seconds"]
+    return {
+        "rows": rows,
+        "icurisk, s": ours,
+        "bam(discrete=TRUE), s": bam,
+        "ratio": bam / ours,
+        "pyGAM gridsearch, s": _pygam_seconds(values, died) if small else None,
+    }
+
+
+def _memory():
+    code = (
+        "from benchmarks.gam import *; data = simulated(1_000_000); "
+        "print(seconds(lambda: GAM().fit(*data), 1))"
+    )
+    output, _, peak = process("-c", code, folder=Path(__file__).parents[1])
+    return [{"rows": 1_000_000, "icurisk, s": float(output), "peak of the process, MB": peak}]
+
+
+def _accuracy_cases():
+    for rows, seed in [(1000, 0), (1000, 1), (1000, 2), (8000, 0)]:
+        yield f"simulated, seed {seed}", *simulated(rows, seed)
+    if folder := os.environ.get("ICURISK_DATA"):
+        table = pl.read_csv(Path(folder, "tables", "support2.csv"), infer_schema=False)
+        numbers = pl.col(*_SUPPORT, "hospdead").str.strip_chars().cast(pl.Float64, strict=False)
+        table = table.select(numbers).drop_nulls().to_numpy()
+        for part in (table[::9], table[1::9], table):
+            yield "SUPPORT2", part[:, :-1], part[:, -1].astype(int)
+
+
+def _accuracy(name, values, died):
+    ours, theirs = GAM().fit(values, died), mgcv("gam", values, died)
+    gaps = np.abs(ours.predict_proba(values)[:, 1] - theirs["risks"])
+    return {
+        "data": name,
+        "rows": len(died),
+        "mean gap in risk": gaps.mean(),
+        "largest gap": gaps.max(),
+        "edf": ours.edf_,
+        "mgcv's edf": theirs["edf"],
+        "gam(REML), s": theirs["seconds"],
+    }
+
+
+def _false_alarms(rows, seeds=1000):
+    """Predictor 8 of the simulation has no effect."""
+    cases = (simulated(rows, seed) for seed in range(seeds))
+    tests = [GAM().fit(values[:, :9], died).term_tests()[8]["p"] for values, died in cases]
+    return {"rows": rows, "seeds": seeds, "rejected at 5 %": np.mean(np.array(tests) < 0.05)}
+
+
+def run(part="speed"):
+    return {
+        "speed": lambda: [_speed(rows) for rows in (1000, 8000, 200_000)],
+        "memory": _memory,
+        "accuracy": lambda: [_accuracy(*case) for case in _accuracy_cases()],
+        "tests": lambda: [_false_alarms(rows) for rows in (1000, 4000)],
+    }[part]()

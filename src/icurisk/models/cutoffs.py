@@ -1,0 +1,211 @@
+"""`CutoffModel`: bands from a GAM's partial functions, a logistic model on them, and its points."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import floor, log10
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+from icurisk.arrays import Floats, Ints
+from icurisk.feature_sets.columns import Column
+from icurisk.models.binary import BinaryClassifier, require_whole
+from icurisk.models.gam import GAM, GLM
+from icurisk.models.gam.details import level_names
+from icurisk.models.gam.estimator import Columns
+from icurisk.stored import stored
+
+POINTS_A_LOG_ODDS = 10
+
+# One candidate cut-off is taken between each two neighbours of these quantiles.
+_QUANTILES = np.concatenate([[0.005], np.linspace(0.02, 0.98, 33), [0.995]])
+_LEAST_STAYS, _LEAST_SHARE = 15, 0.02
+# What a cut-off must gain, on the scale of a chi-square: about the 5 % level.
+_CUT_COST = 4.0
+# The share of a function's variation given up for each step in roundness (1, 5, 10, 50...).
+_ROUNDNESS_COST = 0.02
+
+
+@stored
+class CutoffModel(BinaryClassifier):
+    """Logistic regression on bands of each number, whose cut-offs come from a `GAM`.
+
+    Up to `max_bands` bands, between round numbers, follow the number's partial function as closely
+    as they can. A cut-off belongs to the band above it. The other arguments are the GAM's.
+
+    `cutoffs_` holds each column's cut-offs, or None for a category. `points` gives a bedside score
+    built as SAPS II was, and `equation_` its log odds: a + b x score + c x ln(score + 1).
+    """
+
+    def __init__(
+        self,
+        max_bands: int = 5,
+        basis_size: int = 10,
+        categorical: Columns = (),
+        shrink: bool = False,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.max_bands = max_bands
+        self.basis_size = basis_size
+        self.categorical = categorical
+        self.shrink = shrink
+        self.names = names
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require_whole("max_bands", self.max_bands, 2, 20)
+        values, died = self._training_data(X, y)
+        names = getattr(self, "feature_names_in_", None) if self.names is None else self.names
+        self.gam_ = GAM(self.basis_size, (), self.categorical, self.shrink, names).fit(values, died)
+        columns = list(zip(self.gam_.effects_, np.ascontiguousarray(values.T), strict=True))
+        functions = [effect.log_odds(column) for effect, column in columns]
+        risks = expit(self.gam_.baseline_ + sum(functions))
+        self.cutoffs_ = [
+            None
+            if effect.term.kind == "category"
+            else choose_cutoffs(column, function, risks * (1 - risks), self.max_bands)
+            for (effect, column), function in zip(columns, functions, strict=True)
+        ]
+        every = tuple(range(values.shape[1]))
+        self.logistic_ = GLM(every, self.shrink, names).fit(self._banded(values), died)
+        self.equation_ = _equation(self._points(values).sum(axis=1), died)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Log odds of the second class, from the unrounded coefficients."""
+        bands = self._banded(self._new_data(X))
+        return self.logistic_.decision_function(bands)
+
+    def points(self, X: Any) -> Ints:
+        """Rows by columns. A row's sum is its score."""
+        return self._points(self._new_data(X))
+
+    def risk_of_score(self, score: Any) -> Floats:
+        intercept, per_point, per_log = self.equation_
+        risk: Floats = expit(intercept + per_point * np.asarray(score) + per_log * np.log1p(score))
+        return risk
+
+    def band_points(self, column: int, bands: Floats) -> Ints:
+        """Ten times the log odds above the column's lowest, rounded."""
+        effect = self.logistic_.effects_[column]
+        lowest = effect.at_nodes.min(initial=effect.if_missing)
+        return np.rint(POINTS_A_LOG_ODDS * (effect.log_odds(bands) - lowest)).astype(np.int64)
+
+    def _points(self, values: Floats) -> Ints:
+        by_column = enumerate(self._banded(values).T)
+        return np.column_stack([self.band_points(index, bands) for index, bands in by_column])
+
+    def _banded(self, values: Floats) -> Floats:
+        bands = np.array(values, order="F")
+        for column, cutoffs in zip(bands.T, self.cutoffs_, strict=True):
+            if cutoffs is not None:
+                np.copyto(
+                    column, np.searchsorted(cutoffs, column, "right"), where=~np.isnan(column)
+                )
+        return bands
+
+
+def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands: int) -> Floats:
+    """The round cut-offs whose steps fit the function best by weighted least squares.
+
+    With the weights of the logistic fit, a gain in squares is about a gain in deviance.
+    """
+    present = ~np.isnan(values)
+    values, function, weights = values[present], function[present], weights[present]
+    least = max(_LEAST_STAYS, _LEAST_SHARE * len(values))
+    if len(values) < 2 * least:
+        return np.empty(0)
+    candidates, fineness = _candidates(values)
+    bins = np.searchsorted(candidates, values, "right")
+
+    def by_band(amounts: Floats | None) -> Floats:
+        """Totals of the band from edge i to edge j, at [i, j]."""
+        below = np.append(0, np.bincount(bins, amounts, len(candidates) + 1).cumsum())
+        return below - below[:, None]
+
+    squares = by_band(weights * function) ** 2 / np.maximum(by_band(weights), 1e-9)
+    gains = np.where(by_band(None) >= least, squares, -np.inf)
+    variation = weights @ function**2 - squares[0, -1]
+    gains[:, 1:-1] -= _CUT_COST + _ROUNDNESS_COST * variation * fineness
+
+    # After k rounds, best[j] is the most that up to k + 1 bands ending at edge j can gain.
+    best, paths = gains[0], [list[int]() for _ in gains]
+    for _ in range(max_bands - 1):
+        extended = best[:, None] + gains
+        paths = [
+            [*paths[last], last - 1] if extended[last, edge] > best[edge] else paths[edge]
+            for edge, last in enumerate(extended.argmax(axis=0))
+        ]
+        best = np.maximum(best, extended.max(axis=0))
+    return candidates[paths[-1]]
+
+
+def _candidates(values: Floats) -> tuple[Floats, Ints]:
+    """The roundest number between neighbouring quantiles, and how many steps finer than need be."""
+    edges = np.unique(np.sort(values)[(_QUANTILES * len(values)).astype(int)]).tolist()
+    if len(edges) < 2:
+        return np.empty(0), np.empty(0, dtype=int)
+    # Step 0 cuts the range into at least four; steps go 100, 50, 10, 5, 1, 0.5...
+    coarsest = floor(2 * log10((edges[-1] - edges[0]) / 4))
+    found = []
+    for low, high in pairwise(edges):
+        number, fineness = high, 0
+        for fineness in range(12):
+            power, five = divmod(coarsest - fineness, 2)
+            step = 10.0**power * (5 if five else 1)
+            multiple = round(floor(high / step + 1e-9) * step, -power)
+            if low < multiple <= high:
+                number = multiple
+                break
+        found.append((number, fineness))
+    numbers, steps = zip(*found, strict=True)
+    return np.array(numbers), np.array(steps)
+
+
+def _equation(scores: Ints, died: Ints) -> tuple[float, float, float]:
+    """SAPS II's form of equation, or a straight line if that would ever lower a higher score's risk."""
+    terms = np.column_stack([scores, np.log1p(scores)])
+    curved = GLM(names=["the score", "its logarithm"]).fit(terms, died)
+    per_point, per_log = curved.coef_.tolist()
+    if per_point >= 0 and per_point + per_log >= 0:
+        return curved.intercept_, per_point, per_log
+    straight = GLM(names=["the score"]).fit(terms[:, :1], died)
+    return straight.intercept_, float(straight.coef_[0]), 0.0
+
+
+def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any]:
+    """The bedside score as plain data: each item's bands and points, and the risk of each total."""
+    items, unused = [], []
+    for index, (column, cutoffs) in enumerate(zip(columns, model.cutoffs_, strict=True)):
+        term = model.logistic_.effects_[index].term
+        *points, if_missing = model.band_points(index, np.append(term.nodes, np.nan)).tolist()
+        if not any([*points, if_missing]):
+            unused.append(column.name)
+            continue
+        labels = level_names(column, term) if cutoffs is None else _band_names(cutoffs)
+        bands = zip(
+            [*labels, "not known"], [*points, if_missing], [*term.rug, term.missing], strict=True
+        )
+        items.append(
+            {
+                "name": column.name,
+                "cutoffs": None if cutoffs is None else cutoffs.tolist(),
+                "bands": [{"band": b, "points": p, "stays": int(n)} for b, p, n in bands],
+            }
+        )
+    highest = sum(max(band["points"] for band in item["bands"]) for item in items)
+    return {
+        "items": items,
+        "unused": unused,
+        "separated": model.logistic_.separated_,
+        "equation": dict(zip(("intercept", "score", "log_score"), model.equation_, strict=True)),
+        "risks": model.risk_of_score(np.arange(highest + 1)).tolist(),
+    }
+
+
+def _band_names(cutoffs: Floats) -> list[str]:
+    shown = [f"{cutoff:.12g}" for cutoff in cutoffs]
+    if not shown:
+        return ["any value"]
+    between = [f"{low} to under {high}" for low, high in pairwise(shown)]
+    return [f"under {shown[0]}", *between, f"{shown[-1]} or more"]

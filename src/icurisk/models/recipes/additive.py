@@ -1,0 +1,56 @@
+"""The additive model, and the logistic model on the cut-offs that it suggests."""
+
+from typing import Any
+
+from icurisk.feature_sets.columns import Column
+from icurisk.models.blend import Blend, Learner
+from icurisk.models.cutoffs import CutoffModel, points_table
+from icurisk.models.gam import GAM
+from icurisk.models.gam.details import described, partial_functions
+from icurisk.models.recipes.recipe import Design, Recipe
+
+
+def _gam(design: Design) -> dict[str, Learner]:
+    return {"gam": GAM(**design.settings, **described(design.columns))}
+
+
+def _gam_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+    return {"partial_functions": partial_functions(blend.learners_["gam"], columns)}
+
+
+def _cutoffs(design: Design) -> dict[str, Learner]:
+    return {"cutoffs": CutoffModel(**design.settings, **described(design.columns))}
+
+
+def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+    model = blend.learners_["cutoffs"]
+    functions = partial_functions(model.gam_, columns)
+    for term, cutoffs in zip(functions["terms"], model.cutoffs_, strict=True):
+        term["cutoffs"] = [] if cutoffs is None else cutoffs.tolist()
+    return {"points_table": points_table(model, columns), "partial_functions": functions}
+
+
+RECIPES = (
+    Recipe(
+        "gam",
+        "a binomial generalised additive model, with a penalised cubic regression spline of up to "
+        "{basis_size} knots for each continuous predictor and smoothness chosen by REML",
+        "saps2",
+        _gam,
+        calibrate=False,
+        regression=True,
+        defaults={"basis_size": 10, "linear": (), "shrink": False},
+        details=_gam_details,
+    ),
+    Recipe(
+        "gam-cutoffs",
+        "a logistic regression on up to {max_bands} bands of each continuous predictor, with "
+        "cut-offs taken from the partial functions of a generalised additive model",
+        "saps2",
+        _cutoffs,
+        calibrate=False,
+        regression=True,
+        defaults={"max_bands": 5, "basis_size": 10, "shrink": False},
+        details=_cutoff_details,
+    ),
+)

@@ -1,0 +1,59 @@
+"""The bedside score of `gam-cutoffs`: points for each band, and the risk of each total."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from icurisk.errors import listing
+from icurisk.report.model.odds_ratios import separation_notices
+from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
+from icurisk.report.performance_plots import as_percent
+from icurisk.report.tables import number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+def section(details: Mapping[str, Any]) -> Section:
+    risks = details["risks"]
+    rows = [
+        {
+            "Item": item["name"],
+            "Band": band["band"],
+            "Points": band["points"],
+            "Training stays": band["stays"],
+        }
+        for item in details["items"]
+        for band in item["bands"]
+    ]
+    caption = (
+        "Add one band's points from each item. Points are ten times the band's logistic "
+        "coefficient, counted from the item's lowest and rounded, as in SAPS II."
+    )
+    if details["unused"]:
+        caption += f" No points come from {listing(details['unused'], most=30)}."
+
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.add_subplot(xlabel="Score", ylabel="Risk of death", ylim=(0, 1))
+        axes.plot(risks)
+        axes.margins(x=0)
+        as_percent(axes.yaxis)
+
+    totals = [{"Score": score, "Risk": Cell(risk, ".1%")} for score, risk in enumerate(risks)]
+    blocks: list[Block] = [
+        *separation_notices(details["separated"]),
+        Table("points", caption, rows, shown=200) if rows else Text("No predictor earns points."),
+        Text(
+            f"For a score S, the log odds of death are {_equation(details['equation'])}, and the "
+            "risk is 1 / (1 + exp(−log odds)). The model's own risks use the unrounded "
+            "coefficients, so they differ a little."
+        ),
+        Figure("score-to-risk", "The risk of each score.", draw, (WIDE[0], 2.8)),
+        Table("score-to-risk", "Every fifth score.", totals[::5]),
+    ]
+    return Section("Bedside score", blocks)
+
+
+def _equation(equation: Mapping[str, float]) -> str:
+    terms = [(equation["score"], "S"), (equation["log_score"], "ln(S + 1)")]
+    signed = (f" {'−' if size < 0 else '+'} {abs(size):.5f} × {of}" for size, of in terms if size)
+    return number(equation["intercept"], ".4f") + "".join(signed)
