@@ -1,0 +1,127 @@
+"""`NetworkEnsemble`: Steinmeyer and Wiese's voting networks, as a scikit-learn classifier."""
+
+from math import ceil
+from typing import Any, Self, get_args
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from icurisk.arrays import Floats
+from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
+from icurisk.models.network.architecture import SoftmaxPerceptron, Weights, outputs_of
+from icurisk.models.network.losses import log_loss, soft_f1
+from icurisk.models.network.sampling import Sampling, check_enough, resampled
+from icurisk.models.network.schedule import Schedule
+from icurisk.parallel import parallel_map
+from icurisk.stored import stored
+
+LOSSES = {"f1": soft_f1, "log": log_loss}
+# The paper says only "a normal distribution"; 0.05 is the deviation of Keras's.
+_INITIAL_DEVIATIONS = {"normal": 0.05, "he": None}
+_VOTING: dict[str, Any] = {"hard": np.median, "soft": np.mean}
+
+_USUAL_EPOCHS = 20
+_LEAST_STEPS = 480
+# With no more hidden units than this, held-out scores still rise up to twice those steps.
+_FEW_UNITS = 40
+_COUNT_LIMITS = {"depth": 64, "width": 4096, "members": 1000, "batch_size": 65536, "epochs": 10**5}
+
+
+@stored
+class NetworkEnsemble(BinaryClassifier):
+    """`members` ReLU networks of `depth` hidden layers of `width` units, trained by Adam.
+
+    Each member draws its own balanced sample (`sampling`: "over", "under", "smote" or None) and
+    makes `epochs` passes over it. Without `epochs` it makes 20, or more where that is needed to
+    converge. `loss` is "f1" or "log", and `initialisation` "normal" or "he". Inputs should lie in
+    about 0 to 1, with no NaN.
+
+    With "hard" `voting`, `decision_function` is the members' median log odds, whose sign is their
+    majority vote; with "soft", their mean. Sampling and F1 loss inflate both: the `network` model
+    calibrates them.
+    """
+
+    _allow_nan = False
+
+    def __init__(
+        self,
+        depth: int = 5,
+        width: int = 20,
+        members: int = 7,
+        epochs: int | None = None,
+        batch_size: int = 256,
+        sampling: Sampling | None = "over",
+        drop_rate: float = 0.001,
+        loss: str = "f1",
+        learning_rate: float = 0.001,
+        initialisation: str = "normal",
+        voting: str = "hard",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.depth = depth
+        self.width = width
+        self.members = members
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.sampling = sampling
+        self.drop_rate = drop_rate
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.initialisation = initialisation
+        self.voting = voting
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        from icurisk.models.network.trainer import train
+
+        self.check_settings()
+        exact, died = self._training_data(X, y)
+        values = np.ascontiguousarray(exact, np.float32)
+        sampling = self.sampling or "none"
+        check_enough(died, sampling)
+        self.architecture_ = SoftmaxPerceptron(
+            (self.width,) * self.depth, _INITIAL_DEVIATIONS[self.initialisation]
+        )
+
+        def fit_member(rng: np.random.Generator) -> Weights:
+            sample, outcomes = resampled(values, died, sampling, rng)
+            schedule = self.schedule(len(outcomes))
+            return train(self.architecture_, LOSSES[self.loss], sample, outcomes, schedule, rng)
+
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        streams = np.random.default_rng(seed).spawn(self.members)
+        self.weights_ = parallel_map(fit_member, streams, self.n_jobs, "Training networks")
+        return self
+
+    def schedule(self, rows: int) -> Schedule:
+        """A member's schedule on a sample of this many rows."""
+        steps = ceil((self.epochs or _USUAL_EPOCHS) * rows / self.batch_size)
+        least = _LEAST_STEPS * (2 if self.depth * self.width <= _FEW_UNITS else 1)
+        return Schedule(
+            steps if self.epochs else max(steps, least),
+            self.batch_size,
+            learning_rate=self.learning_rate,
+            drop_rate=self.drop_rate,
+        )
+
+    def check_settings(self) -> None:
+        """Raise a UsageError for the first setting that cannot be used."""
+        for name, most in _COUNT_LIMITS.items():
+            if name != "epochs" or self.epochs is not None:
+                require_whole(name, getattr(self, name), 1, most)
+        require_number("learning_rate", self.learning_rate, 1e-8, 1)
+        require_number("drop_rate", self.drop_rate, 0, 0.99)
+        for name, value, choices in (
+            ("sampling", self.sampling or "none", get_args(Sampling)),
+            ("loss", self.loss, tuple(LOSSES)),
+            ("initialisation", self.initialisation, tuple(_INITIAL_DEVIATIONS)),
+            ("voting", self.voting, tuple(_VOTING)),
+        ):
+            require_setting(value in choices, name, value, " or ".join(map(repr, choices)))
+
+    def decision_function(self, X: Any) -> Floats:
+        values = self._new_data(X)
+        logits = [outputs_of(self.architecture_, member, values)[:, 0] for member in self.weights_]
+        return np.asarray(_VOTING[self.voting](logits, axis=0))

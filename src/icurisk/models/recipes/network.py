@@ -1,0 +1,74 @@
+"""`network`: Steinmeyer and Wiese's ensemble, with its output calibrated."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.selection import elbow
+from icurisk.feature_sets.steinmeyer.preparation import candidate_columns
+from icurisk.models.blend import Blend, Learner
+from icurisk.models.network.setting import Setting, best_published, steps_before_selection
+from icurisk.models.recipes.recipe import Design, Recipe
+
+
+def _learners(design: Design) -> dict[str, Learner]:
+    given = {name: value for name, value in design.settings.items() if value is not None}
+    setting = replace(best_published(design.feature_set), **given)
+    steps = [
+        *steps_before_selection(design.columns, design.feature_set, design.seed),
+        ("select", setting.selection()),
+        # A risk needs no vote, and the mean ranks stays a little better than the median.
+        ("networks", setting.ensemble(design.seed, voting="soft")),
+    ]
+    return {"network": Pipeline(steps)}
+
+
+def _details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+    steps = blend.learners_["network"].named_steps
+    selector, networks = steps["select"], steps["networks"]
+    if "encode" in steps:
+        names = _encoded_names(steps["encode"], columns)
+    else:
+        names = [column.name for column in candidate_columns(columns)]
+    scores = selector.scores_[selector.ranking_]
+    shape = ("members", "depth", "width", "drop_rate", "sampling", "loss")
+    return {
+        "selection": {
+            "method": selector.method,
+            "features": [names[index] for index in selector.ranking_],
+            "scores": scores.tolist(),
+            "kept": len(selector.selected_),
+            "elbow": elbow(scores),
+            "networks": {name: getattr(networks, name) for name in shape},
+        }
+    }
+
+
+def _encoded_names(encoder: Any, columns: tuple[Column, ...]) -> list[str]:
+    levels = (
+        f"{columns[index].name}: {(columns[index].levels or ())[code]}"
+        for index, codes in zip(encoder.categorical, encoder.levels_, strict=True)
+        for code in np.asarray(codes, dtype=int)
+    )
+    return [
+        *(columns[index].name for index in encoder.numeric_),
+        *levels,
+        *(f"{columns[index].name} missing" for index in encoder.flagged_),
+    ]
+
+
+RECIPES = (
+    Recipe(
+        name="network",
+        method="an ensemble of feed-forward neural networks on selected features "
+        "(Steinmeyer and Wiese)",
+        feature_set="steinmeyer",
+        learners=_learners,
+        # None stands for the paper's best setting, which differs between its two databases.
+        defaults={field.name: None for field in fields(Setting)},
+        details=_details,
+    ),
+)

@@ -1,0 +1,1 @@
+"""A search over network settings that can be stopped, resumed and spread over machines."""

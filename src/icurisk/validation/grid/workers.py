@@ -1,0 +1,89 @@
+"""Where experiments run: a process for each core of this machine, or a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import effective_n_jobs
+from joblib.externals.loky import get_reusable_executor
+
+from icurisk import __version__
+from icurisk.errors import InputError, UsageError
+
+# XLA and BLAS would each start a thread a core in every worker.
+_ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_CONNECT_SECONDS = 10
+_CLUSTER_QUEUE = 2000
+_RESUME = "The results so far are kept: run the same command again to go on."
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    queue: int
+    """How many experiments to hand over ahead of their results."""
+    share: Callable[[Any], Any] = lambda fold: fold
+    """Gives what to pass in place of a fold that many experiments use."""
+
+
+@contextmanager
+def local_workers(jobs: int | None) -> Iterator[Workers]:
+    """Processes, not threads: each has XLA to itself, and a clock for its own CPU time."""
+    count = effective_n_jobs(jobs or -1)
+    executor = get_reusable_executor(count, env=_ONE_THREAD)
+    try:
+        yield Workers(executor, 4 * count)
+    except BaseException as error:
+        executor.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise InputError(f"A worker was killed, perhaps for memory. {_RESUME}") from error
+        raise
+
+
+@contextmanager
+def cluster_workers(address: str) -> Iterator[Workers]:
+    try:
+        import dask.config
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise UsageError("--scheduler needs Dask: pip install 'icurisk[cluster]'.") from error
+    from concurrent.futures import CancelledError
+
+    try:
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{address}: no Dask scheduler answers. Give the address that `dask scheduler` "
+            "prints, such as tcp://HOST:8786."
+        ) from error
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        _check_cluster(client, address)
+        try:
+            # A fold is a task's result, not scattered data, so that a lost one is made again.
+            yield Workers(
+                client.get_executor(pure=False),
+                _CLUSTER_QUEUE,
+                lambda fold: client.submit(_same, fold, pure=False),
+            )
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise InputError(f"{address}: the cluster stopped working. {_RESUME}") from error
+
+
+def _check_cluster(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
+    except TimeoutError as error:
+        raise InputError(f"{address} has no workers. Start one: dask worker {address}") from error
+    for worker, version in client.run(_version, on_error="return").items():
+        if version != __version__:
+            raise InputError(f"The worker at {worker} needs icurisk {__version__} installed.")
+
+
+def _version() -> str:
+    return __version__
+
+
+def _same(fold: Any) -> Any:
+    return fold
