@@ -25,10 +25,17 @@ _ITEMS = {
     "Bilirubin": (np.max, 1, "liver"),
     "Urine": (np.sum, 18, "urine"),
 }
+# Where hospitals differ in the unit, the header must state it.
+_HEADERS = {
+    "PaO2": "PaO2_mmHg",
+    "BUN": "BUN_mg_dl",
+    "Bilirubin": "Bilirubin_mg_dl",
+    "Urine": "Urine_ml",
+}
 
 
 def simulate_registry(stays: int, seed: int = 0) -> tuple[pl.DataFrame, Floats]:
-    """The table, in the dictionary's names and units, and each stay's true risk."""
+    """The table, with headers that `score` recognises, and each stay's true risk."""
     rng = np.random.default_rng(seed)
     rows = np.arange(stays)
     drawn = draw_admissions(rows, _SITE_EFFECTS, rng).sort("first_minute", maintain_order=True)
@@ -37,7 +44,7 @@ def simulate_registry(stays: int, seed: int = 0) -> tuple[pl.DataFrame, Floats]:
     for name, (worst, count, panel) in _ITEMS.items():
         values = [body.measure(name, rows, rng.uniform(0, 24, stays)) for _ in range(count)]
         known = np.where(body.has_panel[panel], worst(values, axis=0), np.nan)
-        items.append(pl.Series(name, known, nan_to_null=True))
+        items.append(pl.Series(_HEADERS.get(name, name), known, nan_to_null=True))
     table = drawn.select(
         (pl.int_range(stays) + 1).alias("stay_id"),
         "site",
