@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Assessments = Mapping[str, Mapping[str, Any]]
 
 _PANELS_A_ROW = 3
-_LONGEST_LABEL = 32
+_LONGEST_LABEL = 28
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
 

@@ -26,7 +26,7 @@ def assess(
 ) -> dict[str, Any]:
     """Metrics, curves and tables. `fitted` says that these outcomes were used to fit the risks.
 
-    `threshold` is marked in the table of thresholds. Of several repeats, the first gives the ROC
+    `threshold` is the one behind `predicted`. Of several repeats, the first gives the ROC
     and precision-recall curves and the Hosmer-Lemeshow test, and all else is their mean.
     """
     repeats = np.atleast_2d(risks)
@@ -43,7 +43,7 @@ def assess(
         "hosmer_lemeshow": hosmer_lemeshow(died, repeats[0], patients, fitted=fitted),
         "calibration_curve": calibration_curve(died, repeats, patients),
         "risk_histogram": histogram.round(6).tolist(),
-        "thresholds": threshold_table(died, repeats, patients, threshold),
+        "thresholds": threshold_table(died, repeats, patients, threshold, predicted),
         "decision_curve": decision_curve(died, rankings),
         **rankings[0].curves(),
     }

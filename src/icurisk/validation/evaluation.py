@@ -44,6 +44,8 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> dict[str, 
     data = every.labelled()
     values = data.features.values
     risks = model.risk(values)
+    overlap = _overlap(model, data, risks)
+    fitted = overlap["matched"] == len(risks) == model.training["stays"]
     history = {
         "training": model.training,
         "recalibrations": [
@@ -52,19 +54,21 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> dict[str, 
     }
     return {
         "subject": describe_model(get_recipe(model.name), model.settings, data) | history,
-        **_results(data, risks, spec.threshold or model.threshold, spec),
-        "overlap": _overlap(model, data, risks),
+        **_results(data, risks, spec.threshold or model.threshold, spec, fitted),
+        "overlap": overlap,
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),
     }
 
 
-def _results(data: Dataset, risks: Floats, threshold: float | None, spec: Spec) -> dict[str, Any]:
+def _results(
+    data: Dataset, risks: Floats, threshold: float | None, spec: Spec, fitted: bool = False
+) -> dict[str, Any]:
     died, patients = data.died, repeated_patients(data)
     rows = np.arange(len(died))
     by, incumbent = groupings(data, spec), find_incumbent(data, spec)
     predicted = None if threshold is None else risks >= threshold
-    found = assess(died, risks, patients, predicted, threshold=threshold)
+    found = assess(died, risks, patients, predicted, fitted, threshold)
     auroc = found["metrics"]["auroc"]["estimate"]
     return {
         "flow": data.flow(),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icurisk.arrays import Floats, Ints
+from icurisk.arrays import Bools, Floats, Ints
 from icurisk.validation.estimates import averaged, share
 from icurisk.validation.ranking import Ranking
 
@@ -14,13 +14,22 @@ _DECISION_THRESHOLDS = np.arange(1, 81) / 100
 
 
 def threshold_table(
-    died: Ints, risks: Floats, patients: Ints | None = None, own: float | None = None
+    died: Ints,
+    risks: Floats,
+    patients: Ints | None = None,
+    own: float | None = None,
+    predicted: Bools | None = None,
 ) -> list[dict[str, Any]]:
-    """A row for each round threshold, and for the model's `own`. An alert is a risk from it up."""
+    """A row for each round threshold, and for the model's `own`. An alert is a risk from it up.
+
+    `predicted` stands for `own` where given: in cross-validation each fold has its own threshold,
+    and the final one has seen every outcome.
+    """
     dead = died.astype(bool)
 
     def row(threshold: float) -> dict[str, Any]:
-        repeats = np.atleast_2d(risks) >= threshold
+        is_given = threshold == own and predicted is not None
+        repeats = np.atleast_2d(predicted if is_given else risks >= threshold)
         shares = {
             "sensitivity": [share(alert, dead) for alert in repeats],
             "specificity": [share(~alert, ~dead) for alert in repeats],

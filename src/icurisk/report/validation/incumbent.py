@@ -54,13 +54,11 @@ def p_cell(p: float | None) -> Cell:
 
 def _sentences(found: Mapping[str, Any], name: str) -> list[str]:
     theirs, gap = found["name"], found["published"]["differences"]["auroc"]
-    ranks = _standing(
-        gap, "worse than", "no better or worse, as far as can be told, than", "better than"
-    )
+    ranks = _standing(gap, "worse", "neither clearly better nor worse", "better")
     interval = f", 95\u00a0% interval {limits(gap, '+.3f')}" if gap["low"] is not None else ""
     sentences = [
-        f"On {counted(found['ours']['stays'], 'stay')}, {name} ranks patients {ranks} {theirs} "
-        f"(AUROC {number(gap['estimate'], '+.3f')}{interval})."
+        f"On {counted(found['ours']['stays'], 'stay')}, {name} ranks patients {ranks} than "
+        f"{theirs} (AUROC {number(gap['estimate'], '+.3f')}{interval})."
     ]
     if found["recalibrated"]:
         gap = found["recalibrated"]["differences"]["brier"]

@@ -86,6 +86,8 @@ def alerts_section(results: Results) -> Section:
     ]
     formats = {heading: ".1f" if "per 100" in heading else ".2f" for heading in rows[0]}
     caption = "What each threshold would mean for 100 patients, with 95 % intervals."
+    if results["scheme"]["split"] != "external" and not results["threshold_given"]:
+        caption += " In the model's own row, each test stay met the threshold of its training set."
     table = Table("thresholds", caption, rows, formats)
     return Section(
         "Acting on the risks", [table, decision_figure(one), precision_recall_figure(one)]

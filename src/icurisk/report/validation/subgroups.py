@@ -52,20 +52,24 @@ def counts(group: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _label(group: Mapping[str, Any]) -> str:
-    return f"{group['factor']}: {group['group']}"
-
-
 def _standing_out(judged: Sequence[Mapping[str, Any]]) -> str:
-    ratios = {_label(g): g["observed_expected"] for g in judged if g["observed_expected"]["low"]}
+    ratios = {
+        f"{group['group']} ({group['factor']})": group["observed_expected"]
+        for group in judged
+        if group["observed_expected"]["low"]
+    }
     sides = {
         "More": [label for label, ratio in ratios.items() if ratio["low"] > 1],
         "Fewer": [label for label, ratio in ratios.items() if ratio["high"] < 1],
     }
-    found = [f"{side} died than expected in {listing(ls)}." for side, ls in sides.items() if ls]
+    found = [
+        f"{side} died than expected in these groups: {listing(ls)}."
+        for side, ls in sides.items()
+        if ls
+    ]
     if not found:
         return "In every group large enough to judge, deaths agree with the number expected."
-    return " ".join([*found, "About one group in twenty stands out like this by chance."])
+    return " ".join([*found, "Even with right risks, one group in twenty would stand out."])
 
 
 def _forest(judged: Sequence[Mapping[str, Any]], overall: Mapping[str, Any]) -> Figure:
@@ -75,7 +79,8 @@ def _forest(judged: Sequence[Mapping[str, Any]], overall: Mapping[str, Any]) -> 
         left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
         dots_with_limits(left, [group["auroc"] for group in shown], overall["auroc"]["estimate"])
         dots_with_limits(right, [group["observed_expected"] for group in shown], 1)
-        left.set_yticks(range(len(shown)), [shortened(_label(group)) for group in shown])
+        labels = [f"{shortened(group['factor'])}: {shortened(group['group'])}" for group in shown]
+        left.set_yticks(range(len(shown)), labels)
         left.set_xlabel("AUROC (dashed: all stays)")
         right.set_xlabel("Observed / expected deaths")
 
