@@ -61,6 +61,20 @@ class Spec:
     subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
     incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
 
+    # Recalibration and audit
+    update: Literal["auto", "intercept"] = _option(
+        "NAME", "intercept, or auto: the slope too, where the deaths support it.", "auto"
+    )
+    period: Literal["auto", "month", "quarter", "year"] = _option(
+        "NAME", "month, quarter, year or auto.", "auto"
+    )
+    against: Literal["auto", "peers", "model"] = _option(
+        "NAME", "Judge sites against their peers or the model; auto is peers from 3 sites.", "auto"
+    )
+    false_alarms: float = _option(
+        "RATE", "A site's chance of a false CUSUM alarm.", 0.05, ge=0.0001, le=0.5
+    )
+
     # Running
     seed: int = _option("N", "Seed of every random step.", 0, ge=0, lt=2**31)
     jobs: int | None = _option("N", "Cores to use. Default: all.", ge=1)

@@ -1,5 +1,6 @@
 """The Typer application: each command calls the Python function of its name."""
 
+import os
 import sys
 import tomllib
 import warnings
@@ -51,6 +52,10 @@ def _command(name: str, parameters: list[Parameter]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         arguments = [given.pop(p.name) for p in parameters if p.kind != Parameter.KEYWORD_ONLY]
         options = {key: value for key, value in given.items() if value is not None}
+        if options.get("jobs", 0) > 0:
+            # XLA and Polars size their own thread pools from these as they load.
+            for variable in ("PJRT_NPROC", "POLARS_MAX_THREADS"):
+                os.environ.setdefault(variable, str(options["jobs"]))
         try:
             if "setting" in options:
                 options["settings"] = _settings(options.pop("setting"))

@@ -28,6 +28,7 @@ COMMANDS: dict[str, tuple[str, list[Parameter]]] = {
         [
             argument("name", str, "NAME", "physionet2012, mimic-iii-demo or mimic-iv-demo."),
             option("to", Path, "DIR", "Default: a folder named after the data set."),
+            option("mirror", str, "URL", "A mirror to download from instead."),
         ],
     ),
     "simulate": (
@@ -87,7 +88,6 @@ COMMANDS: dict[str, tuple[str, list[Parameter]]] = {
             DATA,
             _MODEL_OUT,
             option("report", Path, "DIR", "Also write a report here."),
-            option("update", str, "NAME", "intercept, slope (with intercept) or auto (default)."),
         ],
     ),
     "audit": (
@@ -96,8 +96,6 @@ COMMANDS: dict[str, tuple[str, list[Parameter]]] = {
             DATA,
             option("model", Path, "MODEL", "A model trained with --set saps2. Or give --risk."),
             REPORT_FOLDER,
-            option("period", str, "NAME", "month, quarter, year or auto (default)."),
-            option("false_alarms", float, "RATE", "A site's chance of a false CUSUM alarm."),
         ],
     ),
     "grid": (

@@ -16,9 +16,9 @@ ACCEPTED = {
     "compare": ("models", *FITTING, *VALIDATION, *READING),
     "score": ("hours", *READING),
     "explain": READING,
-    "recalibrate": ("folds", "seed", *READING),
-    "audit": ("risk", "site", "date", "seed", *READING),
+    "recalibrate": ("update", "threshold", "folds", "seed", *READING),
+    "audit": ("risk", "site", "date", "period", "against", "false_alarms", *READING),
     "draft_mapping": ("sheet", "decimal", "date_order", "encoding"),
-    "grid": ("hours", "seed", "jobs", *READING),
+    "grid": ("predictors", "categorical", "confirm", "set", "hours", "seed", "jobs", *READING),
     "reproduce": ("predictors", "categorical", "confirm", "score", "seed", "jobs", *READING),
 }

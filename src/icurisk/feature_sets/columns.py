@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from icurisk.arrays import Floats
+from icurisk.arrays import Bools, Floats
 from icurisk.spec import Spec
 from icurisk.stored import stored
 
@@ -44,6 +44,8 @@ class Features:
     """Values that cleaning removed, by reason."""
     remarks: tuple[str, ...] = ()
     """Sentences that a report on these features must carry."""
+    unusable: dict[str, Bools] = field(default_factory=dict)
+    """Stays that the set cannot describe, marked by reason. `build_dataset` leaves them out."""
 
 
 def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:

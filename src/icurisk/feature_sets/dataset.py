@@ -148,4 +148,7 @@ def build_dataset(
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
     rows = np.flatnonzero(reasons.is_null().to_numpy())
     features = build_features(cohort, rows, feature_set, Request(hours, spec, inputs))
-    return Dataset(cohort, feature_set, hours, reasons, features)
+    dataset = Dataset(cohort, feature_set, hours, reasons, replace(features, unusable={}))
+    for reason, marks in features.unusable.items():
+        dataset = dataset.without(marks[np.isin(rows, dataset.rows)], reason)
+    return dataset
