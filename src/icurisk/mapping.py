@@ -1,6 +1,10 @@
 """How a hospital's own names and units map to the clinical dictionary."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+CodedColumn = Literal["sex", "icu_type", "admission_type"]
 
 
 @dataclass(frozen=True)
@@ -12,14 +16,54 @@ class VariableMapping:
     points: bool = False
     """The column holds a score item's points, not its value."""
     codes: dict[str, str] = field(default_factory=dict)
-    """The user's spelling of each category, mapped to ours."""
+    """The user's spelling of each category (or of an export's words and units), mapped to ours."""
 
 
 @dataclass(frozen=True)
 class StaysMapping:
-    """Which column of an export's `stays` table holds what."""
+    """Which column of an export's `stays` table holds what, beyond those that options name.
+
+    None looks for the usual headers, and "" says that there is no such column.
+    """
+
+    admitted_clock: str | None = None
+    """The time of day, where the column of the option `date` holds only the day."""
+    discharged: str | None = None
+    discharged_clock: str | None = None
+    hours_observed: str | None = None
+    """The length of the ICU stay, for an export without clock times."""
+    days_observed: str | None = None
+    hospital_admitted: str | None = None
+    hospital_discharged: str | None = None
+    death_time: str | None = None
+    age: str | None = None
+    born: str | None = None
+    sex: str | None = None
+    icu_type: str | None = None
+    admission_type: str | None = None
+    earlier_stays: str | None = None
+    codes: dict[CodedColumn, dict[str, str]] = field(default_factory=dict)
+    exported_at: str | datetime | None = None
+    """Not a column: the time until which a stay without a discharge has been observed."""
+
+    def __post_init__(self) -> None:
+        # TOML has times of its own, but JSON, in which results record the spec, has not.
+        if isinstance(self.exported_at, datetime):
+            object.__setattr__(self, "exported_at", self.exported_at.isoformat(" "))
 
 
 @dataclass(frozen=True)
 class EventsMapping:
-    """Which column of an export's `events` table holds what."""
+    """Which column of an export's `events` table holds what. None and "" are as for stays."""
+
+    stay: str | None = None
+    time: str | None = None
+    clock: str | None = None
+    """The time of day, where `time` holds only the day."""
+    hours: str | None = None
+    """Since ICU admission, as a number or as HH:MM, in place of `time`."""
+    minutes: str | None = None
+    variable: str | None = None
+    value: str | None = None
+    unit: str | None = None
+    abnormal: str | None = None

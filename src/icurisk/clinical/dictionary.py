@@ -17,6 +17,21 @@ Shape = TypeVar("Shape")
 # Converted values are rounded, or 102.6 µmol/L of bilirubin would fall just short of 6 mg/dL.
 CONVERTED_DIGITS = 9
 
+_UNIT_SYNONYMS = {
+    "torr": "mmhg",
+    "cel": "°c",
+    "celsius": "°c",
+    "fahrenheit": "°f",
+    "percent": "%",
+    "min-1": "/min",
+    "permin": "/min",
+    "gpt/l": "109/l",
+    "seconds": "s",
+    "lbs": "lb",
+    "inches": "in",
+    "mval/l": "meq/l",
+}
+
 
 def load_data_file(package: str, name: str, shape: type[Shape]) -> Shape:
     """A TOML file shipped in `package`, checked against the type `shape`."""
@@ -56,27 +71,39 @@ class Variable:
             if low > high:
                 raise ValueError(f"{self.label}: the range {low} to {high} runs backwards")
 
+    @property
+    def conversions(self) -> dict[str, Conversion]:
+        return {self.unit: Conversion(), **self.units}
+
+    def find_conversion(self, unit: str) -> Conversion | None:
+        key = _unit_key(unit)
+        return next((way for name, way in self.conversions.items() if _unit_key(name) == key), None)
+
     def conversion(self, unit: str, place: str) -> Conversion:
         """How to turn `unit` into the standard unit. `place` starts the error message."""
-        known = {self.unit: Conversion(), **self.units}
-        for name, conversion in known.items():
-            if _unit_key(name) == _unit_key(unit):
-                return conversion
-        raise InputError(
-            f"{place}: the unit '{unit}' cannot be converted for {self.label}. "
-            f"Known units: {listing(known, most=12)}."
-        )
+        found = self.find_conversion(unit)
+        if found is None:
+            raise InputError(
+                f"{place}: the unit '{unit}' cannot be converted for {self.label}. "
+                f"Known units: {listing(self.conversions, most=12)}."
+            )
+        return found
+
+    def fitting_units(self, values: pl.Series, share: float = 0.5) -> list[str]:
+        """One name for each unit in which over this share of the raw values is plausible."""
+        names = {way: name for name, way in reversed(self.conversions.items())}
+        return [
+            name
+            for name, way in self.conversions.items()
+            if names[way] == name and self._plausible_share(values, way) > share
+        ]
 
     def check_unit(self, values: pl.Series, unit: str, place: str) -> None:
         """Refuse raw values that cannot be in the stated unit, naming a unit that would fit."""
         present = values.drop_nulls().drop_nans()
         if present.is_empty() or self._plausible_share(present, self.conversion(unit, place)) > 0.5:
             return
-        fitting = [
-            name
-            for name, conversion in {self.unit: Conversion(), **self.units}.items()
-            if self._plausible_share(present, conversion) > 0.9
-        ]
+        fitting = self.fitting_units(present, share=0.9)
         fix = f"They look like {fitting[0]}: state" if fitting else "State"
         median: Any = present.median()
         raise InputError(
@@ -92,7 +119,9 @@ class Variable:
 def _unit_key(unit: str) -> str:
     """Spellings of one unit (`µmol/L`, `umol/l`, `mcmol / L`) share a key."""
     micro = re.sub(r"μ|mc(?=g|mol|l)", "u", unit.casefold())
-    return re.sub(r"[\s^*.]|^[x×]", "", micro).replace("º", "°").replace("³", "3").replace("⁹", "9")
+    bare = re.sub(r"[\s^*.\[\]]|^[x×]|(?<=10)e(?=\d)", "", micro)
+    key = bare.replace("º", "°").replace("³", "3").replace("⁹", "9")
+    return _UNIT_SYNONYMS.get(key, key)
 
 
 @cache

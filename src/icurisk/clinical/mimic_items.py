@@ -11,20 +11,6 @@ Ids = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class GcsItems:
-    total: Ids
-    eyes: Ids
-    motor: Ids
-    verbal: Ids
-    intubated: str
-    carried_hours: float
-
-    @property
-    def ids(self) -> Ids:
-        return self.total + self.eyes + self.motor + self.verbal
-
-
-@dataclass(frozen=True)
 class Sign:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
@@ -64,8 +50,9 @@ class MimicItems:
 
     one_at_a_time: tuple[str, ...]
     at_admission: Ids
+    intubated: str
     chart: dict[str, Ids | dict[str, Ids]]
-    gcs: GcsItems
+    gcs: dict[str, Ids]
     signs: tuple[Sign, ...]
     procedures: dict[str, Ids]
     outputs: dict[str, Ids]
@@ -76,7 +63,7 @@ class MimicItems:
     stays: StayCodes
 
     def __post_init__(self) -> None:
-        tables = (self.procedures, self.outputs, self.infusions, self.labs)
+        tables = (self.gcs, self.procedures, self.outputs, self.infusions, self.labs)
         names = {*self.chart, *(sign.variable for sign in self.signs)}.union(*tables)
         if unknown := names - set(variables()):
             raise ValueError(f"not in the dictionary: {sorted(unknown)}")

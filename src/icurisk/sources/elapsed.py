@@ -15,6 +15,12 @@ def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
     return microseconds.map_batches(_in_hours, pl.Float64, is_elementwise=True)
 
 
+def whole_years(born: pl.Expr, day: pl.Expr) -> pl.Expr:
+    """The age at the last birthday."""
+    before_birthday = day.dt.to_string("%m%d") < born.dt.to_string("%m%d")
+    return day.dt.year() - born.dt.year() - before_birthday.cast(pl.Int32)
+
+
 def time_after(start: str, hours: pl.Expr) -> pl.Expr:
     """The clock time so many hours after the column `start`, to the second."""
     return pl.col(start) + pl.duration(seconds=(hours * 3600).round().cast(pl.Int64))

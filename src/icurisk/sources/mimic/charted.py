@@ -3,13 +3,13 @@
 import polars as pl
 
 from icurisk.clinical.dictionary import Conversion
-from icurisk.clinical.mimic_items import Ids, mimic_items, variable_by_item
+from icurisk.clinical.mimic_items import mimic_items, variable_by_item
 from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.coma_scale import with_gcs_totals
 from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
 
 _MOMENT = ("stay", "hours")
-_GCS_POINTS = {"eyes": 4, "motor": 6, "verbal": 5}
 
 
 def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.DataFrame:
@@ -21,7 +21,7 @@ def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.Data
     derived.update(name for name, conversion, _ in items.charted() if conversion != Conversion())
     plain = ITEM.is_in([item for item, name in names.items() if name not in derived])
     events, waiting, signs = [], [], []
-    for rows in timeline.rows(chart, [*names, *items.gcs.ids, *sign_items]):
+    for rows in timeline.rows(chart, [*names, *variable_by_item(items.gcs), *sign_items]):
         is_sign = ITEM.is_in(sign_items)
         signs.append(_signs(rows.filter(is_sign)))
         numbers = rows.filter(~is_sign).select("stay", "hours", "itemid", value=_number())
@@ -32,15 +32,16 @@ def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.Data
     begun = variable_by_item(items.procedures)
     signs.append(as_events(timeline.all_rows(procedures, begun).with_columns(value=1), begun))
     singles = [*_converted(timeline, others, names), *signs]
-    gcs = _gcs(timeline, others.filter(ITEM.is_in(items.gcs.ids)))
+    scale = variable_by_item(items.gcs)
+    gcs = with_gcs_totals(as_events(others.filter(ITEM.is_in(list(scale))), scale), timeline.unread)
     return pl.concat([*events, gcs, *_once_at_a_time(pl.concat(singles))])
 
 
 def _number() -> pl.Expr:
     """An intubated patient's verbal response is one point, as it is in the challenge's records."""
-    gcs = mimic_items().gcs
-    verbal = pl.when(ITEM.is_in(gcs.verbal)).then(VALUE)
-    return pl.when(verbal.str.contains(gcs.intubated)).then(1.0).otherwise("valuenum")
+    items = mimic_items()
+    verbal = pl.when(ITEM.is_in(items.gcs["GCSVerbal"])).then(VALUE)
+    return pl.when(verbal.str.contains(items.intubated)).then(1.0).otherwise("valuenum")
 
 
 def _signs(rows: pl.DataFrame) -> pl.DataFrame:
@@ -79,35 +80,3 @@ def _once_at_a_time(events: pl.DataFrame) -> list[pl.DataFrame]:
     single = pl.col("variable").is_in(mimic_items().one_at_a_time)
     firsts = events.filter(single).unique([*_MOMENT, "variable"], keep="first", maintain_order=True)
     return [events.filter(~single), firsts]
-
-
-def _gcs(timeline: Timeline, rows: pl.DataFrame) -> pl.DataFrame:
-    """The charted total, or else the sum of the parts. No part is ever assumed to be normal."""
-    gcs = mimic_items().gcs
-
-    def charted(ids: Ids) -> pl.Expr:
-        return pl.when(ITEM.is_in(ids)).then(VALUE)
-
-    def carried(part: str) -> pl.Expr:
-        """The part's latest value in this stay, if it is recent."""
-        stay, hours = (
-            pl.when(pl.col(part).is_not_null()).then(column).forward_fill() for column in _MOMENT
-        )
-        recent = (pl.col("hours") - hours).round(6) <= gcs.carried_hours
-        return pl.when((stay == pl.col("stay")) & recent).then(pl.col(part).forward_fill())
-
-    for part, most in _GCS_POINTS.items():
-        impossible = ~charted(getattr(gcs, part)).is_between(1, most)
-        rows = timeline.without(rows, impossible, "GCS parts outside their scale")
-    totals = (
-        rows.select(*_MOMENT, **{p: charted(getattr(gcs, p)) for p in ("total", *_GCS_POINTS)})
-        .group_by(_MOMENT)
-        .min()
-        .sort(_MOMENT)
-        .select(
-            *_MOMENT,
-            variable=pl.lit("GCS"),
-            value=pl.coalesce("total", carried("eyes") + carried("motor") + carried("verbal")),
-        )
-    )
-    return conform(timeline.without(totals, VALUE.is_null(), "GCS lacking a part"), EVENTS)

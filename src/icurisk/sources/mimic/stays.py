@@ -5,7 +5,7 @@ import polars as pl
 from icurisk.clinical.mimic_items import mimic_items
 from icurisk.errors import InputError
 from icurisk.sources.cohort import DIAGNOSES, conform
-from icurisk.sources.elapsed import hours_between
+from icurisk.sources.elapsed import hours_between, whole_years
 from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.database import Database
 
@@ -79,8 +79,7 @@ def _age(database: Database) -> pl.Expr:
     admitted = pl.col("intime")
     if not database.is_iii:
         return pl.col("anchor_age") + admitted.dt.year() - pl.col("anchor_year")
-    before_birthday = admitted.dt.to_string("%m%d") < pl.col("dob").dt.to_string("%m%d")
-    years = admitted.dt.year() - pl.col("dob").dt.year() - before_birthday.cast(pl.Int32)
+    years = whole_years(pl.col("dob"), admitted)
     return pl.when(years > _IMPOSSIBLE_AGE).then(mimic_items().stays.hidden_age).otherwise(years)
 
 

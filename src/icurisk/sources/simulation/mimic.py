@@ -161,9 +161,9 @@ def _charted(rows: pl.DataFrame) -> pl.DataFrame:
     ]
     entries += [
         ("MechVent", items.signs[0].items, _VALUE),
-        ("GCS", items.gcs.eyes, eyes),
-        ("GCS", items.gcs.motor, motor),
-        ("GCS", items.gcs.verbal, _VALUE - motor - eyes),
+        ("GCS", items.gcs["GCSEyes"], eyes),
+        ("GCS", items.gcs["GCSMotor"], motor),
+        ("GCS", items.gcs["GCSVerbal"], _VALUE - motor - eyes),
     ]
     charted = pl.concat(
         rows.filter(variable=name).with_columns(itemid=_item(ids), value=value.round(10))

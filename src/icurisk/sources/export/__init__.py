@@ -1,0 +1,93 @@
+"""A hospital's own export: a `stays` table, an `events` table and an optional `mapping.toml`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from icurisk.errors import InputError
+from icurisk.sources.cohort import EVENTS, Cohort, conform
+from icurisk.sources.coma_scale import with_gcs_totals
+from icurisk.sources.export.clock import Clock
+from icurisk.sources.export.events import read_events
+from icurisk.sources.export.layout import Columns, open_export, table_files
+from icurisk.sources.export.stays import DATE_ROLES, describe_stays, read_as_table
+from icurisk.sources.export.variables import MEASURED_AT_ADMISSION, in_standard_unit, no_units
+from icurisk.sources.table.headers import kind_of, meanings, standard_name
+from icurisk.spec import Spec
+
+
+def is_export(path: Path) -> bool:
+    return bool(table_files(path, "stays") or table_files(path, "events"))
+
+
+def read_export(
+    source: Path | Mapping[str, Any], spec: Spec, until_hours: float | None = None
+) -> Cohort:
+    """Read a folder, or a dict of `stays` and `events`, each a frame or a path."""
+    export = open_export(source)
+    spec = export.settled(spec)
+    stay_columns = Columns.read(export, "stays", spec)
+    table = read_as_table(export, stay_columns, spec)
+    event_columns = Columns.read(export, "events", spec, stay_columns["id"].name)
+    dates = [stay_columns[role] for role in DATE_ROLES if role in stay_columns]
+    dates += [event_columns["time"]] if "time" in event_columns else []
+    clock = Clock(stay_columns.get("date"), dates)
+
+    unread = Counter[str]()
+    stays = describe_stays(stay_columns, table.stays, clock, spec, unread)
+    events = read_events(event_columns, stays, clock, spec, unread)
+    events = pl.concat([with_gcs_totals(events, unread), *_admission_events(table, spec)])
+    return replace(
+        table,
+        name=export.name,
+        layout="export",
+        stays=_observed_until_last_event(stays, events),
+        events=events if until_hours is None else events.filter(pl.col("hours") <= until_hours),
+        columns=_with_standard_names(table.columns, spec),
+        unread=dict(sorted((+unread).items())),
+        files=export.files,
+    )
+
+
+def _admission_events(table: Cohort, spec: Spec) -> list[pl.DataFrame]:
+    events = []
+    for header, meaning in meanings([*table.columns.columns, *table.faults], spec).items():
+        name = standard_name(meaning.variable)
+        if name not in MEASURED_AT_ADMISSION or meaning.points:
+            continue
+        if header in table.faults:
+            raise InputError(table.faults[header])
+        if header in table.columns and table.columns[header].dtype == pl.Float64:
+            rows = table.columns.select(value=header).with_row_index("stay").drop_nulls()
+            place = f"{table.name}, column '{header}'"
+            values = in_standard_unit(
+                name, rows["value"], no_units(rows.height), meaning.unit, place
+            )
+            events.append(rows.with_columns(hours=0, variable=pl.lit(name), value=values))
+    return [conform(rows, EVENTS) for rows in events]
+
+
+def _with_standard_names(columns: pl.DataFrame, spec: Spec) -> pl.DataFrame:
+    """Scores find a chronic disease by its header: they never see the folder's mapping."""
+    names = {header: standard_name(meaning.variable) for header, meaning in spec.variables.items()}
+    return columns.with_columns(
+        **{
+            name: columns[header]
+            for header, name in names.items()
+            if header in columns and name is not None and kind_of(name) != "number"
+        }
+    )
+
+
+def _observed_until_last_event(stays: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Without a discharge or a time of export, a stay is known to have lasted only that long."""
+    unknown = stays["ongoing"] & stays["hours_observed"].is_null()
+    if not unknown.any():
+        return stays
+    last = events.group_by("stay").agg(pl.col("hours").max().clip(lower_bound=0))
+    seen = pl.zeros(stays.height, eager=True).scatter(last["stay"], last["hours"])
+    return stays.with_columns(hours_observed=seen.zip_with(unknown, stays["hours_observed"]))

@@ -1,0 +1,247 @@
+"""The first draft of an export's mapping: what is plain, what is a guess, and what is open."""
+
+import json
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+import polars as pl
+
+from icurisk.clinical.dictionary import name_key, variables
+from icurisk.errors import InputError
+from icurisk.sources.export.categories import CATEGORIES, unknown_labels
+from icurisk.sources.export.events import Readings, readings_by_variable
+from icurisk.sources.export.layout import Columns, Export, TableName, roles
+from icurisk.sources.export.variables import (
+    MEASURED_AT_ADMISSION,
+    folded,
+    in_standard_unit,
+    measured_name,
+    no_units,
+)
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.headers import measured, recognise, standard_name
+from icurisk.sources.table.numbers import try_numbers
+from icurisk.sources.table.outcomes import read_sex
+from icurisk.sources.table.sheet import Sheet
+from icurisk.spec import Spec
+
+_HEADING = """\
+# How this export's columns, names and units map to icurisk's dictionary.
+# Settle each line that is marked CHECK. A line that starts with # has no effect.
+"""
+_FILE_OPTIONS = ("sheet", "decimal", "date_order", "encoding")
+_SAMPLE_ROWS = 1000
+_MOST_CODES = 12
+_A_TIME = r"\d[-/.]\w+[-/.]\d+.\d+:\d\d"
+
+
+@dataclass
+class Draft:
+    lines: list[str] = field(default_factory=list)
+    checks: int = 0
+    mapped: int = 0
+    """How many of the export's variables the dictionary has."""
+    others: int = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines) + "\n"
+
+    def add(self, setting: str, note: str = "", check: bool = False) -> None:
+        self.checks += check
+        # Users' text must not end a comment, or put a control character into it.
+        printable = "".join(c if c.isprintable() else " " for c in note)
+        self.lines.append(setting + (f"  # {'CHECK: ' * check}{printable}" if note else ""))
+
+
+def draft_of(export: Export, spec: Spec) -> Draft:
+    draft = Draft([_HEADING])
+    for option, value in spec.given().items():
+        if option in _FILE_OPTIONS:
+            draft.add(f"{option} = {_quoted(value)}")
+    stays, events = (export.sheet(table, spec, None) for table in ("stays", "events"))
+    stay_headers, guessed = _find("stays", stays, {})
+    event_headers, guessed_events = _find("events", events, _shared_id(stays, events, stay_headers))
+    if "id" not in stay_headers and (shared := stays.find(event_headers.get("stay", ""))):
+        stay_headers["id"] = shared
+        guessed.add("id")
+    for role in roles()["stays"]:
+        if role == "admitted_clock":
+            draft.add("\n[stays]")
+        _add_role(draft, "stays", role, stay_headers, guessed)
+    _add_codes(draft, Columns("stays", stays, stay_headers))
+    draft.add('# exported_at = "2024-01-31 14:30"', "stays without a discharge last until then")
+    draft.add("\n[events]")
+    for role in roles()["events"]:
+        _add_role(draft, "events", role, event_headers, guessed_events)
+    draft.add("\n[variables]")
+    listed = set()
+    if {"variable", "value"} <= set(event_headers):
+        for readings in readings_by_variable(Columns("events", events, event_headers)):
+            _add_variable(draft, readings)
+            listed.add(folded(readings.name))
+    for header in stays.header:
+        if header and folded(header) not in listed:
+            _add_body_size(draft, stays, header)
+    return draft
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str, str]:
+    """A column that both tables have, and that tells the stays apart."""
+    for header in [headers["id"]] if "id" in headers else filter(None, stays.header):
+        if (own := events.find(header)) and stays.column(header).values.is_unique().all():
+            return {"stay": own}
+    return {}
+
+
+def _find(table: TableName, sheet: Sheet, found: dict[str, str]) -> tuple[dict[str, str], set[str]]:
+    """Each role's header, and the roles that are only a guess."""
+    guessed = set()
+    for certainty in ("usual", "possible"):
+        for role, meaning in roles()[table].items():
+            for name in getattr(meaning, certainty):
+                header = sheet.find(name)
+                if header and role not in found and header not in found.values():
+                    found[role] = header
+                    guessed |= {role} if certainty == "possible" else set()
+    for role, header in _by_content(table, sheet, set(found.values())).items():
+        if role not in found:
+            found[role] = header
+            guessed.add(role)
+    return found, guessed
+
+
+def _by_content(table: TableName, sheet: Sheet, taken: set[str]) -> dict[str, str]:
+    """Guesses for headers in any language, from what their columns hold."""
+    step = max(1, sheet.height // _SAMPLE_ROWS)
+    sample = sheet.where(pl.int_range(sheet.height, eager=True) % step == 0)
+    kinds: dict[str, list[str]] = {}
+    for header in dict.fromkeys(sheet.header):
+        if header and header not in taken and sheet.header.count(header) == 1:
+            kinds.setdefault(_kind(sample.column(header)), []).append(header)
+    # Two columns of times are the admission and the discharge, which tables give in that order.
+    wanted = {
+        "stays": {"time": ("date", "discharged"), "sex": ("sex",)},
+        "events": {
+            "time": ("time",),
+            "unit": ("unit",),
+            "word": ("variable",),
+            "number": ("value",),
+        },
+    }[table]
+    return {
+        role: header
+        for kind, kind_roles in wanted.items()
+        if len(kinds.get(kind, [])) == len(kind_roles)
+        for role, header in zip(kind_roles, kinds[kind], strict=True)
+    }
+
+
+def _kind(cells: Cells) -> str:
+    text = cells.text().drop_nulls()
+    units = [unit.lower() for variable in variables().values() for unit in variable.conversions]
+    marks = {
+        "time": text.str.contains(_A_TIME),
+        "sex": read_sex(replace(cells, values=text)).is_not_null(),
+        "unit": text.str.to_lowercase().is_in(units),
+        "number": text.str.contains(r"^[-+<>]?\s?[\d.,]+$"),
+    }
+    fitting = (kind for kind, marked in marks.items() if marked.sum() > len(text) / 2)
+    return next(fitting, "word" if len(text) else "empty")
+
+
+def _add_role(
+    draft: Draft, table: TableName, role: str, headers: dict[str, str], guessed: set[str]
+) -> None:
+    holds = roles()[table][role].holds
+    if role in headers:
+        is_guess = role in guessed
+        note = f"is this {holds}?" if is_guess else holds
+        draft.add(f"{role} = {_quoted(headers[role])}", note, is_guess)
+        return
+    stand_ins = {
+        "date": ("hours_observed", "days_observed"),
+        "discharged": ("hours_observed", "days_observed"),
+        "age": ("born",),
+        "time": ("hours", "minutes"),
+    }
+    matters = role in (*stand_ins, "id", "patient", "outcome", "sex", "stay", "variable", "value")
+    draft.add(f'# {role} = ""', holds, matters and set(headers).isdisjoint(stand_ins.get(role, ())))
+
+
+def _add_codes(draft: Draft, stays: Columns) -> None:
+    for role, choices in CATEGORIES.items():
+        if role in stays and (unknown := unknown_labels(role, stays[role])):
+            codes = ", ".join(f'{_quoted(label)} = ""' for label in unknown[:_MOST_CODES])
+            draft.add(
+                f"# codes.{role} = {{ {codes} }}",
+                f"each is one of: {', '.join(choices)}",
+                check=True,
+            )
+
+
+def _add_body_size(draft: Draft, stays: Sheet, header: str) -> None:
+    meaning = recognise(header)
+    if meaning and (name := standard_name(meaning.variable)) in MEASURED_AT_ADMISSION:
+        numbers = try_numbers(stays.column(header))[0].drop_nulls()
+        _add_measured(draft, header, str(name), numbers, no_units(len(numbers)), meaning.unit)
+
+
+def _add_variable(draft: Draft, readings: Readings) -> None:
+    own, numbers = readings.name, readings.numbers.drop_nulls()
+    units = readings.units.identifiers().filter(readings.numbers.is_not_null())
+    name, hint = measured_name(own), recognise(own)
+    if name is not None:
+        draft.mapped += 1
+        _add_measured(draft, own, name, numbers, units, None)
+        return
+    draft.others += 1
+    seen = _seen(numbers, units)
+    likely = hint and measured_name(hint.variable)
+    if likely := likely or _similar(own):
+        unit = f", unit = {_quoted(hint.unit)}" if hint and hint.unit else ""
+        setting = f"# {_quoted(own)} = {{ variable = {_quoted(likely)}{unit} }}"
+        draft.add(setting, f"is it {likely}? {seen}", check=True)
+    elif units.drop_nulls().str.to_lowercase().n_unique() > 1 or numbers.is_empty():
+        draft.add(f'{_quoted(own)} = {{ variable = "" }}', f"left out: {seen}")
+    else:
+        draft.add(f'# {_quoted(own)} = {{ variable = "" }}', f"used as it is: {seen}")
+
+
+def _similar(own: str) -> str | None:
+    names = {
+        name_key(spelling): name
+        for name, variable in variables().items()
+        for spelling in (name, variable.label, *variable.aliases)
+        if len(spelling) > 4
+    }
+    close = get_close_matches(name_key(own), names, n=1, cutoff=0.75)
+    return names[close[0]] if close else None
+
+
+def _add_measured(
+    draft: Draft, own: str, name: str, numbers: pl.Series, units: pl.Series, unit: str | None
+) -> None:
+    stated = f", unit = {_quoted(unit)}" if unit else ""
+    setting = f"{_quoted(own)} = {{ variable = {_quoted(name)}{stated} }}"
+    try:
+        in_standard_unit(name, numbers, units, unit, own)
+    except InputError:
+        variable = measured(name)
+        fitting = " or ".join(variable.fitting_units(numbers)) if variable else ""
+        advice = f'add unit = "...": the values fit {fitting or "no known unit"}'
+        draft.add(setting, f"{advice}. {_seen(numbers, units)}", check=True)
+    else:
+        draft.add(setting, _seen(numbers, units))
+
+
+def _seen(numbers: pl.Series, units: pl.Series) -> str:
+    if numbers.is_empty():
+        return "no numbers"
+    median = numbers.quantile(0.5)
+    written = ", ".join(sorted(units.drop_nulls().unique())[:_MOST_CODES])
+    return f"{len(numbers):,} values, median {median:g} {written}".rstrip()

@@ -1,0 +1,170 @@
+"""An export's `events` table: a row for each value, with its stay, time and variable."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from icurisk.clinical.dictionary import variables
+from icurisk.errors import InputError
+from icurisk.mapping import VariableMapping
+from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.elapsed import hours_between
+from icurisk.sources.export.clock import Clock
+from icurisk.sources.export.layout import Columns
+from icurisk.sources.export.variables import (
+    YES_OR_NO,
+    count_words,
+    folded,
+    in_standard_unit,
+    no_units,
+    recoded,
+    target_of,
+    yes_as_one,
+)
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.dates import read_clock
+from icurisk.sources.table.numbers import read_numbers, try_numbers
+from icurisk.spec import Spec
+
+MOST_VARIABLES = 10_000
+
+_NOT_FLAGGED = ("0", "n", "no", "false", "normal", "-")
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The rows of one of the user's variables."""
+
+    name: str
+    rows: pl.Series
+    """Their positions in the table."""
+    values: Cells
+    numbers: pl.Series
+    words: pl.Series
+    """Marks the values that are neither a number nor missing."""
+    units: Cells
+
+    @property
+    def place(self) -> str:
+        return f"{self.values.source}, variable '{self.name}' (from row {self.values.rows[0]})"
+
+
+def readings_by_variable(events: Columns) -> Iterator[Readings]:
+    names, values = events["variable"], events["value"]
+    # "NA" is sodium here, so no word means missing.
+    spellings = names.by_distinct(_one_spelling).to_frame("name").with_row_index("rows")
+    groups = spellings.drop_nulls().group_by("name").agg("rows").sort("name")
+    if groups.height > MOST_VARIABLES:
+        raise InputError(
+            f"{names.place}: holds {groups.height:,} different names, and the limit is "
+            f"{MOST_VARIABLES:,}. Check that it is the variable's column, or export fewer."
+        )
+    units = events.get("unit") or replace(values, values=no_units(len(values.values)))
+    # The whole column shows which mark is the decimal one far better than one variable can.
+    numbers, words = try_numbers(values)
+    for name, rows in zip(groups["name"], groups["rows"], strict=True):
+        yield Readings(name, rows, _at(values, rows), numbers[rows], words[rows], _at(units, rows))
+
+
+def _one_spelling(distinct: Cells) -> pl.Series:
+    name = pl.col("name").str.replace_all(r"\s+", " ")
+    spellings = distinct.text().to_frame("name").select(name)
+    return spellings.select(name.min().over(name.str.to_lowercase())).to_series()
+
+
+def _at(cells: Cells, rows: pl.Series) -> Cells:
+    return replace(cells, values=cells.values[rows], rows=cells.rows[rows])
+
+
+def read_events(
+    events: Columns, stays: pl.DataFrame, clock: Clock, spec: Spec, unread: Counter[str]
+) -> pl.DataFrame:
+    stay = _stay_rows(events["stay"], stays["stay_id"])
+    events, stay = _placed(events, stay, "events of unknown stays", unread), stay.drop_nulls()
+    hours = _hours(events, stays["admitted_at"][stay], clock)
+    places = pl.DataFrame({"stay": stay, "hours": hours})
+    if "abnormal" in events:
+        flags = events["abnormal"].labels().str.to_lowercase()
+        places = places.with_columns(abnormal=~flags.is_in(_NOT_FLAGGED))
+    events, places = (
+        _placed(events, hours, "events without a time", unread),
+        places.drop_nulls("hours"),
+    )
+    meanings = {folded(name): meaning for name, meaning in spec.variables.items()}
+    found, named = [pl.DataFrame(schema=EVENTS)], 0
+    for readings in readings_by_variable(events):
+        named += len(readings.rows)
+        meaning = meanings.get(folded(readings.name), VariableMapping(readings.name))
+        if meaning.variable:
+            name, values = _interpreted(readings, meaning, unread)
+            rows = places[readings.rows].with_columns(variable=pl.lit(name), value=values)
+            found.append(conform(rows.drop_nulls("value"), EVENTS))
+        else:
+            unread["events that the mapping leaves out"] += len(readings.rows)
+    unread["events without a variable"] += places.height - named
+    return pl.concat(found)
+
+
+def _placed(events: Columns, needed: pl.Series, reason: str, unread: Counter[str]) -> Columns:
+    unread[reason] += needed.null_count()
+    return events.where(needed.is_not_null())
+
+
+def _stay_rows(ids: Cells, stay_ids: pl.Series) -> pl.Series:
+    rows = pl.int_range(len(stay_ids), dtype=pl.UInt32, eager=True)
+    found = ids.by_distinct(lambda d: d.identifiers().replace_strict(stay_ids, rows, default=None))
+    if not found.count():
+        ids.fault(
+            found.is_null(),
+            f"is not a stay, nor is any other id here. The stays table has ids such as "
+            f"{stay_ids[0][:40]!r}: write them alike, or name the right column in the mapping.",
+        )
+    return found.cast(pl.UInt32)
+
+
+def _hours(events: Columns, admitted: pl.Series, clock: Clock) -> pl.Series:
+    """Since ICU admission."""
+    if "hours" in events:
+        cells = events["hours"]
+        as_clock = cells.values.dtype == pl.String and cells.values.str.contains(":").any()
+        return (
+            read_clock(cells)
+            if as_clock or cells.values.dtype.is_temporal()
+            else read_numbers(cells)
+        )
+    if "minutes" in events:
+        return pl.Series(read_numbers(events["minutes"]).to_numpy() / 60, nan_to_null=True)
+    if clock.admission is None:
+        raise InputError(
+            f"{events['time'].place}: needs each stay's time of ICU admission. Name that column as "
+            "`date` in the mapping or, if these are times since admission, this as `hours`."
+        )
+    times = pl.DataFrame({"from": admitted, "to": clock.times(events, "time", "clock")})
+    return times.select(hours_between("from", "to")).to_series()
+
+
+def _interpreted(
+    readings: Readings, meaning: VariableMapping, unread: Counter[str]
+) -> tuple[str, pl.Series]:
+    """Our name for the variable, and its values in our unit: null where there is none."""
+    name = target_of(readings.name, meaning)
+    values = recoded(readings.values, meaning.codes)
+    if name in variables() and variables()[name].unit == YES_OR_NO:
+        return name, yes_as_one(values)
+    numbers, words = readings.numbers, readings.words
+    if meaning.codes:
+        coded = values.text().ne_missing(readings.values.labels())
+        coded_numbers = values.text().cast(pl.Float64, strict=False).fill_nan(None)
+        numbers = coded_numbers.zip_with(coded, numbers)
+        words = (values.text().is_not_null() & ~numbers.is_finite().fill_null(False)).zip_with(
+            coded, words
+        )
+        numbers = numbers.set(words, None)
+    count_words(name, values, numbers, words, unread)
+    present = numbers.is_not_null()
+    unread["events without a value"] += int((~present & ~words).sum())
+    units = recoded(readings.units, meaning.codes).by_distinct(Cells.identifiers).filter(present)
+    standard = in_standard_unit(name, numbers.drop_nulls(), units, meaning.unit, readings.place)
+    return "BUN" if name == "Urea" else name, numbers.clone().scatter(present.arg_true(), standard)

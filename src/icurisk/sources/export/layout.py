@@ -1,0 +1,165 @@
+"""An export's two tables, its mapping, and the column that plays each role."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from icurisk.clinical.dictionary import load_data_file
+from icurisk.errors import InputError, UsageError, listing
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
+from icurisk.sources.table.sheet import Sheet, named
+from icurisk.spec import Spec, load_spec
+
+TableName = Literal["stays", "events"]
+
+MAPPING_FILE = "mapping.toml"
+OPTION_ROLES = ("id", "patient", "admission", "site", "date", "outcome")
+"""Columns of the stays table that options name, as they do for a table with a row a stay."""
+
+_TABLES: tuple[TableName, ...] = ("stays", "events")
+_READING_OPTIONS = {
+    *(*OPTION_ROLES, *_TABLES, "variables", "died", "sheet", "decimal", "date_order", "encoding")
+}
+
+
+@dataclass(frozen=True)
+class Role:
+    holds: str
+    usual: tuple[str, ...] = ()
+    possible: tuple[str, ...] = ()
+
+
+@cache
+def roles() -> dict[str, dict[str, Role]]:
+    return load_data_file(__package__, "headers.toml", dict[str, dict[str, Role]])
+
+
+@dataclass(frozen=True)
+class Export:
+    name: str
+    tables: Mapping[str, Any]
+    """A path or a frame for `stays` and for `events`."""
+    mapping_file: Path | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        sources = (*self.tables.values(), self.mapping_file)
+        return tuple(Path(source) for source in sources if isinstance(source, str | os.PathLike))
+
+    def settled(self, spec: Spec) -> Spec:
+        """The spec, with whatever it leaves out about reading taken from the folder's mapping."""
+        if self.mapping_file is None:
+            return spec
+        own = load_spec(self.mapping_file)
+        if idle := sorted(set(own.given()) - _READING_OPTIONS - set(spec.given())):
+            warnings.warn(
+                f"{self.mapping_file} also sets {listing(idle)}, which count only if it is given "
+                "as --spec.",
+                stacklevel=2,
+            )
+        given = spec.given()
+        reading = {name: v for name, v in own.given().items() if name in _READING_OPTIONS}
+        for table in (*_TABLES, "variables"):
+            given[table] = reading.get(table, {}) | given.get(table, {})
+        return load_spec(**(reading | given))
+
+    def sheet(self, table: TableName, spec: Spec, headers: list[str] | None) -> Sheet:
+        """The columns with these headers, or all."""
+        source = self.tables[table]
+        name = None if isinstance(source, str | os.PathLike) else f"the {table} frame"
+        return read_sheet(source, spec, None if headers is None else named(*headers), name)
+
+
+def table_files(folder: Path, table: TableName) -> list[Path]:
+    names = {table + suffix for suffix in TABLE_SUFFIXES}
+    return sorted(file for file in folder.iterdir() if file.name.lower() in names)
+
+
+def open_export(source: Path | Mapping[str, Any]) -> Export:
+    if not isinstance(source, Path):
+        if set(source) != set(_TABLES):
+            raise UsageError(
+                "An export is a dict with the keys 'stays' and 'events', "
+                f"not {listing(map(repr, source)) or 'an empty one'}."
+            )
+        return Export("the frames", source)
+    if not source.is_dir():
+        raise InputError(f"{source}: is not a folder. Give the one with stays and events tables.")
+    tables = {}
+    for table in _TABLES:
+        found = table_files(source, table)
+        if not found:
+            raise InputError(
+                f"{source}: has no {table} table. Name it {table}.csv, or end it in "
+                f"{listing(TABLE_SUFFIXES[1:], 9)}."
+            )
+        if len(found) > 1:
+            names = " and ".join(file.name for file in found)
+            raise InputError(f"{source}: holds {names}. Keep only the one that is meant.")
+        tables[table] = found[0]
+    mapping = next((f for f in source.iterdir() if f.name.lower() == MAPPING_FILE), None)
+    return Export(source.resolve().name, tables, mapping)
+
+
+def stated_headers(table: TableName, spec: Spec) -> dict[str, str]:
+    """The columns that the spec names, by role."""
+    stated = asdict(getattr(spec, table))
+    if table == "stays":
+        stated |= {role: getattr(spec, role) for role in OPTION_ROLES}
+    return {role: stated[role] for role in roles()[table] if stated[role] is not None}
+
+
+def place_of(table: TableName, role: str) -> str:
+    """Where a mapping names this column, for messages."""
+    return f"`{role}`" if table == "stays" and role in OPTION_ROLES else f"`{role}` under [{table}]"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table, with the header of each role that it has."""
+
+    table: TableName
+    sheet: Sheet
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, export: Export, table: TableName, spec: Spec, stay_id: str = "") -> "Columns":
+        """`stay_id` is the stays table's header for it, which the events table may share."""
+        stated = stated_headers(table, spec)
+        usual = {role: meaning.usual for role, meaning in roles()[table].items()}
+        if stay_id:
+            usual["stay"] = (stay_id, *usual["stay"])
+        sought = [name for role in usual if role not in stated for name in usual[role]]
+        sheet = export.sheet(table, spec, [*stated.values(), *sought])
+        headers = {role: name for role, name in stated.items() if name}
+        taken = named(*headers.values())
+        for role in usual:
+            found = [own for name in usual[role] if (own := sheet.find(name)) and not taken(own)]
+            if found and role not in stated:
+                headers[role] = found[0]
+        return cls(table, sheet, headers)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.headers
+
+    def __getitem__(self, role: str) -> Cells:
+        place = place_of(self.table, role)
+        if role not in self.headers:
+            raise InputError(
+                f"{self.sheet.name}: no column is known to hold {roles()[self.table][role].holds}. "
+                f"Name it as {place} in {MAPPING_FILE}, which `icurisk draft-mapping` drafts."
+            )
+        return self.sheet.column(self.headers[role], f"{place} in the mapping")
+
+    def get(self, role: str) -> Cells | None:
+        return self[role] if role in self.headers else None
+
+    def where(self, keep: pl.Series) -> "Columns":
+        return replace(self, sheet=self.sheet.where(keep))

@@ -1,0 +1,151 @@
+"""An export's `stays` table. It is read as any table is, and then for what only an export has."""
+
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from icurisk.clinical.dictionary import variables
+from icurisk.sources.cohort import Cohort, make_stays
+from icurisk.sources.elapsed import hours_between, whole_years
+from icurisk.sources.export.categories import CATEGORIES, read_category
+from icurisk.sources.export.clock import Clock
+from icurisk.sources.export.layout import MAPPING_FILE, OPTION_ROLES, Columns, Export
+from icurisk.sources.export.variables import recoded
+from icurisk.sources.table import read_table
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.headers import standard_name
+from icurisk.sources.table.numbers import read_numbers
+from icurisk.spec import Spec
+
+DATE_ROLES = (
+    "date",
+    "discharged",
+    "hospital_admitted",
+    "hospital_discharged",
+    "death_time",
+    "born",
+)
+
+
+def read_as_table(export: Export, stays: Columns, spec: Spec) -> Cohort:
+    """Ids, site, outcome and the user's own columns."""
+    options = {role: stays.headers.get(role) for role in OPTION_ROLES} | {
+        "id": stays["id"].name,
+        "date": None,
+    }
+    own = {
+        name: meaning
+        for name, meaning in spec.variables.items()
+        if stays.sheet.find(name) and standard_name(meaning.variable)
+    }
+    return read_table(export.tables["stays"], replace(spec, variables=own, **options))  # type: ignore[arg-type]
+
+
+def describe_stays(
+    stays: Columns, known: pl.DataFrame, clock: Clock, spec: Spec, unread: Counter[str]
+) -> pl.DataFrame:
+    """`known`, from `read_as_table`, with times and descriptors.
+
+    A stay without a discharge or a time of export is left `ongoing` for an unknown time.
+    """
+    times = _times(stays, clock, spec)
+    described = {"age": _age(stays, clock, times["date"], unread)}
+    for role in CATEGORIES:
+        cells = recoded(stays[role], spec.stays.codes.get(role)) if role in stays else None
+        described[role] = None if cells is None else read_category(role, cells)
+    if "earlier_stays" in stays:
+        described["earlier_stays"] = read_numbers(stays["earlier_stays"])
+    frame = known.with_columns(**described).hstack(times).with_columns(_course())
+    unfinished = pl.col("ongoing") & ~pl.col("died") & pl.col("hospital_discharged").is_null()
+    if _has_ends(stays) and (count := frame.select(unfinished.sum()).item()):
+        unread["survivals of stays that have not ended"] += count
+        frame = frame.with_columns(died=pl.when(~unfinished).then("died"))
+    return make_stays(frame)
+
+
+def _has_ends(stays: Columns) -> bool:
+    return any(role in stays for role in ("discharged", "hours_observed", "days_observed"))
+
+
+def _times(stays: Columns, clock: Clock, spec: Spec) -> pl.DataFrame:
+    """Every clock time by its role, and `length`, the hours that the table states."""
+    none = pl.repeat(None, stays.sheet.height, dtype=pl.Datetime("us"), eager=True)
+    times = dict.fromkeys((*DATE_ROLES, "exported_at"), none)
+    if "date" in stays or "discharged" in stays:
+        times["date"] = clock.times(stays, "date", "admitted_clock")
+        stays["date"].fault(
+            times["date"].is_null(), "gives no time of ICU admission. Fill it, or remove the stay."
+        )
+    if "discharged" in stays:
+        times["discharged"] = clock.times(stays, "discharged", "discharged_clock")
+        stays["discharged"].fault(
+            times["discharged"] < times["date"],
+            "is before the ICU admission. Mend the stay's times.",
+        )
+    for role in ("hospital_admitted", "hospital_discharged", "death_time"):
+        if role in stays:
+            times[role] = clock.comparable(stays[role])
+    if spec.stays.exported_at:
+        stated = pl.Series([spec.stays.exported_at])
+        cells = Cells(MAPPING_FILE, "exported_at", stated, pl.Series([1]), stays.sheet.notation)
+        times["exported_at"] = clock.comparable(cells).new_from_index(0, len(none))
+    length = none.cast(pl.Float64)
+    for role, hours in (("days_observed", 24), ("hours_observed", 1)):
+        if role in stays:
+            length = read_numbers(stays[role]) * hours
+            stays[role].fault(length < 0, "cannot be a length of stay. Empty it if it is unknown.")
+    return pl.DataFrame(times).with_columns(length=length)
+
+
+def _course() -> list[pl.Expr]:
+    """How long each stay was observed, and when it ended in death."""
+
+    def hours_until(role: str) -> pl.Expr:
+        return hours_between("date", role)
+
+    length = pl.coalesce(hours_until("discharged"), "length")
+
+    def hours_until_end(role: str) -> pl.Expr:
+        """A day without its time must not put a death before the discharge of that same day."""
+        hours, time = hours_until(role), pl.col(role)
+        untimed = (time == time.dt.truncate("1d")) & (length - hours < 24)
+        return pl.when(untimed).then(pl.max_horizontal(hours, length)).otherwise(hours)
+
+    died = pl.col("died")
+    left = hours_until_end("hospital_discharged")
+    death = pl.coalesce(hours_until_end("death_time"), pl.when(died).then(left))
+    ended = pl.coalesce(length, death.clip(lower_bound=0))
+    ongoing = ended.is_null() & left.is_null()
+    so_far = pl.when(ongoing).then(hours_until("exported_at").clip(lower_bound=0))
+    return [
+        pl.col("date").alias("admitted_at"),
+        pl.coalesce(ended, so_far).alias("hours_observed"),
+        ongoing.alias("ongoing"),
+        pl.when(died.fill_null(True)).then(death).alias("death_hours"),
+        (-hours_until("hospital_admitted")).clip(lower_bound=0).alias("hours_before_icu"),
+        (left / 24).alias("hospital_days"),
+        (death / 24).clip(lower_bound=0).alias("survival_days"),
+    ]
+
+
+def _age(
+    stays: Columns, clock: Clock, admitted: pl.Series, unread: Counter[str]
+) -> pl.Series | None:
+    if "age" in stays:
+        years = read_numbers(stays["age"])
+    elif "born" in stays:
+        born = clock.dates(stays["born"])
+        stays["born"].fault(
+            born > admitted, "is after the admission. Write years with four digits."
+        )
+        years = pl.select(whole_years(pl.lit(born), pl.lit(admitted))).to_series()
+    else:
+        return None
+    impossible = ~years.is_between(*variables()["Age"].plausible)
+    if impossible.sum() > years.count() / 2:
+        cells = stays["age" if "age" in stays else "born"]
+        cells.fault(impossible, "gives no possible age in years, nor do most rows. Mend them.")
+    if impossible.any():
+        unread["impossible ages"] += int(impossible.sum())
+    return years.set(impossible.fill_null(False), None)
