@@ -38,13 +38,25 @@ class RiskModel:
     profile: Profile
     seen: SeenRows
     recalibrations: tuple[dict[str, Any], ...] = ()
-    """Oldest first, each with the `intercept` and `slope` that it applies and its `parent`."""
+    """Oldest first: the `intercept` and `slope` that each applies, its `parent`, the flow of its
+    local data, and those stays as `seen`."""
 
     def __repr__(self) -> str:
         return (
             f"RiskModel({self.name!r}, trained on {self.training['stays']:,} stays of "
             f"{self.training['source']!r})"
         )
+
+    @property
+    def learnt(self) -> bool:
+        """False for the published equation, whose risks owe nothing to the training stays."""
+        return self.name != "saps2"
+
+    @property
+    def known_stays(self) -> list[tuple[SeenRows, int]]:
+        """The stays of training, then those of each recalibration, with their number."""
+        local = [(update["seen"], update["stays"]) for update in self.recalibrations]
+        return [(self.seen, self.training["stays"]), *local]
 
     def reading_spec(self, spec: Spec) -> Spec:
         """The spec under which to read data for this model."""

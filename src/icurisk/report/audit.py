@@ -1,0 +1,246 @@
+"""The page of `audit`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from icurisk.errors import listing
+from icurisk.report.audit_plots import course_figure, funnel_figure, periods_figure
+from icurisk.report.page import Block, Bullets, Flow, Page, Section, Table, Text, Tile
+from icurisk.report.tables import limits, number
+from icurisk.report.wording import flow_sentences
+from icurisk.validation.audit.funnel import LEAST_EXPECTED, LEAST_SITES_FOR_SPREAD
+
+Row = Mapping[str, Any]
+
+_SMR = "SMR (95 % interval)"
+_FORMATS = {"Expected": ",.1f", _SMR: ".2f"}
+# In the order in which the table lists sites.
+_VERDICTS = {
+    "above 99.8": "above the 99.8 % limit",
+    "above 95": "above the 95 % limit",
+    "below 99.8": "below the 99.8 % limit",
+    "below 95": "below the 95 % limit",
+    "within": "within the limits",
+    "too small": "too small to judge",
+}
+
+
+def audit_page(results: Row) -> Page:
+    overall, flow, time = results["overall"], results["flow"], results["time"]
+    sections = [_sites(results["sites"], results["funnel"])] if results["sites"] else []
+    if time:
+        sections.append(_periods(time, overall))
+    if time and time["cusum"]:
+        sections.append(_monitoring(time, results["funnel"]))
+    sections += [Section("Admissions counted", [Flow(flow)]), _methods(results)]
+    return Page(
+        title="Mortality audit",
+        subtitle=f"{flow['source']}, against {results['risks']}",
+        summary=[
+            _overall_sentence(overall),
+            _sites_sentence(results["sites"], results["funnel"]),
+            _time_sentence(time),
+            *flow_sentences(flow)[: bool(flow["excluded"])],
+        ],
+        sections=sections,
+        notices=results["notices"],
+        tiles=[
+            Tile("Admissions", number(overall["admissions"])),
+            Tile("Deaths", number(overall["deaths"]), f"{overall['expected']:,.1f} expected"),
+            Tile("SMR", *_shown(overall["smr"])),
+            Tile("AUROC of the risks", number(overall["auroc"])),
+        ],
+        simulated=results["simulated"],
+    )
+
+
+def _shown(smr: Row) -> tuple[str, str]:
+    form = ".3f" if smr["high"] - smr["low"] < 0.1 else ".2f"
+    return number(smr["estimate"], form), limits(smr, form)
+
+
+def _overall_sentence(overall: Row) -> str:
+    smr = overall["smr"]
+    ratio, interval = _shown(smr)
+    if overall["too_small"]:
+        reading = "too few to judge"
+    elif smr["low"] <= 1 <= smr["high"]:
+        reading = "in line with the risks"
+    else:
+        reading = f"{'more' if smr['low'] > 1 else 'fewer'} deaths than the risks predict"
+    return (
+        f"In {overall['admissions']:,} admissions there were {overall['deaths']:,} deaths where "
+        f"{overall['expected']:,.1f} were expected, a standardised mortality ratio (SMR) of "
+        f"{ratio} (95 % interval {interval}): {reading}."
+    )
+
+
+def _sites_sentence(sites: Sequence[Row], funnel: Row | None) -> str:
+    if funnel is None:
+        return "The data names no sites (--site), so there is no funnel plot."
+    named = {v: [site["site"] for site in sites if site["verdict"] == v] for v in _VERDICTS}
+    parts = [
+        f"{len(names):,} {_VERDICTS[verdict]}" + f" ({listing(names, most=3)})" * ("99" in verdict)
+        for verdict, names in named.items()
+        if names
+    ]
+    level = "their common level" if funnel["against"] == "peers" else "the risks"
+    return f"Sites ({len(sites):,}), set against {level}: {'; '.join(parts)}."
+
+
+def _time_sentence(time: Row | None) -> str:
+    if time is None:
+        return "The data has no admission dates (--date), so there are no periods, VLAD or CUSUM."
+    if time["cusum"] is None:
+        return "Too few deaths are expected for a VLAD or CUSUM."
+    whole = time["cusum"]["alarm"]
+    sentence = "The CUSUM for doubled odds of death gave " + (
+        f"an alarm on {whole} for all admissions together" if whole else "no alarm overall"
+    )
+    if not (sites := time["site_cusums"]):
+        return f"{sentence}."
+    alarmed = [site["site"] for site in sites if site["alarm"]]
+    names = f" ({listing(alarmed, most=3)})" if alarmed else ""
+    return (
+        f"{sentence}, and an alarm at {len(alarmed):,} of {len(sites):,} sites{names}, where "
+        f"chance alone would give up to {time['false_alarms'] * len(sites):.1f} on average."
+    )
+
+
+def _counts(row: Row) -> dict[str, Any]:
+    return {
+        "Admissions": row["admissions"],
+        "Deaths": row["deaths"],
+        "Expected": row["expected"],
+        _SMR: row["smr"],
+    }
+
+
+def _sites(sites: Sequence[Row], funnel: Row) -> Section:
+    widened = funnel["overdispersion"]["tau"] > 0
+    rows = [
+        {"Site": site["site"], **_counts(site), "Verdict": _VERDICTS[site["verdict"]]}
+        | ({"Without widening": _VERDICTS[site["verdict_by_chance"]]} if widened else {})
+        for verdict in _VERDICTS
+        for site in sorted(sites, key=lambda site: -site["expected"])
+        if site["verdict"] == verdict
+    ]
+    level = (
+        f"Sites are judged against their common level, an SMR of {funnel['level']:.2f}, so that "
+        "risks that are too high or too low everywhere flag nobody."
+        if funnel["against"] == "peers"
+        else "Sites are judged against the risks as they stand, an SMR of 1."
+    )
+    chance = (
+        "By chance alone, up to 1 site in 20 falls outside the 95 % limits and 1 in 500 outside "
+        "the 99.8 % limits. A flag is a reason to check the data and review the cases, and no "
+        "proof of poor or good care."
+    )
+    caption = (
+        "Sites by verdict, largest first. The SMR and its interval compare a site with the risks "
+        f"as they stand. A site with under {LEAST_EXPECTED} deaths to expect is too small to judge."
+    )
+    blocks = [
+        Text(f"{level} {_spread_sentence(funnel['overdispersion'])}"),
+        funnel_figure(sites, funnel),
+        Text(chance),
+        Table("sites", caption, rows, _FORMATS, shown=25),
+    ]
+    return Section("Sites", blocks)
+
+
+def _spread_sentence(spread: Row) -> str:
+    if spread["phi"] is None:
+        return (
+            f"Overdispersion is not estimated: that takes {LEAST_SITES_FOR_SPREAD} sites large "
+            f"enough to judge, and there are {spread['sites']}."
+        )
+    factor = f"(overdispersion factor {spread['phi']:.2f})"
+    if not spread["tau"]:
+        return f"They vary no more than chance explains {factor}."
+    return (
+        f"They vary more than chance explains {factor}, so the limits are widened for an SD of "
+        f"{spread['tau']:.2f} in log odds between sites."
+    )
+
+
+def _periods(time: Row, overall: Row) -> Section:
+    period = time["period"]
+
+    def rows(groups: Sequence[Row], *keys: str) -> list[dict[str, Any]]:
+        return [
+            {key.title(): group[key] for key in keys}
+            | _counts(group)
+            | {"Too small to judge": group["too_small"]}
+            for group in groups
+        ]
+
+    blocks: list[Block] = [
+        periods_figure(time["periods"], overall["smr"]["estimate"]),
+        Table(
+            "periods", f"By {period} of admission.", rows(time["periods"], "period"), _FORMATS, 12
+        ),
+        Table(
+            "site-periods",
+            f"By site and {period}.",
+            rows(time["site_periods"], "site", "period"),
+            _FORMATS,
+            shown=8,
+        ),
+    ]
+    if time["undated"]:
+        undated = f"{time['undated']:,} admissions have no date, and are in no period or chart."
+        blocks.insert(0, Text(undated))
+    return Section("Periods", blocks)
+
+
+def _monitoring(time: Row, funnel: Row | None) -> Section:
+    sites = time["site_cusums"]
+    level = "sites' common level" if funnel and funnel["against"] == "peers" else "risks"
+    reading = (
+        f"The VLAD falls with each death beyond those expected from the {level}. The CUSUM gathers "
+        "evidence that the odds of death have doubled. Its dashed limit is set so that a site in "
+        f"control reaches it with a chance of at most {100 * time['false_alarms']:g} % in the "
+        "whole time audited."
+    )
+    charted = [site for site in sites if "chart" in site]
+    if len(charted) < len(sites):
+        reading += f" The {len(charted)} sites with the highest peaks for their limit are drawn."
+    rows = [
+        {"Site": s["site"], "Highest CUSUM": s["peak"], "Limit": s["limit"], "Alarm": s["alarm"]}
+        for s in sites
+    ]
+    formats = {"Highest CUSUM": ".2f", "Limit": ".2f"}
+    blocks = [
+        Text(reading),
+        course_figure("course", "All admissions", time["cusum"]),
+        *(course_figure(f"course-{n}", site["site"], site) for n, site in enumerate(charted, 1)),
+        Table("cusum", "Each site's CUSUM, and the day of its first alarm.", rows, formats, 12),
+    ]
+    return Section("VLAD and CUSUM", blocks)
+
+
+def _methods(results: Row) -> Section:
+    items = [
+        "Each hospital admission counts once, with the risk, site and date of its first ICU stay. "
+        f"Expected deaths are the sum of the risks from {results['risks']}.",
+        "Intervals invert exact tests on the Poisson-binomial distribution of deaths, taking the "
+        "true odds to be a multiple of the expected odds. The risks are taken as known.",
+    ]
+    if results["cross_fitted"]:
+        items.append(
+            f"{results['cross_fitted']:,} admissions trained the model. Their risks come from "
+            "fits that left their patient out."
+        )
+    if results["funnel"]:
+        items.append(
+            "Control limits are exact quantiles of that distribution. Overdispersion is estimated "
+            "from z-scores winsorised by 10 %, and allowed for by additive random effects "
+            "(Spiegelhalter's method, with Paule and Mandel's variance)."
+        )
+    if results["time"]:
+        items.append(
+            "The CUSUM sums log likelihood ratios for an odds ratio of 2 (Steiner's method) by "
+            "day of admission. Each limit comes from a Markov chain on the site's own case mix."
+        )
+    return Section("Methods", [Bullets(items)])

@@ -1,0 +1,174 @@
+"""The figures of an audit: the funnel, ratios by period, and a site's VLAD and CUSUM."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from icurisk.report.page import WIDE, Figure
+from icurisk.report.performance_plots import shortened
+from icurisk.report.style import BLUE, GREY, INK, PALETTE, RED
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+Row = Mapping[str, Any]
+
+_RATIO = "Observed / expected deaths (SMR)"
+_MOST_LABELS, _MOST_TICKS, _CROWD = 12, 12, 60
+_AMBER, _SKY, _SLATE = PALETTE[4], PALETTE[5], PALETTE[7]
+_MARKS: dict[str, dict[str, Any]] = {
+    "too small": {"label": "too small to judge", "color": _SLATE, "fillstyle": "none"},
+    "within": {"label": "within the limits", "color": INK, "alpha": 0.7},
+    "above 95": {"label": "above 95 %", "color": _AMBER, "marker": "^"},
+    "below 95": {"label": "below 95 %", "color": _SKY, "marker": "v"},
+    "above 99.8": {"label": "above 99.8 %", "color": RED, "marker": "^", "markersize": 8},
+    "below 99.8": {"label": "below 99.8 %", "color": BLUE, "marker": "v", "markersize": 8},
+}
+
+
+def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
+    sizes = [site["expected"] for site in sites]
+    right = 1.15 * max(sizes)
+    left = max(0.85 * min(sizes), min(0.05, right / 100))
+    bottom, top = _funnel_scale(sites, funnel)
+
+    def place(site: Row) -> tuple[float, float]:
+        return max(site["expected"], left), min(site["smr"]["estimate"], top)
+
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.add_subplot(xlabel="Expected deaths", ylabel=_RATIO)
+        if right > 20 * left:
+            axes.set_xscale("log")
+            axes.set_xticks([s * 10.0**power for power in range(-3, 7) for s in (1, 3)])
+            axes.xaxis.set_major_formatter("{x:,g}")
+            axes.minorticks_off()
+        _draw_limits(axes, funnel)
+        for verdict, mark in _MARKS.items():
+            if points := [place(site) for site in sites if site["verdict"] == verdict]:
+                style = {"marker": "o", "markersize": 5 if len(sites) > _CROWD else 6.5} | mark
+                style["label"] += f" ({len(points):,})"
+                axes.plot(*np.transpose(points), linestyle="", clip_on=False, **style)
+        axes.set(xlim=(left, right), ylim=(bottom, top))
+        canvas.legend(loc="outside right upper")
+        _label(axes, [(site["site"], place(site)) for site in _worth_naming(sites)])
+
+    caption = (
+        "Funnel plot: a mark for each site. The curves are exact limits for the overall case mix; "
+        "a site's verdict uses its own, so a mark near a curve may lie on its other side."
+    )
+    if off_scale := sum(s["smr"]["estimate"] > top or s["expected"] < left for s in sites):
+        caption += f" Sites off the scale ({off_scale}) stand on its edge."
+    return Figure("funnel", caption, draw, (WIDE[0], 5.0))
+
+
+def _funnel_scale(sites: Sequence[Row], funnel: Row) -> tuple[float, float]:
+    """Room for the sites and the limits of a small one, though not for every extreme ratio.
+
+    One death at a tiny site can make a ratio of 50, which must not flatten all the others.
+    """
+    curves, level = funnel["curves"], funnel["level"]
+    small = np.quantile([site["expected"] for site in sites], 0.25)
+    outer = [np.interp(small, curves["expected"], end) for end in curves["limits"]["99.8"].values()]
+    ratios = [*outer, level, *(site["smr"]["estimate"] for site in sites)]
+    large = [site["smr"]["estimate"] for site in sites if not site["too_small"]]
+    lowest, highest = min(ratios), max([min(max(ratios), 8 * level), *large])
+    margin = 0.08 * (highest - lowest)
+    return max(lowest - margin, 0), highest + margin
+
+
+def _draw_limits(axes: "Axes", funnel: Row) -> None:
+    curves = funnel["curves"]
+    name = "common level" if funnel["against"] == "peers" else "as expected"
+    axes.axhline(funnel["level"], color=INK, linewidth=1, label=f"{name} ({funnel['level']:.2f})")
+    for percent, dashes in (("95", "--"), ("99.8", "-")):
+        style = {"color": BLUE, "linewidth": 1.2, "linestyle": dashes}
+        limits = curves["limits"][percent]
+        axes.plot(curves["expected"], limits["high"], label=f"{percent} % limits", **style)
+        axes.plot(curves["expected"], limits["low"], **style)
+    if funnel["overdispersion"]["tau"]:
+        low, high = curves["chance_limits"]["99.8"].values()
+        label = "99.8 % by chance alone"
+        axes.fill_between(curves["expected"], low, high, color=GREY, alpha=0.15, lw=0, label=label)
+
+
+def _worth_naming(sites: Sequence[Row]) -> list[Row]:
+    """All of a few sites; otherwise the flagged ones, or in a crowd only those furthest out."""
+    ranked = sorted(sites, key=lambda site: -abs(site["z"]))
+    outer, inner = ([s for s in ranked if s["verdict"].endswith(end)] for end in ("99.8", "95"))
+    if len(sites) <= _MOST_LABELS:
+        return ranked
+    return (outer if len(sites) > _CROWD else outer + inner)[:_MOST_LABELS]
+
+
+def _label(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) -> None:
+    """Put each name at the first corner of its mark that is free, or else leave it out."""
+    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken: list[Any] = []
+    frame = axes.get_window_extent()
+    for name, point in named:
+        for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+            text = axes.annotate(
+                shortened(name),
+                point,
+                (4 * across, 3 * up),
+                textcoords="offset points",
+                fontsize=8,
+                ha="left" if across > 0 else "right",
+                va="bottom" if up > 0 else "top",
+                in_layout=False,
+            )
+            box = text.get_window_extent()
+            if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+            text.remove()
+
+
+def periods_figure(periods: Sequence[Row], overall: float) -> Figure:
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.add_subplot(ylabel=_RATIO)
+        axes.axhline(1, color=GREY, linewidth=1, linestyle="--")
+        axes.axhline(overall, color=INK, linewidth=1)
+        places = np.arange(len(periods))
+        ratio, low, high = np.array([list(row["smr"].values()) for row in periods]).T
+        small = np.array([row["too_small"] for row in periods])
+        for chosen, ink in ((~small, BLUE), (small, GREY)):
+            axes.vlines(places[chosen], low[chosen], high[chosen], color=ink, linewidth=1.4)
+            axes.plot(places[chosen], ratio[chosen], "o", color=ink, markersize=5)
+        step = math.ceil(len(periods) / _MOST_TICKS)
+        axes.set_xticks(places[::step], [row["period"] for row in periods[::step]])
+        highest = (high if small.all() else high[~small]).max()
+        axes.set(xlim=(-0.6, len(periods) - 0.4), ylim=(0, 1.08 * max(highest, 1, overall)))
+
+    caption = (
+        "The SMR of each period, with its exact 95 % interval; grey where it is too small to "
+        "judge. The solid line is the overall SMR, and the dashed one is 1."
+    )
+    return Figure("periods", caption, draw, (WIDE[0], 3.4))
+
+
+def course_figure(name: str, title: str, monitored: Row) -> Figure:
+    course, alarm = monitored["chart"], monitored["alarm"]
+
+    def draw(canvas: "Canvas") -> None:
+        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+        days = np.array(course["day"], dtype="datetime64[D]")
+        vlad, cusum = canvas.subplots(2, sharex=True)
+        vlad.set(title=shortened(title), ylabel="Expected − observed\ndeaths (VLAD)")
+        vlad.axhline(0, color=GREY, linewidth=1)
+        cusum.set(ylabel="CUSUM", ylim=(0, 1.1 * max(monitored["limit"], monitored["peak"])))
+        cusum.axhline(monitored["limit"], color=RED, linewidth=1, linestyle="--")
+        for axes, key in ((vlad, "vlad"), (cusum, "cusum")):
+            axes.plot(days, course[key], color=BLUE, lw=1.3, marker="o" * (len(days) < 20))
+            if alarm:
+                axes.axvline(np.datetime64(alarm), color=RED, linewidth=1)
+        locator = AutoDateLocator(minticks=3, maxticks=7)
+        cusum.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        canvas.align_ylabels()
+
+    verdict = f"the CUSUM reached its limit on {alarm}" if alarm else "no alarm"
+    return Figure(name, f"{title}: {verdict}.", draw)

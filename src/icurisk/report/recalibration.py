@@ -1,0 +1,117 @@
+"""The page of `recalibrate`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from icurisk.report.page import Bullets, Cell, Flow, Page, Section, Table, Tile
+from icurisk.report.performance_plots import calibration_figure
+from icurisk.report.tables import limits, number
+from icurisk.report.wording import flow_sentences
+from icurisk.validation.recalibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE
+
+Results = Mapping[str, Any]
+
+_MEASURES = {
+    "observed_expected": ("Observed / expected deaths", ".2f"),
+    "calibration_intercept": ("Calibration intercept", ".2f"),
+    "calibration_slope": ("Calibration slope", ".2f"),
+    "brier": ("Brier score", ".4f"),
+    "log_loss": ("Log loss", ".4f"),
+}
+
+
+def recalibration_page(results: Results) -> Page:
+    flow, update, threshold = results["flow"], results["update"], results["threshold"]
+    before, after = results["before"], results["after"]
+    rows = [
+        {
+            "Measure": label,
+            "Before": Cell(before["metrics"][name], form),
+            "After": Cell(after["metrics"][name], form),
+            "Change": Cell(results["change"].get(name), form),
+        }
+        for name, (label, form) in _MEASURES.items()
+    ]
+    caption = (
+        f"With 95 % intervals. 'After' is cross-validated in {results['folds']} folds: no patient "
+        "takes part in their own update. A lower Brier score and log loss are better."
+    )
+    gain = [
+        calibration_figure({"Before": before, "After (cross-validated)": after}),
+        Table("gain", caption, rows),
+    ]
+    return Page(
+        title="Recalibration",
+        subtitle=f"The model '{results['model']}', on {flow['source']}",
+        summary=[
+            f"Updated the {update['kind'].removeprefix('shrunk ')} on {flow['stays']:,} stays "
+            f"with {flow['deaths']:,} deaths: new log odds = {number(update['intercept'])} + "
+            f"{number(update['slope'])} × old.",
+            _gain_sentence(results),
+            f"The threshold moves from {number(threshold['before'], '.1%')} to "
+            f"{number(threshold['after'], '.1%')}"
+            + (", as given." if threshold["given"] else ", and so alerts the same stays."),
+            *flow_sentences(flow),
+        ],
+        sections=[
+            Section("Before and after", gain),
+            Section("Local stays", [Flow(flow)]),
+            Section("The new model", [Bullets(_lineage(results))]),
+        ],
+        notices=[*_cautions(results), *results["notices"]],
+        tiles=[
+            Tile("Added to the log odds", number(update["intercept"], ".2f")),
+            Tile("Slope", number(update["slope"], ".2f")),
+            Tile("AUROC", number(before["metrics"]["auroc"]["estimate"]), "unchanged"),
+        ],
+        simulated=results["simulated"],
+    )
+
+
+def _gain_sentence(results: Results) -> str:
+    def moved(name: str, form: str) -> str:
+        values = (results[when]["metrics"][name]["estimate"] for when in ("before", "after"))
+        return " to ".join(number(value, form) for value in values)
+
+    return (
+        f"In cross-validation, observed over expected deaths went from "
+        f"{moved('observed_expected', '.2f')}, and the Brier score from {moved('brier', '.4f')} "
+        f"(95 % interval of the change: {limits(results['change']['brier'], '.4f')})."
+    )
+
+
+def _cautions(results: Results) -> list[str]:
+    update, flow = results["update"], results["flow"]
+    counts = f"{flow['deaths']:,} deaths and {flow['stays'] - flow['deaths']:,} survivors"
+    cautions = []
+    if update["kind"] == "shrunk intercept":
+        cautions.append(
+            f"{counts} are too few for a full update, so only the intercept moved, and only part "
+            f"of the way. The whole shift needs {LEAST_FOR_INTERCEPT} of each, and the slope "
+            f"{LEAST_FOR_SLOPE}."
+        )
+    elif update["kind"] != update["allowed"]:
+        cautions.append("The risks never vary, or split the outcomes exactly: no slope was fitted.")
+    elif update["kind"] == "intercept" and update["slope_wanted"]:
+        cautions.append(
+            f"{counts} are too few for a slope, which needs {LEAST_FOR_SLOPE} of each, so only "
+            "the intercept was updated."
+        )
+    if results["change"]["log_loss"]["estimate"] >= 0:
+        cautions.append("Cross-validation shows no gain: the parent model serves as well here.")
+    if results["overlap_undetectable"]:
+        cautions.append(
+            "Too many stays look alike to this model for icurisk to tell whether some of these "
+            "made it. Make sure that they are new to it."
+        )
+    return cautions
+
+
+def _lineage(results: Results) -> list[str]:
+    parent = results["parent"]
+    origin = f"{parent['file']} (SHA-256 {parent['sha256']})" if parent["file"] else "in memory"
+    return [
+        f"Its parent is the model {origin}.",
+        "It ranks stays as its parent does, so the AUROC and AUPRC are unchanged.",
+        "Validate it on other stays than these. If given these, evaluate says so.",
+    ]

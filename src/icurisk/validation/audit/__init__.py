@@ -1,0 +1,1 @@
+"""Observed against expected deaths, by site and over time."""
