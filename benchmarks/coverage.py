@@ -4,13 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 from scipy.special import expit, logit
-from tests.reference.validation_r import sample
 
 from icurisk.models.folds import fold_numbers
 from icurisk.validation.calibration import hosmer_lemeshow
 from icurisk.validation.logistic import fit_logistic
 from icurisk.validation.performance import paired_differences, performance
 from icurisk.validation.smooth_calibration import calibration_curve
+from tests.reference.validation_r import sample
 
 THRESHOLD = 0.38
 """Near the balanced one, where sensitivity and precision tie and Event 1 is hardest to cover."""

@@ -11,7 +11,7 @@ from icurisk.validation.assessment import assess, patients_among, repeated_patie
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
 from icurisk.validation.optimism import bootstrap_optimism, check_bootstrap
 from icurisk.validation.resampling import held_out_risks
-from icurisk.validation.sample_size import development_size
+from icurisk.validation.sample_size import development_size, validation_size
 from icurisk.validation.splits import plan_splits
 from icurisk.validation.subgroups import groupings, subgroup_results
 from icurisk.validation.subject import describe_model
@@ -43,6 +43,11 @@ def validate_training(
         scheme |= {"split": "bootstrap", "samples": optimism["samples"]}
     incumbent = find_incumbent(data, spec)
     rate = float(data.died.mean())
+    size = (
+        development_size(model.columns, len(data.rows), rate, log_loss)
+        if model.learnt
+        else validation_size(held.risks[0], rate, found["metrics"]["auroc"]["estimate"])
+    )
     return {
         "subject": describe_model(recipe, model.settings, data),
         "flow": data.flow(),
@@ -54,7 +59,7 @@ def validate_training(
         "subgroups": subgroup_results(groupings(data, spec), held.rows, died, held.risks, patients),
         "incumbent": incumbent
         and against_incumbent(incumbent, data, held.plan.splits, held.rows, held.risks),
-        "sample_size": development_size(model.columns, len(data.rows), rate, log_loss),
+        "sample_size": size,
         "case_mix": model.profile.case_mix,
         "variables": variable_effects(model, data, spec.seed),
         "details": recipe.details(model.blend, model.columns),

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
@@ -68,7 +69,13 @@ def _results(
     rows = np.arange(len(died))
     by, incumbent = groupings(data, spec), find_incumbent(data, spec)
     predicted = None if threshold is None else risks >= threshold
-    found = assess(died, risks, patients, predicted, fitted, threshold)
+    # The matrices are a few columns wide, so more threads would only wait for each other.
+    with threadpool_limits(1, user_api="blas"):
+        found = assess(died, risks, patients, predicted, fitted, threshold)
+        subgroups = subgroup_results(by, rows, died, risks, patients)
+        compared = incumbent and against_incumbent(
+            incumbent, data, _incumbent_splits(data, spec), rows, risks
+        )
     auroc = found["metrics"]["auroc"]["estimate"]
     return {
         "flow": data.flow(),
@@ -76,9 +83,8 @@ def _results(
         "threshold": threshold,
         "threshold_given": spec.threshold is not None,
         **found,
-        "subgroups": subgroup_results(by, rows, died, risks, patients),
-        "incumbent": incumbent
-        and against_incumbent(incumbent, data, _incumbent_splits(data, spec), rows, risks),
+        "subgroups": subgroups,
+        "incumbent": compared,
         "sample_size": validation_size(risks, float(died.mean()), auroc),
     }
 
@@ -93,13 +99,15 @@ def _incumbent_splits(data: Dataset, spec: Spec) -> list[Split]:
 def _overlap(model: "RiskModel", data: Dataset, risks: Floats) -> dict[str, Any]:
     """Overlap with the stays of training and of each recalibration, and metrics without them."""
     values = data.features.values
-    known = [(model.seen, model.training["stays"])]
-    known += [(update["seen"], update["stays"]) for update in model.recalibrations]
+    known = model.known_stays
     matches = [seen.fold_of(values) >= 0 for seen, _ in known]
     training, *updates = (
         overlap_of(found, seen.chance, stays)
         for found, (seen, stays) in zip(matches, known, strict=True)
     )
+    if not model.learnt:
+        matches[0][:] = False
+        training = overlap_of(matches[0], 0.0, model.training["stays"])
     recalibration = next((update for update in updates if update["overlaps"]), None)
     overlaps = training["overlaps"] or recalibration is not None
     new = ~np.any(matches, axis=0)

@@ -42,24 +42,28 @@ class Grouping:
 def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
     """The stays' own descriptors where they vary, and the columns of `spec.subgroups`."""
     stays = data.stays
-    columns = {title: stays[field] for field, title in _DESCRIPTORS.items()}
-    columns = {title: values for title, values in columns.items() if values.n_unique() > 1}
+    most = max(stays["patient_id"].n_unique() / 2, _MOST_VALUES_AS_GROUPS)
+
+    def identifies(values: pl.Series) -> bool:
+        return values.dtype == pl.String and values.n_unique() > most
+
+    columns = {
+        title: stays[field]
+        for field, title in _DESCRIPTORS.items()
+        if stays[field].n_unique() > 1 and not identifies(stays[field])
+    }
     titles = {_key(title): title for title in _DESCRIPTORS.values()}
     for name in spec.subgroups:
-        title = titles.get(_key(name))
-        if title is None or (title not in columns and name in data.cohort.columns.columns):
-            columns[title or name] = own_column(data, name)
-            _refuse_identifiers(columns[title or name], data)
+        title = titles.get(_key(name), name)
+        if title in columns:
+            continue
+        columns[title] = own_column(data, name)
+        if identifies(columns[title]):
+            raise InputError(
+                f"{data.cohort.name}, column '{name}': its {columns[title].n_unique():,} different "
+                "values are identifiers, not subgroups. Leave it out."
+            )
     return {title: _grouping(values, title == "Age") for title, values in columns.items()}
-
-
-def _refuse_identifiers(values: pl.Series, data: Dataset) -> None:
-    distinct, patients = values.n_unique(), data.stays["patient_id"].n_unique()
-    if values.dtype == pl.String and distinct > max(patients / 2, _MOST_VALUES_AS_GROUPS):
-        raise InputError(
-            f"{data.cohort.name}, column '{values.name}': {distinct:,} different values among "
-            f"{patients:,} patients are identifiers, not subgroups. Leave it out."
-        )
 
 
 def subgroup_results(

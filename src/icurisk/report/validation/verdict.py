@@ -84,7 +84,7 @@ def _ranking(results: Results, stays: str, name: str) -> str:
     elif value == 0.5 or (auroc["low"] is not None and auroc["low"] <= 0.5):
         grade = "not shown to be better than guessing"
     else:
-        grade = next(word for least, word in _GRADES.items() if value >= least)
+        grade = next(word for least, word in _GRADES.items() if round(value, 2) >= least)
     return (
         f"{stays}, {name} gave a patient who died a higher risk than one who survived "
         f"{100 * value:.0f} times in 100, which is {grade} (AUROC {with_limits(auroc)})."

@@ -1,0 +1,76 @@
+"""`train --report`."""
+
+import numpy as np
+import polars as pl
+import pytest
+from registries import OPTIONS, registry
+
+import icurisk
+from icurisk.errors import UsageError
+from icurisk.report.page import Text
+
+
+def trained(table, report=True, **options):
+    return icurisk.train(table, report=report, **{"model": "gam"} | OPTIONS | options)
+
+
+def methods(result):
+    (section,) = (section for section in result.page.sections if section.title == "Methods")
+    return " ".join(block.text for block in section.blocks if isinstance(block, Text))
+
+
+def test_the_report_opens_with_three_sentences_and_the_flow(tmp_path):
+    result = trained(registry(), tmp_path, folds=3, repeats=2, incumbent="points")
+    assert len(result.summary) == 3
+    assert result.summary[0].startswith("In cross-validation on 900 stays")
+    titles = [section.title for section in result.page.sections]
+    assert titles[0] == "Stays analysed"
+    assert {"Against points", "Subgroups", "Sample size", "TRIPOD+AI"} < set(titles)
+    assert result["details"]
+    for words in ("3-fold", "done 2 times", "clustered by patient", "severity, noise, ward"):
+        assert words in methods(result)
+    (own,) = (row for row in result["thresholds"] if row["own"])
+    assert own["sensitivity"] == result["metrics"]["sensitivity"]
+    assert "PERSON0x" not in (tmp_path / "results.json").read_text(encoding="utf-8")
+
+
+def test_a_temporal_report_judges_the_latest_stays_alone():
+    result = trained(registry(), split="temporal", date="admitted", incumbent="old_risk")
+    assert result["stays"] == result["incumbent"]["recalibrated"]["stays"] < 280
+    assert result["flow"]["stays"] == 900
+    assert result["scheme"]["first_test_day"] in methods(result)
+    assert "cross-validation" not in methods(result)
+
+
+def test_leaving_out_a_site_shows_a_difference_that_folds_hide():
+    table = registry(1500, stays_a_patient=1).with_columns(
+        pl.col("severity") + 2 * (pl.col("hospital") == "C")
+    )
+    options = {"predictors": "severity,hospital", "site": "hospital", "folds": 3}
+
+    def ratio_at_c(split):
+        groups = trained(table, split=split, **options)["subgroups"]
+        return next(g["observed_expected"]["estimate"] for g in groups if g["group"] == "C")
+
+    assert ratio_at_c("folds") == pytest.approx(1, abs=0.1)
+    assert ratio_at_c("site") < 0.6
+
+
+def test_the_bootstrap_removes_what_noise_seems_to_explain():
+    rng = np.random.default_rng(1)
+    noise = {f"flag{index}": rng.integers(0, 2, 300) for index in range(15)}
+    table = pl.DataFrame({"died": rng.random(300) < 0.3, **noise})
+    result = trained(table, predictors=list(noise), patient=None, split="bootstrap", repeats=25)
+    optimism = result["optimism"]
+    apparent, corrected = (optimism[k]["auroc"]["estimate"] for k in ("apparent", "corrected"))
+    assert apparent > 0.62
+    assert corrected == pytest.approx(apparent - optimism["optimism"]["auroc"])
+    assert corrected < apparent - 0.06
+    assert result["metrics"] == optimism["corrected"]
+    assert "25 bootstrap samples" in methods(result)
+
+
+def test_the_bootstrap_is_refused_for_flexible_models_before_they_train(tmp_path):
+    with pytest.raises(UsageError, match="as flexible as boosting"):
+        trained(registry(), model="boosting", split="bootstrap", out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()

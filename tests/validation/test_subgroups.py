@@ -1,0 +1,58 @@
+"""Results by subgroup."""
+
+import polars as pl
+import pytest
+from registries import registry
+from sklearn.metrics import roc_auc_score
+
+import icurisk
+from icurisk.errors import InputError
+
+
+def groups(table, factor, **options):
+    found = icurisk.evaluate(table, risk="risk", outcome="died", **options)["subgroups"]
+    return {group["group"]: group for group in found if group["factor"] == factor}
+
+
+def test_sex_and_age_bands_come_unasked_and_hold_every_stay():
+    table = registry(2000)
+    women = table.filter(sex="female")
+    found = groups(table, "Sex")["female"]
+    assert (found["stays"], found["deaths"]) == (women.height, women["died"].sum())
+    assert found["auroc"]["estimate"] == pytest.approx(roc_auc_score(women["died"], women["risk"]))
+    bands = groups(table, "Age")
+    assert list(bands) == ["under 45", "45 to under 65", "65 to under 80", "80 or over"]
+    assert bands["65 to under 80"]["stays"] == table["age"].is_between(65, 79).sum()
+    assert sum(band["stays"] for band in bands.values()) == 2000
+
+
+def test_a_small_group_keeps_its_counts_and_gets_no_metric(tmp_path):
+    row = pl.int_range(900)
+    table = registry().with_columns(
+        ward=pl.when(row < 3).then(pl.lit("annex")).when(row >= 10).then("ward")
+    )
+    found = groups(table, "ward", subgroups="ward", out=tmp_path)
+    assert [(name, group["too_small"]) for name, group in found.items()] == [
+        *(("annex", True), ("east", False), ("west", False), ("not recorded", True)),
+    ]
+    assert (found["annex"]["stays"], found["annex"]["auroc"]) == (3, None)
+    assert "too small to judge" in (tmp_path / "tables" / "subgroups.csv").read_text("utf-8")
+
+
+def test_a_measurement_is_cut_into_quarters_and_a_code_is_not():
+    table = registry().with_columns(code=pl.int_range(900) % 3)
+    quarters = groups(table, "noise", subgroups="noise")
+    assert [group["stays"] for group in quarters.values()] == pytest.approx([225] * 4, abs=1)
+    assert list(groups(table, "code", subgroups="code")) == ["0", "1", "2"]
+
+
+def test_past_250_groups_the_smallest_are_pooled():
+    table = registry().with_columns(hospital=pl.format("H{}", pl.int_range(900) % 300))
+    found = groups(table, "Site", site="hospital")
+    assert (len(found), found["all others"]["stays"]) == (251, 150)
+
+
+def test_identifiers_never_become_groups():
+    assert groups(registry(300), "Site", site="person") == {}
+    with pytest.raises(InputError, match="identifiers"):
+        groups(registry(300), "person", subgroups="person")
