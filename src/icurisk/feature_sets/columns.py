@@ -31,6 +31,8 @@ class Request:
     spec: Spec
     inputs: tuple[str, ...] | None = None
     """A fitted model's `Features.inputs`. Given these, a set chooses nothing from the cohort."""
+    columns: tuple[Column, ...] | None = None
+    """A fitted model's columns, for a set that must refuse data which cannot fill them."""
 
 
 @dataclass(frozen=True)

@@ -141,13 +141,17 @@ def _recoded(codes: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Flo
 
 
 def build_dataset(
-    cohort: Cohort, feature_set: FeatureSet, spec: Spec, inputs: tuple[str, ...] | None = None
+    cohort: Cohort,
+    feature_set: FeatureSet,
+    spec: Spec,
+    inputs: tuple[str, ...] | None = None,
+    columns: tuple[Column, ...] | None = None,
 ) -> Dataset:
     """Apply the set's eligibility rules and window, then compute its features."""
     hours = spec.hours or feature_set.default_hours
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
     rows = np.flatnonzero(reasons.is_null().to_numpy())
-    features = build_features(cohort, rows, feature_set, Request(hours, spec, inputs))
+    features = build_features(cohort, rows, feature_set, Request(hours, spec, inputs, columns))
     dataset = Dataset(cohort, feature_set, hours, reasons, replace(features, unusable={}))
     for reason, marks in features.unusable.items():
         dataset = dataset.without(marks[np.isin(rows, dataset.rows)], reason)

@@ -15,7 +15,7 @@ _FEWEST_OF_A_CLASS = 10
 # A level is suspect when it has at most one in so many of the deaths (or survivors) that the other
 # stays' rate would give it, and that rate would give it at least so many. Real groups of very low
 # risk are common and those of near-certain death are rare, hence the two pairs.
-_DEATHS_ONE_IN, _DEATHS_EXPECTED = 500, 60
+_DEATHS_ONE_IN, _DEATHS_EXPECTED = 500, 50
 _SURVIVORS_ONE_IN, _SURVIVORS_EXPECTED = 100, 30
 
 

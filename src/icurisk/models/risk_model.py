@@ -70,7 +70,8 @@ class RiskModel:
         if not feature_set.day_one and (cohort.layout == "table") != (feature_set.name == "table"):
             kind = "a table of predictors" if feature_set.name == "table" else "time series"
             raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
-        return build_dataset(cohort, feature_set, spec, self.inputs).aligned(self.columns)
+        built = build_dataset(cohort, feature_set, spec, self.inputs, self.columns)
+        return built.aligned(self.columns)
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         logit = self.blend.logit(values, fold)

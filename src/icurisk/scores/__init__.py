@@ -1,1 +1,1 @@
-"""Severity scores, computed by one scorer from points tables."""
+"""Severity scores: one scorer, driven by points tables."""

@@ -41,7 +41,7 @@ def table_variables() -> TableVariables:
 
 def measured(name: str) -> Variable | None:
     """The unit and ranges of a variable that is a number."""
-    return variables().get(name) or table_variables().numbers.get(name)
+    return table_variables().numbers.get(name) or variables().get(name)
 
 
 def kind_of(name: str) -> Kind:

@@ -8,9 +8,10 @@ from icurisk.errors import InputError, listing
 from icurisk.sources.table.cells import Cells
 
 _FLAGS = {
-    **dict.fromkeys(("1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr"), "1"),
-    **dict.fromkeys(("0", "no", "n", "false", "f", "nein", "non", "não", "nee", "falsch"), "0"),
-    **{"vrai": "1", "faux": "0"},
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"), "1"),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "nein", "non", "não", "nee"), "0"),
+    **dict.fromkeys(("wahr", "vrai", "verdadero"), "1"),
+    **dict.fromkeys(("falsch", "faux", "falso"), "0"),
 }
 _DEATH = {"died", "dead", "death", "deceased", "expired", "nonsurvivor", "non-survivor"}
 _SURVIVAL = {"lived", "alive", "living", "survived", "survivor", "survival", "discharged alive"}

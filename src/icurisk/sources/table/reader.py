@@ -41,12 +41,14 @@ def read_table(source: Any, spec: Spec) -> Cohort:
     stays = _identities(sheet, spec)
 
     faults = {}
-    spoken_for = {sheet.find(name) for name in columns}
-    unnamed = [name for name in sheet.header if name not in spoken_for]
-    for name, meaning in meanings(unnamed, spec).items():
+    spelt = {sheet.find(name): name for name in columns}
+    for name, meaning in meanings((spelt.get(own, own) for own in sheet.header), spec).items():
         try:
             if name not in columns:
                 columns[name] = read_mapped(sheet.column(name), meaning)
+            elif name not in spec.variables:
+                # A predictor keeps its own reading, but any fault in it as an item has a row now.
+                read_mapped(Cells(sheet.name, name, columns[name], sheet.rows), meaning)
         except InputError as error:
             faults[name] = str(error)
     if spec.outcome is not None:
@@ -113,7 +115,7 @@ def _stay_ids(cells: Cells) -> pl.Series:
     if ids.n_unique() < len(ids):
         cells.fault(
             ~ids.is_first_distinct(),
-            "is also an earlier row's id. Give each stay one row; for a patient's id use --patient.",
+            "is also an earlier row's id. Give each stay one row, or use --patient for patients.",
         )
     return ids
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -28,7 +28,7 @@ class Sheet:
     loaded: dict[int, pl.Series]
     """The wanted columns, by position in the header."""
     rows: pl.Series
-    notation: Notation = Notation()
+    notation: Notation = field(default_factory=Notation)
 
     @property
     def height(self) -> int:

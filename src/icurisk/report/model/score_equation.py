@@ -1,0 +1,78 @@
+"""The equation that turns a SAPS II score into a risk."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from icurisk.errors import listing
+from icurisk.report.page import Block, Figure, Notice, Section, Table, Text
+from icurisk.report.performance_plots import as_percent
+from icurisk.report.style import BLUE, GREY
+from icurisk.report.tables import number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+_TERMS = {"intercept": "Intercept", "per_point": "Score", "per_log_point": "ln(score + 1)"}
+
+
+def section(details: Mapping[str, Any]) -> Section:
+    blocks: list[Block] = [Text(_equation(details))]
+    if details["left_out"]:
+        blocks.append(
+            Notice(
+                f"The score is partial: it lacks {listing(details['left_out'], most=15)}. "
+                "This equation holds only for a score without those items."
+            )
+        )
+    if details["refitted"]:
+        blocks.append(_coefficients(details))
+    caption = "The risk of hospital death at each score."
+    blocks.append(Figure("score-equation", caption, lambda canvas: _draw(canvas, details)))
+    return Section("From score to risk", blocks)
+
+
+def _equation(details: Mapping[str, Any]) -> str:
+    intercept, per_point, per_log_point = (details["coefficients"][term] for term in _TERMS)
+    text = (
+        f"The log odds of death are {number(intercept, '.6g')} {_signed(per_point)} × score "
+        f"{_signed(per_log_point)} × ln(score + 1), "
+        + ("as fitted to the training stays." if details["refitted"] else "as published.")
+    )
+    for side in ("below", "above"):
+        if (limit := details[f"level_{side}"]) is not None:
+            text += f" The curve would turn, so the risk is held level {side} {limit:.0f} points."
+    return text
+
+
+def _signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'} {abs(value):.6g}"
+
+
+def _coefficients(details: Mapping[str, Any]) -> Table:
+    rows = [
+        {
+            "Term": label,
+            "Coefficient": details["coefficients"][term],
+            "Standard error": details["errors"][term],
+            "Published": details["published"][term],
+        }
+        for term, label in _TERMS.items()
+    ]
+    caption = (
+        "The refitted coefficients. The score and its logarithm rise together, so each coefficient "
+        "is far less certain than the curve."
+    )
+    formats = dict.fromkeys(("Coefficient", "Standard error", "Published"), ".4f")
+    return Table("score-equation", caption, rows, formats)
+
+
+def _draw(canvas: "Canvas", details: Mapping[str, Any]) -> None:
+    axes = canvas.subplots()
+    axes.plot(details["scores"], details["risks"], color=BLUE, label="Refitted")
+    if details["refitted"] and details["published_risks"] is not None:
+        axes.plot(
+            details["scores"], details["published_risks"], "--", color=GREY, label="Published"
+        )
+        axes.legend(loc="lower right")
+    axes.set(xlabel="SAPS II score", ylabel="Risk of death", xlim=(0, None), ylim=(0, 1.01))
+    as_percent(axes.yaxis)

@@ -1,0 +1,127 @@
+"""The one scorer: measurements and a points table in; points, score and published risk out."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Bools, Floats
+from icurisk.errors import listing
+from icurisk.scores.measurements import Measurements, Readings
+from icurisk.scores.points_table import PointsTable, Rule
+
+MOSTLY_MISSING = "more than half of the items are missing"
+
+
+@dataclass(frozen=True)
+class Points:
+    table: PointsTable
+    by_item: dict[str, Floats]
+    """NaN where the item is missing."""
+    lacking: tuple[str, ...]
+    """The items that the source lacks for everyone, which make the score partial."""
+
+    def total(self, items: Collection[str] | None = None) -> Floats:
+        """A missing item counts as normal. A stay with no item at all has no score."""
+        chosen = {item: self.by_item[item] for item in items or self.by_item}
+        total = sum(
+            np.where(np.isnan(points), self.table.if_missing.get(item, 0), points)
+            for item, points in chosen.items()
+        )
+        return np.where(self._missing(chosen) == len(chosen), np.nan, total)
+
+    def mostly_missing(self, items: Collection[str] | None = None) -> Bools:
+        """Marks the stays whose score is so incomplete that it would pass them off as well."""
+        chosen = items or self.by_item
+        return 2 * self._missing(chosen) > len(chosen)
+
+    def missing_items(self) -> pl.Series:
+        """Each stay's, joined by semicolons."""
+        pattern = sum(np.isnan(p) * 2**bit for bit, p in enumerate(self.by_item.values()))
+        patterns = pl.Series(pattern)
+        names = {
+            code: ";".join(item for bit, item in enumerate(self.by_item) if code >> bit & 1) or None
+            for code in patterns.unique()
+        }
+        return patterns.replace_strict(names, return_dtype=pl.String)
+
+    def _missing(self, items: Collection[str]) -> Floats:
+        counts: Floats = np.sum([np.isnan(self.by_item[item]) for item in items], axis=0)
+        return counts
+
+
+def award_points(table: PointsTable, measurements: Measurements) -> Points:
+    by_item, lacking = {}, []
+    for item, rules in table.items.items():
+        if item in measurements.points:
+            points = measurements.points[item]
+            held = measurements.shows(int(np.isfinite(points).sum()))
+        else:
+            points = _item_points(rules, item in table.first_known, measurements)
+            held = _is_held(rules, points, measurements)
+        by_item[item] = points
+        if not held:
+            lacking.append(item)
+    return Points(table, by_item, tuple(lacking))
+
+
+def _item_points(rules: tuple[Rule, ...], first_known: bool, measurements: Measurements) -> Floats:
+    points = np.full(measurements.stays, np.nan)
+    for rule in rules:
+        if rule.variable not in measurements.readings:
+            continue
+        stay, value = measurements.readings[rule.variable]
+        earned = rule.points_of(value, measurements.units.get(rule.variable))
+        worst = Readings(stay, earned).highest(measurements.stays)
+        if rule.when is not None:
+            worst[measurements.highest(rule.when) != 1] = np.nan
+        points = (
+            np.where(np.isnan(points), worst, points) if first_known else np.fmax(points, worst)
+        )
+    return points
+
+
+def _is_held(rules: tuple[Rule, ...], points: Floats, measurements: Measurements) -> bool:
+    """Whether the source could give the item to every stay.
+
+    Knowing who was not ventilated, without any blood gas, settles the item for some stays only.
+    """
+    if not np.isnan(points).any():
+        return True
+    return any(
+        not np.isnan(rule.points).any()
+        and all(measurements.holds(name) for name in (rule.variable, rule.when) if name)
+        for rule in rules
+    )
+
+
+def why_no_risk(points: Points, measurements: Measurements) -> str | None:
+    """Why the published equation gives no stay a risk, if so."""
+    title, equation = points.table.title, points.table.equation
+    if equation is None:
+        return f"{title} has no published mortality equation"
+    if points.lacking:
+        return partial_reason(title, points.lacking)
+    absent = [term.label for name, term in equation.terms.items() if not measurements.holds(name)]
+    return f"the {title} equation needs {' and '.join(absent)}" if absent else None
+
+
+def partial_reason(title: str, lacking: Collection[str]) -> str:
+    return (
+        f"the score is partial (no {listing(lacking, most=16)}), and the published equation "
+        f"holds only for the whole {title}"
+    )
+
+
+def published_risk(
+    table: PointsTable, score: Floats, measurements: Measurements
+) -> tuple[Floats, Mapping[str, Bools]]:
+    """Each stay's risk, and marks by reason for those that lack a term of the equation."""
+    assert table.equation is not None
+    logit, unknown = table.equation.logit(score), {}
+    for name, term in table.equation.terms.items():
+        values = measurements.highest(name)
+        logit = logit + term.times * values
+        unknown[f"the equation needs {term.label}"] = np.isnan(values)
+    return 1 / (1 + np.exp(-logit)), unknown
