@@ -106,10 +106,10 @@ class MLP(_Network):
         self,
         loss: str = "kl",
         hidden: int = 5,
-        steps: int = 500,
+        steps: int = 1000,
         learning_rate: float = 0.5,
         momentum: float = 0.9,
-        penalty: float = 2.0,
+        penalty: float = 4.0,
         categorical: Sequence[int] = (),
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -154,7 +154,7 @@ class GANN(_Network):
         hidden: int = 3,
         steps: int = 1000,
         learning_rate: float = 0.02,
-        penalty: float = 100.0,
+        penalty: float = 250.0,
         categorical: Sequence[int] = (),
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:

@@ -89,9 +89,9 @@ def partial_functions(model: GAM, columns: Sequence[Column]) -> dict[str, Any]:
         missing = _interval(effect.if_missing, effect.if_missing_error)
         terms.append(
             test
+            | ({} if np.isfinite(test["p"]) else dict.fromkeys(("chi_square", "df", "p")))
             | axis
             | {
-                "p": None if np.isnan(test["p"]) else test["p"],
                 "function": _interval(effect.log_odds(at), effect.standard_error(at)),
                 "if_missing": None if np.isnan(effect.if_missing_error) else missing,
             }

@@ -22,9 +22,9 @@ from icurisk.stored import stored
 Columns = Sequence[int | str]
 """Positions, or the names of a frame's columns."""
 
-# Each kind of penalty's first value and floor, in the units of `basis`.
-_BENDS = (0.1, 1e-6)
-_STRAIGHT = (4.0, 1e-2)
+# Where REML starts, in the units of `basis`: gentle bends, and log odds ratios of about a half.
+_BENDS = 0.1
+_STRAIGHT = 4.0
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -87,19 +87,20 @@ class _Additive(BinaryClassifier):
         for block in blocks:
             start, stop = block.columns.start, block.columns.stop
             bends = start + 1 if block.term.kind == "smooth" else stop
-            spans.append((bends, stop, *_BENDS))
+            spans.append((bends, stop, _BENDS))
             if self.shrink:
-                spans.append((start, bends, *_STRAIGHT))
-                spans.append((stop, stop + (block.flag is not None), *_STRAIGHT))
-        first, last, penalty, floor = np.reshape([s for s in spans if s[0] < s[1]], (-1, 4)).T
+                spans.append((start, bends, _STRAIGHT))
+                spans.append((stop, stop + (block.flag is not None), _STRAIGHT))
+        first, last, penalty = np.reshape([s for s in spans if s[0] < s[1]], (-1, 3)).T
         members = (first[:, None] <= np.arange(width)) & (np.arange(width) < last[:, None])
-        return Groups(members.astype(float), np.log(penalty), np.log(floor))
+        return Groups(members.astype(float), np.log(penalty))
 
     def _warn(self) -> None:
         if self.separated_:
             warnings.warn(
-                f"Only deaths or only survivors at some values of {listing(self.separated_)}. "
-                "A weak prior keeps the effect finite; check for a leak, or merge rare levels.",
+                f"Deaths and survivors are separated at some values of {listing(self.separated_)}. "
+                "A weak prior keeps the risks finite; check for a leak, rare levels or too many "
+                "predictors.",
                 SeparationWarning,
                 stacklevel=4,
             )
@@ -134,7 +135,7 @@ class _Additive(BinaryClassifier):
                 "name": name,
                 "kind": effect.term.kind,
                 "edf": effect.edf,
-                "chi_square": sum(effect.statistics) / 2,
+                "chi_square": effect.chi_square,
                 "df": effect.test_df,
                 "p": effect.p_value,
                 "separated": effect.separated,

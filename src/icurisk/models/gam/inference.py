@@ -10,6 +10,11 @@ from icurisk.models.gam.basis import Block, Term
 from icurisk.models.gam.solver import Fit
 from icurisk.stored import stored
 
+Test = tuple[float, float, float]
+"""A chi-square, its degrees of freedom and its p-value."""
+
+_MIDPOINTS, _ANGLES = ((np.arange(count) + 0.5) / count for count in (24, 8))
+
 
 @stored
 @dataclass(frozen=True)
@@ -28,9 +33,10 @@ class Effect:
     """NaN where a missing value has no effect of its own, and counts as average."""
     edf: float
     """Effective degrees of freedom, without the missing value's."""
+    chi_square: float
     test_df: float
-    statistics: tuple[float, float]
-    """See `_statistics`."""
+    p_value: float
+    """Of the test that the function is 0. NaN where there is none, as under separation."""
     separated: bool
 
     def log_odds(self, values: Floats) -> Floats:
@@ -54,76 +60,76 @@ class Effect:
         variance = (contrast @ self.covariance * contrast).sum(axis=1)
         return contrast @ self.at_nodes, np.sqrt(np.where(variance > 0, variance, np.nan))
 
-    @property
-    def p_value(self) -> float:
-        """Of the test that the function is 0. NaN where it does not hold, as under separation."""
-        if self.test_df == 0 or self.separated:
-            return np.nan
-        return float(np.mean([_tail(value, self.test_df) for value in self.statistics]))
-
 
 def effects_of(fit: Fit, blocks: list[Block]) -> tuple[list[Effect], float]:
     """Each term's effect, and the effective degrees of freedom of the whole model."""
     shrinkage = fit.covariance * fit.penalties
     edf = ~fit.aliased - np.diag(shrinkage)
-    # The trace of 2F - FF, for F the matrix that takes unpenalised coefficients to penalised ones.
-    test_df = ~fit.aliased - (shrinkage * shrinkage.T).sum(axis=1)
+    # The diagonal of 2F - FF, for F the matrix that takes unpenalised coefficients to penalised.
+    ranks = ~fit.aliased - (shrinkage * shrinkage.T).sum(axis=1)
     effects = []
     for block in blocks:
         columns, flag = block.columns, block.flag
         coefficients, covariance = fit.coefficients[columns], fit.covariance[columns, columns]
-        rank = max(round(float(test_df[columns].sum()), 6), float((~fit.aliased[columns]).any()))
+        aliased, penalties = fit.aliased[columns], fit.penalties[columns]
+        if aliased.all() or fit.separated[columns].any():
+            test = (np.nan, np.nan, np.nan)
+        elif (penalties > 0).all() and not aliased.any():
+            test = _shrunk_test(coefficients, covariance, penalties)
+        else:
+            rank = max(round(float(ranks[columns].sum()), 6), 1.0)
+            test = _wald_test(coefficients, covariance, fit.information[columns, columns], rank)
         flagged = flag is not None and not fit.aliased[flag]
         effects.append(
             Effect(
-                term=block.term,
-                at_nodes=block.shapes @ coefficients,
-                covariance=block.shapes @ covariance @ block.shapes.T,
-                if_missing=fit.coefficients[flag].item() if flagged else 0.0,
-                if_missing_error=fit.covariance[flag, flag].item() ** 0.5 if flagged else np.nan,
-                edf=float(edf[columns].sum()),
-                test_df=rank,
-                statistics=_statistics(
-                    coefficients, covariance, fit.information[columns, columns], rank
-                ),
+                block.term,
+                block.shapes @ coefficients,
+                block.shapes @ covariance @ block.shapes.T,
+                fit.coefficients[flag].item() if flagged else 0.0,
+                fit.covariance[flag, flag].item() ** 0.5 if flagged else np.nan,
+                float(edf[columns].sum()),
+                *test,
                 separated=bool(fit.separated[columns.start : columns.stop + flagged].any()),
             )
         )
     return effects, float(edf.sum())
 
 
-def _statistics(
-    coefficients: Floats, covariance: Floats, information: Floats, rank: float
-) -> tuple[float, float]:
-    """Wald's statistic on the `rank` most uncertain directions of the fitted values.
+def _wald_test(coefficients: Floats, covariance: Floats, information: Floats, rank: float) -> Test:
+    """On the `rank` most uncertain directions of the fitted values (Wood, 2013, as in mgcv).
 
-    This is the test of Wood (2013, Biometrika 100:221). A fractional rank mixes the last two
-    directions, whose relative sign is arbitrary: hence two statistics.
+    A fractional rank mixes the last two directions. Their relative sign is arbitrary, so the
+    p-value is the mean over both signs.
     """
-    if rank == 0:
-        return 0.0, 0.0
     sizes, axes = np.linalg.eigh(information)
     root = axes.T * np.sqrt(np.maximum(sizes, 0))[:, None]
     variances, directions = np.linalg.eigh(root @ covariance @ root.T)
-    scores = (root @ coefficients @ directions / np.sqrt(np.maximum(variances, 1e-300)))[::-1]
+    scores = (root @ coefficients @ directions / np.sqrt(np.maximum(variances, 1e-100)))[::-1]
     whole, fraction = int(rank), rank % 1
-    statistic, cross = np.sum(scores[:whole] ** 2), 0.0
-    if fraction:
-        statistic += fraction * scores[whole] ** 2
-        cross = np.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
-    return float(statistic - cross), float(statistic + cross)
-
-
-def _tail(statistic: float, rank: float) -> float:
-    """The chance of a larger statistic: a weighted sum of chi-squares, all but two of weight 1.
-
-    Such a sum is one chi-square times a factor that depends on the direction alone, so the chance
-    is an average over the last two components' share of the length, and over their angle.
-    """
-    whole, fraction = int(rank), rank % 1
+    statistic = float(np.sum(scores[:whole] ** 2))
     if not fraction:
-        return float(chdtrc(whole, statistic))
-    midpoints = (np.arange(100) + 0.5) / 100
-    share = 1 - midpoints[:, None] ** (2 / (whole - 1)) if whole > 1 else 1.0
-    weight = (1 + fraction + np.sqrt(1 - fraction**2) * np.cos(np.pi * midpoints)) / 2
-    return float(chdtrc(whole + 1, statistic / (1 - share + share * weight)).mean())
+        return statistic, rank, float(chdtrc(whole, statistic))
+    statistic += fraction * float(scores[whole]) ** 2
+    cross = np.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
+
+    # The null distribution is a sum of chi-squares, all but two of weight 1. That is one
+    # chi-square times a factor set by the last two's share of the length, and by their angle.
+    share = 1 - _MIDPOINTS[:, None] ** (2 / (whole - 1)) if whole > 1 else np.ones((1, 1))
+    weight = (1 + fraction + np.sqrt(1 - fraction**2) * np.cos(np.pi * _ANGLES)) / 2
+    either = np.abs([statistic - cross, statistic + cross])[:, None, None]
+    return statistic, rank, float(chdtrc(whole + 1, either / (1 - share + share * weight)).mean())
+
+
+def _shrunk_test(coefficients: Floats, covariance: Floats, penalties: Floats) -> Test:
+    """For a term that is penalised all the way to 0, which is tested as a random effect is.
+
+    The statistic is then a sum of chi-squares weighted by each direction's degree of freedom. It
+    is shifted and scaled to the one chi-square that has the same first three moments.
+    """
+    roots = np.sqrt(penalties)
+    kept, axes = np.linalg.eigh(covariance * np.outer(roots, roots))
+    statistic = np.sum((coefficients * roots @ axes) ** 2 / np.maximum(kept, 1e-100))
+    first, second, third = (np.sum(np.maximum(1 - kept, 1e-12) ** power) for power in (1, 2, 3))
+    df = second**3 / third**2
+    matched = max((statistic - first) * second / third + df, 0.0)
+    return float(matched), float(df), float(chdtrc(df, matched))

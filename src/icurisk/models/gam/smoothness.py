@@ -7,7 +7,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from icurisk.arrays import Floats
 
-_NEWTON_STEPS = 4
+_NEWTON_STEPS = 2
 _SETTLED = 0.01
 # A group whose effective degrees of freedom fall below this is not penalised any harder.
 _GONE = 1e-3
@@ -21,8 +21,6 @@ class Groups:
     """Groups by coefficients, 0 or 1."""
     start: Floats
     """The log of each penalty at the outset."""
-    floor: Floats
-    """A log penalty that REML reaches only where the group separates the outcomes."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,7 @@ class WorkingModel:
     def solve(self, penalties: Floats) -> Posterior:
         factor, failed = dpotrf(self.information + np.diag(penalties), lower=True)
         if failed:
-            # Rounding alone, where weights vanish or columns nearly coincide.
-            return self.solve(penalties * 10 + 1e-12 * np.diag(self.information))
+            raise np.linalg.LinAlgError("the penalised information is not positive definite")
         root = dtrtri(factor, lower=True)[0]
         coefficients = (root @ self.target) @ root
         fit = (self.drift - self.target) @ coefficients
@@ -69,7 +66,7 @@ def improve(
     for _ in range(_NEWTON_STEPS if len(logs) else 0):
         step = _newton_step(model, groups, logs, posterior, reach)
         while np.abs(step).max() > _SETTLED:
-            tried = np.maximum(logs + step, groups.floor)
+            tried = logs + step
             result = model.solve(fixed + np.exp(tried) @ groups.members)
             if result.criterion - sizes @ tried <= posterior.criterion - sizes @ logs:
                 logs, posterior = tried, result
@@ -95,7 +92,7 @@ def _newton_step(
         np.diag(gradient + sizes) - coupling - coupling.T - penalties @ covariance**2 @ penalties.T
     )
 
-    free = np.where(gradient < 0, freedom > _GONE, logs > groups.floor)
+    free = (gradient > 0) | (freedom > _GONE)
     curvature, axes = np.linalg.eigh(hessian[np.ix_(free, free)])
     step = np.zeros(len(logs))
     step[free] = -axes @ (gradient[free] @ axes / np.maximum(np.abs(curvature), 1e-7))

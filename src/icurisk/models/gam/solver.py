@@ -5,7 +5,7 @@ small matrix X'WX, so that its cost does not grow with the rows.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -16,12 +16,14 @@ from icurisk.models.gam.smoothness import Groups, Posterior, WorkingModel, impro
 PRIOR_SD = 2.5
 """Of the log odds ratio of a separating level, or of a number between its outer deciles."""
 
-_MAX_REWEIGHTINGS = 100
+_MAX_REWEIGHTINGS = 60
 # After this many, the penalties' steps shrink, which ends any cycle between weights and penalties.
 _FREE_REWEIGHTINGS = 15
 _ROWS_IN_CACHE = 512
 # The drift's effect is of the order of coefficients / events. Past this ratio it is left out.
 _EVENTS_A_COEFFICIENT = 50
+# No sound model of death puts this share of its stays beyond these log odds.
+_CERTAIN_SHARE, _CERTAIN_LOGIT = 0.1, 15.0
 
 
 @dataclass(frozen=True)
@@ -37,35 +39,60 @@ class Fit:
     converged: bool
 
 
+class _BreakdownError(Exception):
+    """The fit is running off to risks of 0 and 1."""
+
+    def __init__(self, coefficients: Floats, runaway: Bools) -> None:
+        self.coefficients, self.runaway = coefficients, runaway
+
+
 def fit_penalised(design: Floats, died: Floats, groups: Groups) -> Fit:
     """Fit `design` (columns by rows, the intercept first), whose aliased columns are zeroed."""
-    width = len(design)
-    coefficients = np.zeros(width)
-    coefficients[0] = logit(died.mean())
-    logits = np.full(len(died), coefficients[0])
-    logs = groups.start
+    gram = _information(design, np.ones(len(died)))
     unpenalised = groups.members.sum(axis=0) == 0
-    aliased, runaway = np.zeros(width, dtype=bool), np.zeros(width, dtype=bool)
-    few_events = min(died.sum(), (1 - died).sum()) < _EVENTS_A_COEFFICIENT * width
+    aliased = np.zeros(len(design), dtype=bool)
+    aliased[unpenalised] = _aliased(gram[np.ix_(unpenalised, unpenalised)])
+    design[aliased] = gram[aliased] = gram[:, aliased] = 0.0
+    try:
+        return _reweight(design, died, groups, gram, aliased, cautious=False)
+    except _BreakdownError as error:
+        # Curves, or many predictors together, separate the outcomes. REML rewards that without
+        # limit, so start again with the weak prior on everything.
+        blamed = error.runaway
+        blamed[1 + np.argmax((error.coefficients**2 * np.diag(gram))[1:])] = True
+        fit = _reweight(design, died, groups, gram, aliased, cautious=True)
+        return replace(fit, separated=blamed)
+
+
+def _reweight(
+    design: Floats, died: Floats, groups: Groups, gram: Floats, aliased: Bools, cautious: bool
+) -> Fit:
+    width, rate = len(design), died.mean()
+    coefficients = np.append(logit(rate), np.zeros(width - 1))
+    logits = np.full(len(died), coefficients[0])
+    logs, drift = groups.start, np.zeros(width)
+    unpenalised = groups.members.sum(axis=0) == 0
+    runaway = np.append(False, ~aliased[1:] & cautious)
+    drifts = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_A_COEFFICIENT * width
     tolerance = 2e-3 if len(logs) else 1e-8
-    posterior = None
+    posterior, moved = None, np.inf
 
     for count in range(1, _MAX_REWEIGHTINGS + 1):
         risks = expit(logits)
         weights = risks * (1 - risks)
-        information = _information(design, weights)
-        if count == 1:
-            aliased[unpenalised] = _aliased(information[np.ix_(unpenalised, unpenalised)])
-            design[aliased] = information[aliased] = information[:, aliased] = 0.0
-        drift = np.zeros(width)
-        if posterior is not None and count > 2 and few_events and len(logs):
+        information = gram * weights[0] if count == 1 else _information(design, weights)
+        if posterior is not None and count > 2 and drifts and moved > 0.02:
             drift = design @ (_leverages(design, posterior) * weights * (1 - 2 * risks))
-        target = information @ coefficients + design @ (died - risks)
+        model = WorkingModel(
+            information, information @ coefficients + design @ (died - risks), drift
+        )
         fixed = aliased + runaway / PRIOR_SD**2
         # The first weights are too rough to choose penalties by.
-        reach = 0.0 if count == 1 else 3 * 0.5 ** max(count - _FREE_REWEIGHTINGS, 0)
-        model = WorkingModel(information, target, drift)
-        logs, posterior = improve(model, groups, logs, fixed, reach)
+        reach = min(1.5 * (count - 1), 3 * 0.5 ** max(count - _FREE_REWEIGHTINGS, 0))
+        try:
+            logs, posterior = improve(model, groups, logs, fixed, reach)
+        except np.linalg.LinAlgError:
+            raise _BreakdownError(coefficients, runaway) from None
         penalties = fixed + np.exp(logs) @ groups.members
 
         step = posterior.coefficients - coefficients
@@ -76,23 +103,19 @@ def fit_penalised(design: Floats, died: Floats, groups: Groups) -> Fit:
 
         variances = np.diag(posterior.covariance)
         if count == 1:
-            suspect = 100 * np.maximum(variances, 1.0)
-            suspect[0] = np.inf
+            suspect = np.append(np.inf, 100 * np.maximum(variances[1:], 1.0))
         escaping = _escaping(coefficients, unpenalised & ~runaway & (variances > suspect))
         runaway |= escaping
         if converged := count > 2 and moved < tolerance and not escaping.any():
             break
+        certain = len(logs) and np.mean(np.abs(logits) > _CERTAIN_LOGIT) > _CERTAIN_SHARE
+        if not cautious and (certain or count == _MAX_REWEIGHTINGS):
+            raise _BreakdownError(coefficients, runaway)
 
     assert posterior is not None
+    covariance = posterior.covariance * np.outer(~aliased, ~aliased)
     return Fit(
-        coefficients=coefficients,
-        covariance=posterior.covariance * np.outer(~aliased, ~aliased),
-        information=information,
-        penalties=penalties,
-        aliased=aliased,
-        separated=runaway | ((logs <= groups.floor) @ groups.members > 0),
-        reweightings=count,
-        converged=bool(converged),
+        coefficients, covariance, information, penalties, aliased, runaway, count, bool(converged)
     )
 
 

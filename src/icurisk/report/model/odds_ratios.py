@@ -45,7 +45,7 @@ def _ratio_format(coefficient: float | None) -> str:
 
 def separation_notices(names: Sequence[str]) -> list[Notice]:
     text = (
-        f"At some values of {listing(names)}, every training stay died or every one survived. A "
-        "weak prior keeps the effect finite, so its size is a guess and it is not tested."
+        f"At some values of {listing(names)}, alone or with other predictors, every training stay "
+        "died or every one survived. A weak prior keeps the effect finite, so its size is a guess."
     )
     return [Notice(text)] if names else []
