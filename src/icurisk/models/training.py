@@ -21,7 +21,8 @@ from icurisk.spec import Spec
 
 INNER_FOLDS = 5
 
-# What a model must remember in order to read new data as it read its training data.
+# What a model must remember in order to read a new table as it read its training table. Other
+# layouts describe themselves, and one hospital's mapping must never override another's.
 _READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "score", "variables")
 
 
@@ -65,6 +66,7 @@ def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = Non
 def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
     blend = fit_blend(recipe, data, spec)
     folds = fold_numbers(data.died, data.patients, INNER_FOLDS, spec.seed)
+    remembered = _READING_OPTIONS if data.cohort.layout == "table" else ()
     return RiskModel(
         name=recipe.name,
         settings=settings_for(recipe, spec),
@@ -72,7 +74,7 @@ def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
         hours=data.hours,
         columns=data.features.columns,
         inputs=data.features.inputs,
-        reading={name: value for name, value in spec.given().items() if name in _READING_OPTIONS},
+        reading={name: value for name, value in spec.given().items() if name in remembered},
         blend=blend,
         threshold=blend.threshold_,
         training=data.flow() | {"seed": spec.seed, "icurisk": __version__},

@@ -1,0 +1,54 @@
+"""Notes on stays whose risk deserves less trust: little data, or values that the model never saw."""
+
+import numpy as np
+
+from icurisk.arrays import Floats
+from icurisk.errors import listing
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.explanation.variables import Variables
+from icurisk.models.risk_model import RiskModel
+
+# Summaries of spread and trend have such long tails that ordinary stays would be named.
+_LEVELS = ("mean", "min", "max")
+
+
+def unusual_notes(model: RiskModel, data: Dataset) -> dict[int, list[str]]:
+    """Notes by row of the features. `data` is as `model.dataset` gives it."""
+    variables, values = Variables.of(model), data.features.values
+    notes = {row: [note] for row, note in _sparse(model, variables, values).items()}
+    for row, note in _far_outside(model, variables, values).items():
+        notes.setdefault(row, []).append(note)
+    return notes
+
+
+def _sparse(model: RiskModel, variables: Variables, values: Floats) -> dict[int, str]:
+    """Stays that have under half of the variables which most training stays had."""
+    usual = np.flatnonzero(model.profile.missing < 0.5)
+    belongs = variables.of_column[usual, None] == np.unique(variables.of_column[usual])
+    # Counts are never missing, so a variable is present only if most of its columns are.
+    filled = (~np.isnan(values[:, usual])).astype(np.float32) @ belongs.astype(np.float32)
+    present, wanted = (2 * filled > belongs.sum(axis=0)).sum(axis=1), belongs.shape[1]
+    return {
+        row: f"{'almost no' if 3 * present[row] <= wanted else 'little'} data: "
+        f"{present[row]} of the {wanted} usual variables"
+        for row in np.flatnonzero(2 * present < wanted).tolist()
+    }
+
+
+def _far_outside(model: RiskModel, variables: Variables, values: Floats) -> dict[int, str]:
+    """Values beyond the middle 99 % of training stays by more than the width of that range."""
+    alone = np.bincount(variables.of_column)[variables.of_column] == 1
+    low, high = model.profile.quantiles[[0, -1]]
+    checked = np.flatnonzero(
+        (alone | [column.name.lower().endswith(_LEVELS) for column in model.columns])
+        & [column.levels is None for column in model.columns]
+        & (high > low)
+    )
+    low, high, levels = low[checked], high[checked], values[:, checked]
+    outside = (levels > 2 * high - low) | (levels < 2 * low - high)
+    notes = {}
+    for row in np.flatnonzero(outside.any(axis=1)).tolist():
+        positions = np.unique(variables.of_column[checked[outside[row]]])
+        labels = [variables.described(position).label for position in positions]
+        notes[row] = f"far outside the training range: {listing(labels, most=3)}"
+    return notes
