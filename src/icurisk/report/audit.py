@@ -140,7 +140,7 @@ def _sites(sites: Sequence[Row], funnel: Row) -> Section:
         "Sites by verdict, largest first. The SMR and its interval compare a site with the risks "
         f"as they stand. A site with under {LEAST_EXPECTED} deaths to expect is too small to judge."
     )
-    blocks = [
+    blocks: list[Block] = [
         Text(f"{level} {_spread_sentence(funnel['overdispersion'])}"),
         funnel_figure(sites, funnel),
         Text(chance),
@@ -211,7 +211,7 @@ def _monitoring(time: Row, funnel: Row | None) -> Section:
         for s in sites
     ]
     formats = {"Highest CUSUM": ".2f", "Limit": ".2f"}
-    blocks = [
+    blocks: list[Block] = [
         Text(reading),
         course_figure("course", "All admissions", time["cusum"]),
         *(course_figure(f"course-{n}", site["site"], site) for n, site in enumerate(charted, 1)),

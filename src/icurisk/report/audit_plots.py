@@ -48,7 +48,10 @@ def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
         _draw_limits(axes, funnel)
         for verdict, mark in _MARKS.items():
             if points := [place(site) for site in sites if site["verdict"] == verdict]:
-                style = {"marker": "o", "markersize": 5 if len(sites) > _CROWD else 6.5} | mark
+                style: dict[str, Any] = {
+                    "marker": "o",
+                    "markersize": 5 if len(sites) > _CROWD else 6.5,
+                } | mark
                 style["label"] += f" ({len(points):,})"
                 axes.plot(*np.transpose(points), linestyle="", clip_on=False, **style)
         axes.set(xlim=(left, right), ylim=(bottom, top))
@@ -84,7 +87,7 @@ def _draw_limits(axes: "Axes", funnel: Row) -> None:
     name = "common level" if funnel["against"] == "peers" else "as expected"
     axes.axhline(funnel["level"], color=INK, linewidth=1, label=f"{name} ({funnel['level']:.2f})")
     for percent, dashes in (("95", "--"), ("99.8", "-")):
-        style = {"color": BLUE, "linewidth": 1.2, "linestyle": dashes}
+        style: dict[str, Any] = {"color": BLUE, "linewidth": 1.2, "linestyle": dashes}
         limits = curves["limits"][percent]
         axes.plot(curves["expected"], limits["high"], label=f"{percent} % limits", **style)
         axes.plot(curves["expected"], limits["low"], **style)
@@ -166,8 +169,9 @@ def course_figure(name: str, title: str, monitored: Row) -> Figure:
             axes.plot(days, course[key], color=BLUE, lw=1.3, marker="o" * (len(days) < 20))
             if alarm:
                 axes.axvline(np.datetime64(alarm), color=RED, linewidth=1)
-        locator = AutoDateLocator(minticks=3, maxticks=7)
-        cusum.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        formatter = ConciseDateFormatter(locator)  # type: ignore[no-untyped-call]
+        cusum.xaxis.set(major_locator=locator, major_formatter=formatter)
         canvas.align_ylabels()
 
     verdict = f"the CUSUM reached its limit on {alarm}" if alarm else "no alarm"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from icurisk.report.page import Bullets, Cell, Flow, Page, Section, Table, Tile
+from icurisk.report.page import Block, Bullets, Cell, Flow, Page, Section, Table, Tile
 from icurisk.report.performance_plots import calibration_figure
 from icurisk.report.tables import limits, number
 from icurisk.report.wording import flow_sentences
@@ -36,7 +36,7 @@ def recalibration_page(results: Results) -> Page:
         f"With 95 % intervals. 'After' is cross-validated in {results['folds']} folds: no patient "
         "takes part in their own update. A lower Brier score and log loss are better."
     )
-    gain = [
+    gain: list[Block] = [
         calibration_figure({"Before": before, "After (cross-validated)": after}),
         Table("gain", caption, rows),
     ]

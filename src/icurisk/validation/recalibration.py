@@ -80,7 +80,7 @@ def recalibrated(
         held_out[~rest] = fit_update(died[rest], logits[rest], update.kind).apply(logits[~rest])
 
     # The threshold moves with the risks, so the same stays are alerted as before.
-    threshold = spec.threshold or float(expit(update.apply(logit(model.threshold))))
+    threshold = spec.threshold or float(expit(update.apply(logit([model.threshold])))[0])
     flow = data.flow()
     record = flow | update._asdict() | {"parent": parent, "seen": SeenRows.of(values, 0 * folds)}
     updated = replace(model, threshold=threshold, recalibrations=(*model.recalibrations, record))

@@ -2,15 +2,15 @@
 
 import gzip
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
+from icurisk.arrays import Floats, Ints
 from icurisk.sources.cohort import ICU_TYPES, Cohort
 
 SET_LETTERS = ("a", "b", "c")
@@ -19,10 +19,6 @@ _DESCRIPTORS = ("RecordID", "Age", "Gender", "Height", "ICUType", "Weight")
 _UNKNOWN = -1
 # Shares of stays.
 _OUT_OF_ORDER, _TWO_WEIGHTS, _UNKNOWN_PRESSURE, _NAMELESS = 0.023, 0.0002, 0.02, 0.4
-
-
-class _Saver(Protocol):
-    def __call__(self, name: str, content: bytes) -> object: ...
 
 
 def write_challenge(cohorts: Iterable[Cohort], folder: Path, letter: str, archive: bool) -> None:
@@ -39,7 +35,7 @@ def write_challenge(cohorts: Iterable[Cohort], folder: Path, letter: str, archiv
 
 
 @contextmanager
-def _saver(folder: Path, set_name: str, archive: bool) -> Iterator[_Saver]:
+def _saver(folder: Path, set_name: str, archive: bool) -> Iterator[Callable[[str, bytes], object]]:
     if not archive:
         (folder / set_name).mkdir()
         yield lambda name, content: (folder / set_name / name).write_bytes(content)
@@ -126,8 +122,8 @@ def _outcomes(cohort: Cohort, rng: np.random.Generator) -> pl.DataFrame:
     stays = cohort.stays
     count, died = stays.height, stays["died"].to_numpy()
 
-    def sometimes(values: np.ndarray, share: float, instead: int = _UNKNOWN) -> np.ndarray:
-        spoilt = np.nan_to_num(values, nan=_UNKNOWN).astype(np.int64)
+    def sometimes(values: Floats | Ints, share: float, instead: int = _UNKNOWN) -> Ints:
+        spoilt: Ints = np.nan_to_num(values, nan=_UNKNOWN).astype(np.int64)
         spoilt[rng.choice(count, int(np.ceil(share * count)), replace=False)] = instead
         return spoilt
 

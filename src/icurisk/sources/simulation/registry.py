@@ -1,5 +1,7 @@
 """A simulated ICU registry: a row a stay, with the worst SAPS II items of the first day."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -10,7 +12,7 @@ from icurisk.sources.simulation.physiology import Physiology
 # One site has twice the odds of death, so that a funnel plot has something to find.
 _SITE_EFFECTS = np.where(np.arange(12) == 2, np.log(2), 0.0)
 # Whether the highest or the lowest value is the worst, of how many, and the panel that it needs.
-_ITEMS = {
+_ITEMS: dict[str, tuple[Callable[..., Floats], int, str]] = {
     "HR": (np.max, 6, "pulse"),
     "SysABP": (np.min, 6, "pulse"),
     "Temp": (np.max, 6, "temperature"),

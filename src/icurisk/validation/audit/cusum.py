@@ -23,7 +23,8 @@ def log_likelihood_ratios(died: Ints | int, risks: Floats) -> Floats:
 def cusum(ratios: Floats) -> Floats:
     """The running sum that is never let below zero."""
     running = ratios.cumsum()
-    return running - np.minimum.accumulate(running).clip(max=0)
+    heights: Floats = running - np.minimum.accumulate(running).clip(max=0)
+    return heights
 
 
 def cusum_limit(risks: Floats, false_alarms: float) -> float:

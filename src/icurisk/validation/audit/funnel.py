@@ -120,7 +120,8 @@ def funnel_curves(risks: Floats, expected: Floats, shift: float, tau: float) -> 
     def case_mix(count: int) -> Floats:
         """The mean risk of each of `count` equal slices of the sorted stays."""
         edges = np.interp(np.linspace(0, len(risks), count + 1), np.arange(len(running)), running)
-        return np.diff(edges) * count / len(risks)
+        means: Floats = np.diff(edges) * count / len(risks)
+        return means
 
     counts = DeathCounts(
         np.concatenate([case_mix(count) for count in stays]),

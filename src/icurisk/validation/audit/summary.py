@@ -111,7 +111,9 @@ def _monitoring(stays: pl.DataFrame, false_alarms: float, by_site: bool) -> Row:
         for (name,), part in parts.items()
         if part["benchmark"].sum() >= LEAST_EXPECTED
     }
-    sites = [{"site": name} | monitor(part, false_alarms) for name, part in large.items()]
+    sites: list[Row] = [
+        {"site": name} | monitor(part, false_alarms) for name, part in large.items()
+    ]
     sites.sort(key=lambda row: (-row["peak"] / row["limit"], row["site"]))
     for row in sites[:_CHARTED_SITES]:
         row["chart"] = chart(large[row["site"]])
