@@ -1,5 +1,6 @@
 """`Setting`: one point of the paper's search, from feature selection to the networks."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,7 +12,16 @@ from icurisk.feature_sets.steinmeyer.preparation import paper_steps
 from icurisk.models.binary import require_setting
 from icurisk.models.network.ensemble import NetworkEnsemble
 
-PAPER_SETS = ("steinmeyer", "steinmeyer-mimic")
+AS_PUBLISHED = "paper"
+"""Stands for a value of the paper's best setting, which differs between its two databases."""
+
+_BEST_ON_MIMIC: dict[str, Any] = {
+    "depth": 1,
+    "width": 200,
+    "drop_rate": 0.0,
+    "sampling": "under",
+    "features": 100,
+}
 
 
 @dataclass(frozen=True)
@@ -48,16 +58,16 @@ class Setting:
         return NetworkEnsemble(**own, random_state=seed, **others)
 
 
-def best_published(feature_set: str) -> Setting:
-    if feature_set == "steinmeyer-mimic":
-        return Setting(depth=1, width=200, drop_rate=0.0, sampling="under", features=100)
-    return Setting()
+def best_published(feature_set: str, changes: Mapping[str, Any]) -> Setting:
+    """The paper's best setting for this kind of data, with the user's changes."""
+    best = _BEST_ON_MIMIC if feature_set == "steinmeyer-mimic" else {}
+    return Setting(**best | {k: v for k, v in changes.items() if v != AS_PUBLISHED})
 
 
 def steps_before_selection(
     columns: tuple[Column, ...], feature_set: str, seed: int
 ) -> list[tuple[str, Any]]:
     """The learnt steps that leave every feature present and between 0 and 1."""
-    if feature_set in PAPER_SETS:
+    if feature_set in ("steinmeyer", "steinmeyer-mimic"):
         return paper_steps(columns, seed=seed)[:-1]
     return [("encode", Encoder(category_positions(columns))), ("scale", MinMaxScaling())]

@@ -1,6 +1,6 @@
 """`network`: Steinmeyer and Wiese's ensemble, with its output calibrated."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,17 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.selection import elbow
 from icurisk.feature_sets.steinmeyer.preparation import candidate_columns
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.network.setting import Setting, best_published, steps_before_selection
+from icurisk.models.network.setting import (
+    AS_PUBLISHED,
+    Setting,
+    best_published,
+    steps_before_selection,
+)
 from icurisk.models.recipes.recipe import Design, Recipe
 
 
 def _learners(design: Design) -> dict[str, Learner]:
-    given = {name: value for name, value in design.settings.items() if value is not None}
-    setting = replace(best_published(design.feature_set), **given)
+    setting = best_published(design.feature_set, design.settings)
     steps = [
         *steps_before_selection(design.columns, design.feature_set, design.seed),
         ("select", setting.selection()),
@@ -67,8 +71,7 @@ RECIPES = (
         "(Steinmeyer and Wiese)",
         feature_set="steinmeyer",
         learners=_learners,
-        # None stands for the paper's best setting, which differs between its two databases.
-        defaults={field.name: None for field in fields(Setting)},
+        defaults={field.name: AS_PUBLISHED for field in fields(Setting)},
         details=_details,
     ),
 )

@@ -7,9 +7,12 @@ from itertools import product
 from math import prod
 from typing import Any
 
+import numpy as np
+import tomli_w
+
 from icurisk.errors import UsageError, suggestion
 from icurisk.files import PathLike
-from icurisk.models.network.setting import Setting, best_published
+from icurisk.models.network.setting import Setting
 from icurisk.spec import read_toml
 
 MAX_EXPERIMENTS = 1_000_000
@@ -41,6 +44,13 @@ class Grid:
     def splits(self) -> int:
         return self.folds * self.repeats
 
+    def to_toml(self) -> str:
+        """The grid as a file that `load_grid` reads."""
+        table = given_values(self.base) | dict(self.axes)
+        return tomli_w.dumps(
+            table | {"folds": self.folds, "repeats": self.repeats, "rank_by": self.rank_by}
+        )
+
     def described(self) -> dict[str, Any]:
         """All that decides the experiments and their order, as plain data."""
         return {
@@ -51,7 +61,13 @@ class Grid:
         }
 
 
-def paper_grid(feature_set: str) -> Grid:
+def given_values(setting: Setting) -> dict[str, Any]:
+    """The setting in a form that TOML can hold."""
+    values = asdict(setting) | {"sampling": setting.sampling or "none"}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def paper_grid(feature_set: str, base: Setting) -> Grid:
     """336 settings; on MIMIC the paper fixed the drop rate at 0, which leaves 84."""
     axes: dict[str, tuple[Any, ...]] = {
         "depth": (1, 2, 3, 4, 5, 6, 7),
@@ -61,16 +77,16 @@ def paper_grid(feature_set: str) -> Grid:
     }
     if feature_set == "steinmeyer-mimic":
         del axes["drop_rate"]
-    return Grid(best_published(feature_set), axes)
+    return Grid(base, axes)
 
 
-def load_grid(source: GridSource, feature_set: str) -> Grid:
+def load_grid(source: GridSource, feature_set: str, base: Setting) -> Grid:
     """The grid of a file or a dict, in which a list is an axis; without either, the paper's."""
     if source is None:
-        return paper_grid(feature_set)
+        return paper_grid(feature_set, base)
     table = source if isinstance(source, Mapping) else read_toml(source)
     try:
-        return _grid_of(table, best_published(feature_set))
+        return _grid_of(table, base)
     except UsageError as error:
         place = "The grid" if isinstance(source, Mapping) else source
         raise UsageError(f"{place}: {error}") from None
@@ -106,15 +122,20 @@ def _grid_of(table: Mapping[str, Any], base: Setting) -> Grid:
 
 
 def _choices(name: str, given: Any, base: Setting) -> tuple[Any, ...]:
-    values = [_tidied(v) for v in (given if isinstance(given, list | tuple | range) else [given])]
+    is_axis = isinstance(given, list | tuple | range | np.ndarray)
+    values = [_tidied(value) for value in (given if is_axis else [given])]
     if not values:
         raise UsageError(f"the list for {name} is empty.")
     if name == "sampling":
         values = ["none" if value is None else value for value in values]
+    elif None in values and len(values) > 1:
+        raise UsageError(f"the list for {name} must hold no None.")
     for value in values:
         replace(base, **{name: value})  # A Setting checks itself.
     return tuple(dict.fromkeys(values))
 
 
 def _tidied(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return _tidied(value.item())
     return value.strip().lower() if isinstance(value, str) else value

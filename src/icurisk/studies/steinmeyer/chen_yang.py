@@ -1,0 +1,59 @@
+"""The paper's starting point: Chen and Yang's features, under each reading of their output unit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from icurisk.models.network.architecture import ACTIVATIONS, Array, Perceptron, outputs_of
+from icurisk.models.network.sampling import resampled
+from icurisk.parallel import parallel_map
+from icurisk.studies.steinmeyer.trials import Protocol, over_seeds
+from icurisk.validation.grid.experiment import Fold, Scores
+from icurisk.validation.metrics import auroc, decision_metrics
+
+MRMR_CUT = -0.005
+
+_OUTPUT_UNITS: dict[str, Callable[[ModuleType, Array], Array]] = {
+    "log-sigmoid": lambda xp, z: -xp.logaddexp(0, -z),
+    "sigmoid": ACTIVATIONS["sigmoid"],
+}
+
+
+@dataclass(frozen=True)
+class _SquaredErrorOf:
+    """F1 and log loss need a probability, which the logarithm of a sigmoid is not."""
+
+    unit: str
+
+    def __call__(self, xp: ModuleType, outputs: Array, targets: Array) -> Array:
+        return xp.mean((_OUTPUT_UNITS[self.unit](xp, outputs) - targets) ** 2)
+
+
+def output_units(protocol: Protocol, fold: Fold) -> list[dict[str, Any]]:
+    """`fold` holds the features above the mRMR cut."""
+    rows = [{"unit": unit, "metrics": _with_unit(protocol, fold, unit)} for unit in _OUTPUT_UNITS]
+    return [*rows, {"unit": "softmax", "metrics": protocol.scores(fold, features="all")}]
+
+
+def _with_unit(protocol: Protocol, fold: Fold, unit: str) -> dict[str, Any]:
+    from icurisk.models.network.trainer import train
+
+    setting = protocol.setting
+    network = Perceptron((setting.width,) * setting.depth)
+
+    def run(seed: int) -> Scores:
+        ensemble, outputs = setting.ensemble(seed), []
+        for rng in np.random.default_rng(seed).spawn(setting.members):
+            values, died = resampled(fold.train, fold.train_died, ensemble.sampling or "none", rng)
+            schedule = ensemble.schedule(len(died))
+            weights = train(network, _SquaredErrorOf(unit), values, died, schedule, rng)
+            outputs.append(_OUTPUT_UNITS[unit](np, outputs_of(network, weights, fold.test)[:, 0]))
+        voted = np.median(outputs, axis=0)
+        return decision_metrics(fold.test_died, voted > 0.5) | {
+            "auroc": auroc(fold.test_died, voted)
+        }
+
+    return over_seeds(parallel_map(run, protocol.seeds, protocol.spec.jobs, f"Trying {unit}"))

@@ -1,0 +1,15 @@
+"""The paper's figures."""
+
+from dataclasses import dataclass
+
+from icurisk.clinical.dictionary import load_data_file
+
+
+@dataclass(frozen=True)
+class _Published:
+    results: dict[str, dict[str, float]]
+    counts: dict[str, int]
+    lists: dict[str, list[str]]
+
+
+PUBLISHED = load_data_file("icurisk.studies.steinmeyer", "published.toml", _Published)
