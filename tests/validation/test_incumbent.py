@@ -9,6 +9,7 @@ from scipy.special import logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import icurisk
+from icurisk.errors import InputError
 from icurisk.models.folds import fold_numbers
 from icurisk.sources.simulation import simulate_registry
 
@@ -44,6 +45,13 @@ def test_the_comparison_is_paired_on_the_stays_that_have_both():
     ours, theirs = (roc_auc_score(both["died"], both[name]) for name in ("risk", "old_risk"))
     assert (found["missing"], found["ours"]["stays"]) == (100, 800)
     assert found["published"]["differences"]["auroc"]["estimate"] == pytest.approx(ours - theirs)
+
+
+@pytest.mark.parametrize(("column", "code"), [("old_risk", -1), ("old_risk", 999), ("points", -1)])
+def test_a_code_for_missing_is_not_taken_for_a_score(column, code):
+    coded = pl.when(pl.int_range(900) < 30).then(code).otherwise(column).alias(column)
+    with pytest.raises(InputError, match=f"{code} looks like a code for missing"):
+        against(registry().with_columns(coded), column)
 
 
 def test_with_few_deaths_only_the_published_comparison_is_made(tmp_path):

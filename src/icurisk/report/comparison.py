@@ -1,6 +1,7 @@
 """The report of `compare`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from icurisk.errors import listing
@@ -86,7 +87,6 @@ def differences_section(pairs: list[dict[str, Any]]) -> Section:
         left.set_yticks(range(len(against)), [f"against {pair['other']}" for pair in against])
         left.set_xlabel(f"AUROC difference (right: {leader} is better)")
         right.set_xlabel(f"Brier difference (left: {leader} is better)")
-        right.locator_params(axis="x", nbins=5)
 
     rows = [
         {"Model": pair["model"], "Minus": pair["other"], **difference_cells(pair, "p_adjusted")}
@@ -167,7 +167,8 @@ def _alerts_section(models: Models) -> Section:
     rows = [{"Model": name, **metric_cells(m["metrics"], names)} for name, m in models.items()]
     caption = "Yes/no predictions at each model's threshold, which no test stay helped to choose."
     return Section(
-        "Acting on the risks", [decision_figure(models), Table("predictions", caption, rows)]
+        "Acting on the risks",
+        [replace(decision_figure(models), size=WIDE), Table("predictions", caption, rows)],
     )
 
 

@@ -159,8 +159,8 @@ def _calibration_panel(axes: "Axes", assessment: Mapping[str, Any], top: float, 
     metrics = assessment["metrics"]
     ratio, slope = (metrics[m]["estimate"] for m in ("observed_expected", "calibration_slope"))
     facts = (
-        f"Observed/expected {number(ratio, '.2f')}\nSlope {number(slope, '.2f')}\n"
-        f"Hosmer-Lemeshow {p_text(assessment['hosmer_lemeshow']['p'])}"
+        f"Hosmer-Lemeshow {p_text(assessment['hosmer_lemeshow']['p'])}\n"
+        f"Observed/expected {number(ratio, '.2f')}\nSlope {number(slope, '.2f')}"
     )
     axes.text(0.03, 0.98, facts, transform=axes.transAxes, va="top", fontsize=9)
 

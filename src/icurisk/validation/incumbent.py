@@ -44,6 +44,7 @@ def find_incumbent(data: Dataset, spec: Spec) -> Incumbent | None:
     if spec.incumbent == "saps2":
         return _saps2(data, spec)
     values = numeric_column(data, spec.incumbent)
+    _refuse_missing_code(values, f"{data.cohort.name}, column '{spec.incumbent}'")
     if np.nanmin(values) >= 0 and np.nanmax(values) <= 1:
         return Incumbent(spec.incumbent, None, values)
     remark = (
@@ -51,6 +52,19 @@ def find_incumbent(data: Dataset, spec: Spec) -> Incumbent | None:
         "taken for a score, which gives risks only once it is recalibrated."
     )
     return Incumbent(spec.incumbent, values, None, (remark,))
+
+
+def _refuse_missing_code(values: Floats, place: str) -> None:
+    """A lone -1, or a lone 999 among risks, would pass for a score and handicap the incumbent."""
+    distinct = np.unique(values[np.isfinite(values)])
+    negative, large = distinct[distinct < 0], distinct[distinct > 1]
+    among_risks = ((distinct > 0) & (distinct < 1)).any()
+    for code in (negative, large if among_risks else large[:0]):
+        if len(code) == 1:
+            raise InputError(
+                f"{place}: {code[0]:g} looks like a code for missing. Leave those cells empty; "
+                "if it is a true score, add a constant to the whole column."
+            )
 
 
 def _saps2(data: Dataset, spec: Spec) -> Incumbent:

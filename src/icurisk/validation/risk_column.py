@@ -18,31 +18,13 @@ def risk_dataset(cohort: Cohort, spec: Spec) -> tuple[Dataset, Floats]:
     none_excluded = pl.Series("reason", dtype=pl.String).extend_constant(None, stays)
     no_features = Features(np.empty((stays, 0)), ())
     every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features)
-    risks = risk_column(every, name)
+    risks = numeric_column(every, name)
     data = every.without(np.isnan(risks), f"no risk in '{name}'").labelled()
     return data, risks[data.rows]
 
 
-def risk_column(data: Dataset, name: str) -> Floats:
-    """The column's risks, with NaN for an empty cell. Anything outside 0 to 1 is an error."""
-    risks = numeric_column(data, name)
-    outside = np.flatnonzero((risks < 0) | (risks > 1))
-    if len(outside) == 0:
-        return risks
-    place, highest = f"{data.cohort.name}, column '{name}'", np.nanmax(risks)
-    if np.nanmin(risks) >= 0 and highest <= 100 and len(outside) > 0.1 * np.isfinite(risks).sum():
-        raise InputError(
-            f"{place}: values up to {highest:g} look like percent or points, and a risk runs from "
-            "0 to 1. Divide percent by 100; give a score to --incumbent."
-        )
-    raise InputError(
-        f"{place}: {len(outside):,} values are not risks from 0 to 1; the first is "
-        f"{risks[outside[0]]:g}, in data row {data.rows[outside[0]] + 1:,}. "
-        "Leave a cell empty where the risk is unknown."
-    )
-
-
 def numeric_column(data: Dataset, name: str) -> Floats:
+    """NaN stands for an empty cell."""
     values = own_column(data, name)
     place = f"{data.cohort.name}, column '{name}'"
     if values.is_null().all():

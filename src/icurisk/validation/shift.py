@@ -42,7 +42,7 @@ def shift(model: "RiskModel", data: Dataset) -> dict[str, Any]:
     """Each variable in training and here, with its `flags`, and sentences on those flagged."""
     stays = len(data.rows)
     here = case_mix(data) if stays else {}
-    variables = [
+    variables: list[dict[str, Any]] = [
         {
             "variable": name,
             "training": then,

@@ -40,7 +40,8 @@ def calibration_curve(
     if quantiles is None:
         return None
     repeats = np.atleast_2d(risks)
-    grid = np.linspace(*np.quantile(logit_of(repeats.ravel()), _SHOWN), _POINTS)
+    lowest, highest = np.quantile(logit_of(repeats.ravel()), _SHOWN)
+    grid = np.linspace(lowest, highest, _POINTS)
     attempts = [_fit(died, repeat, patients, quantiles, grid) for repeat in repeats]
     fits = [fit for fit in attempts if fit is not None]
     if len(fits) < len(attempts):
@@ -69,7 +70,7 @@ def _fit(
     if patients is not None:
         # The sandwich by itself is too narrow in the tails, so it gives only the design effect.
         moves = influences(design, died, fitted)
-        sums = np.column_stack([np.bincount(patients, column) for column in moves.T])
+        sums = np.column_stack([np.bincount(patients, column) for column in moves.T]).astype(float)
         effect = _variances(shown, sums.T @ sums) / _variances(shown, moves.T @ moves)
         variance = variance * effect.clip(min=1)
     observed = expit(fitted)

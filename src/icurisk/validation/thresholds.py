@@ -28,8 +28,8 @@ def threshold_table(
     dead = died.astype(bool)
 
     def row(threshold: float) -> dict[str, Any]:
-        is_given = threshold == own and predicted is not None
-        repeats = np.atleast_2d(predicted if is_given else risks >= threshold)
+        alerts = predicted if predicted is not None and threshold == own else risks >= threshold
+        repeats = np.atleast_2d(alerts)
         shares = {
             "sensitivity": [share(alert, dead) for alert in repeats],
             "specificity": [share(~alert, ~dead) for alert in repeats],

@@ -48,8 +48,8 @@ def shift_section(shift: Mapping[str, Any]) -> Section:
             once = once if index == 0 else dict.fromkeys(once, "")
             rows.append({"Variable": label, "In training": before, "Here": after, **once})
     caption = (
-        "Means or shares, the most changed first. A standardised difference past 0.2 is a real "
-        "shift in case mix; for a category it is that of its most changed level."
+        "Means or shares, the most changed first. A standardised difference past 0.2 usually "
+        "counts as a shift; for a category it is that of its most changed level."
     )
     calm = "No variable is absent here, or charted very differently from training."
     blocks: list[Block] = [

@@ -169,7 +169,7 @@ def _cleaning(flow: Mapping[str, Any]) -> str:
 
 def _model(subject: Mapping[str, Any]) -> str:
     calibrated = ", calibrated on out-of-fold predictions" if subject["calibrated"] else ""
-    return f"The model {subject['name']} was {subject['method']}{calibrated}."
+    return f"The model '{subject['name']}' was {subject['method']}{calibrated}."
 
 
 def _predictors(subject: Mapping[str, Any]) -> str:
@@ -195,7 +195,8 @@ def _threshold(results: Results) -> str:
 def _origin(results: Results) -> list[str]:
     training = results["subject"].get("training")
     if training is None:
-        return []
+        is_new = results["subject"]["kind"] == "model"
+        return ["The final model was fitted to all the stays."] if is_new else []
     simulated = "simulated " * training["simulated"]
     sentences = [
         f"The model had been trained on {training['stays']:,} {simulated}stays of "
@@ -224,8 +225,8 @@ def _tripod(results: Results) -> list[tuple[str, str, str]]:
         else "Classes were not resampled."
     )
     missing = (
-        "No stay was excluded for a missing predictor; the model deals with gaps as it learnt to "
-        "in training. The share missing is tabulated for each variable."
+        "The model itself deals with missing predictors, and the share missing is tabulated for "
+        "each variable. Stays without an outcome were excluded, and counted."
         if is_model
         else "Stays without a risk or an outcome were excluded, and counted."
     )

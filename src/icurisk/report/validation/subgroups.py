@@ -31,9 +31,7 @@ def subgroup_sections(results: Results) -> list[Section]:
         {
             **counts(group),
             "Expected": Cell(group["expected_deaths"], ",.1f"),
-            "AUROC": TOO_SMALL if group["too_small"] else group["auroc"],
-            "Observed / expected": Cell(group["observed_expected"], ".2f"),
-            "Calibration slope": Cell(group["calibration_slope"], ".2f"),
+            **({"AUROC": TOO_SMALL} if group["too_small"] else _metrics(group)),
         }
         for group in groups
     ]
@@ -49,6 +47,14 @@ def counts(group: Mapping[str, Any]) -> dict[str, Any]:
         "Group": group["group"],
         "Stays": group["stays"],
         "Deaths": group["deaths"],
+    }
+
+
+def _metrics(group: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "AUROC": group["auroc"],
+        "Observed / expected": Cell(group["observed_expected"], ".2f"),
+        "Calibration slope": Cell(group["calibration_slope"], ".2f"),
     }
 
 
@@ -101,5 +107,6 @@ def dots_with_limits(axes: "Axes", metrics: Sequence[Mapping[str, Any]], referen
     axes.hlines(rows, low, high, color=BLUE)
     axes.plot(value, rows, "o", color=BLUE, markersize=5)
     axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
+    axes.locator_params(axis="x", nbins=5)
     axes.tick_params(axis="y", length=0)
     axes.grid(visible=False, axis="y")

@@ -95,7 +95,8 @@ def _calibration(results: Results) -> str:
     metrics = results["metrics"]
     judged = [metrics["observed_expected"], metrics["calibration_slope"]]
     if faults := calibration_faults(results):
-        verdict = f"its risks are {' and '.join(faults)}"
+        verb = "seem" if few_deaths_notice(results) else "are"
+        verdict = f"its risks {verb} {' and '.join(faults)}"
     elif all(m["low"] and _TOLERABLE[0] < m["low"] < m["high"] < _TOLERABLE[1] for m in judged):
         verdict = "its risks are well calibrated"
     else:
