@@ -179,3 +179,22 @@ def test_too_many_coefficients_are_refused():
     values = np.random.default_rng(0).normal(size=(50, 400))
     with pytest.raises(InputError, match="3,601 coefficients"):
         GAM().fit(values, np.arange(50) % 2)
+
+
+@pytest.mark.filterwarnings("ignore::icurisk.models.gam.SeparationWarning")
+def test_starting_from_a_sample_of_many_rows_gives_the_same_fit(monkeypatch):
+    values, died = sample(40_000)
+    rare = np.isin(np.arange(len(died)), [np.argmax(died), *np.flatnonzero(died == 0)[1:3]])
+    values = np.column_stack([np.exp(values), rare, rare])
+    values[::11, 0] = np.nan
+    quick = GAM().fit(values, died)
+    monkeypatch.setattr("icurisk.models.gam.solver._PILOT_ROWS", len(died))
+    plain = GAM().fit(values, died)
+    assert np.abs(risks(quick, values) - risks(plain, values)).mean() < 2e-4
+    assert quick.edf_ == pytest.approx(plain.edf_, rel=0.02)
+
+
+def test_a_steep_effect_among_the_small_values_of_a_skewed_predictor_is_no_separation():
+    values, died = sample(4000)
+    skewed = np.exp(3 * values)
+    assert np.abs(risks(GAM().fit(skewed, died), skewed) - expit(values[:, 0] - 1)).mean() < 0.04

@@ -22,6 +22,10 @@ Kind = Literal["smooth", "linear", "category", "constant"]
 MAX_COEFFICIENTS = 3000
 RUG_BINS = 40
 
+_ROWS_IN_CACHE = 2048
+# Centring only moves a constant into the intercept, so this many evenly spaced ranks suffice.
+_ROWS_TO_CENTRE = 4096
+
 
 @stored
 @dataclass(frozen=True)
@@ -122,18 +126,45 @@ def build_design(values: Floats, terms: Sequence[Term]) -> tuple[Floats, list[Bl
     blocks = []
     for term, start, strided in zip(terms, starts, values.T, strict=False):
         column = np.ascontiguousarray(strided)
-        cardinal = term.interpolate(column, np.eye(len(term.nodes)))
-        shares = np.ones(len(column)) @ cardinal / max(len(column) - term.missing, 1)
-        block = Block(term, start, _shapes(term, shares))
-        np.matmul(block.shapes.T, cardinal.T, out=design[block.columns])
+        block = Block(term, start, _shapes(term, _shares(term, column)))
+        if term.kind == "smooth":
+            _fill(design[block.columns], _natural_spline(term.nodes, block.shapes), column)
+        else:
+            design[block.columns] = term.interpolate(column, block.shapes).T
         if block.flag is not None:
             design[block.flag] = np.isnan(column)
         blocks.append(block)
     return design, blocks
 
 
+def _fill(rows: Floats, spline: PPoly, values: Floats) -> None:
+    """`rows[:] = spline(values).T`, in a third of the time, with zeros where a value is missing.
+
+    A function is its first value plus each piece's cubic in the distance travelled along that
+    piece. That needs no search for the piece, and is one matrix product.
+    """
+    starts, gaps = spline.x[:-1, None], np.diff(spline.x)[:, None]
+    coefficients = np.vstack([*spline.c[:3], spline.c[3, 0]]).T
+    powers = np.ones((3 * len(gaps) + 1, _ROWS_IN_CACHE))
+    for first in range(0, len(values), _ROWS_IN_CACHE):
+        part = values[first : first + _ROWS_IN_CACHE]
+        cube, square, along = powers[:-1].reshape(3, len(gaps), -1)[..., : len(part)]
+        np.minimum(np.maximum(np.subtract(part, starts, out=along), 0, out=along), gaps, out=along)
+        np.multiply(np.square(along, out=square), along, out=cube)
+        np.matmul(coefficients, powers[:, : len(part)], out=rows[:, first : first + len(part)])
+    rows[:, np.flatnonzero(np.isnan(values))] = 0.0
+
+
+def _shares(term: Term, values: Floats) -> Floats:
+    """The weights that turn a function's values at the nodes into its mean over measured rows."""
+    present = np.sort(values)[: len(values) - term.missing]
+    every = len(present) // _ROWS_TO_CENTRE + 1
+    spaced = present[every // 2 :: every]
+    return np.ones(len(spaced)) @ term.interpolate(spaced, np.eye(len(term.nodes))) / len(spaced)
+
+
 def _shapes(term: Term, shares: Floats) -> Floats:
-    """Each column's values at the nodes. `shares` turns such values into a mean over the rows."""
+    """Each column's values at the nodes."""
     if term.kind != "smooth":
         levels = np.eye(len(term.nodes))[:, 1:]
         return levels - shares @ levels

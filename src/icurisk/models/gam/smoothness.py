@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from icurisk.arrays import Floats
+from icurisk.arrays import Bools, Floats
 
-_NEWTON_STEPS = 2
 _SETTLED = 0.01
 # A group whose effective degrees of freedom fall below this is not penalised any harder.
 _GONE = 1e-3
@@ -21,6 +20,10 @@ class Groups:
     """Groups by coefficients, 0 or 1."""
     start: Floats
     """The log of each penalty at the outset."""
+
+    @property
+    def unpenalised(self) -> Bools:
+        return np.asarray(~self.members.any(axis=0))
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,12 @@ class WorkingModel:
 
 
 def improve(
-    model: WorkingModel, groups: Groups, logs: Floats, fixed: Floats, reach: float
+    model: WorkingModel, groups: Groups, logs: Floats, fixed: Floats, reach: float, steps: int
 ) -> tuple[Floats, Posterior]:
     """Newton steps on the log penalties, each at most `reach` long. `fixed` adds to them."""
     sizes = groups.members.sum(axis=1)
     posterior = model.solve(fixed + np.exp(logs) @ groups.members)
-    for _ in range(_NEWTON_STEPS if len(logs) else 0):
+    for _ in range(steps if len(logs) and reach else 0):
         step = _newton_step(model, groups, logs, posterior, reach)
         while np.abs(step).max() > _SETTLED:
             tried = logs + step

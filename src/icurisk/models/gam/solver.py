@@ -20,6 +20,7 @@ _MAX_REWEIGHTINGS = 60
 # After this many, the penalties' steps shrink, which ends any cycle between weights and penalties.
 _FREE_REWEIGHTINGS = 15
 _ROWS_IN_CACHE = 512
+_PILOT_ROWS = 8000
 # The drift's effect is of the order of coefficients / events. Past this ratio it is left out.
 _EVENTS_A_COEFFICIENT = 50
 # No sound model of death puts this share of its stays beyond these log odds.
@@ -48,49 +49,62 @@ class _BreakdownError(Exception):
 
 def fit_penalised(design: Floats, died: Floats, groups: Groups) -> Fit:
     """Fit `design` (columns by rows, the intercept first), whose aliased columns are zeroed."""
-    gram = _information(design, np.ones(len(died)))
-    unpenalised = groups.members.sum(axis=0) == 0
-    aliased = np.zeros(len(design), dtype=bool)
-    aliased[unpenalised] = _aliased(gram[np.ix_(unpenalised, unpenalised)])
-    design[aliased] = gram[aliased] = gram[:, aliased] = 0.0
+    none = np.zeros(len(design), dtype=bool)
     try:
-        return _reweight(design, died, groups, gram, aliased, cautious=False)
+        return _reweight(design, died, groups, none, _pilot(design, died, groups))
     except _BreakdownError as error:
         # Curves, or many predictors together, separate the outcomes. REML rewards that without
         # limit, so start again with the weak prior on everything.
-        blamed = error.runaway
-        blamed[1 + np.argmax((error.coefficients**2 * np.diag(gram))[1:])] = True
-        fit = _reweight(design, died, groups, gram, aliased, cautious=True)
-        return replace(fit, separated=blamed)
+        sizes = error.coefficients**2 * np.einsum("ij,ij->i", design, design)
+        blamed = error.runaway.copy()
+        blamed[1 + np.argmax(sizes[1:])] = True
+        return replace(_reweight(design, died, groups, ~none), separated=blamed)
+
+
+def _pilot(design: Floats, died: Floats, groups: Groups) -> Fit | None:
+    """A fit to a sample of many rows, which saves most of the passes over them all."""
+    every = len(died) // _PILOT_ROWS
+    if every < 4 or not len(groups.start):
+        return None
+    rows = np.concatenate([np.flatnonzero(died == outcome)[::every] for outcome in (0, 1)])
+    try:
+        return _reweight(design.take(rows, axis=1), died[rows], groups, groups.unpenalised)
+    except _BreakdownError:
+        return None
 
 
 def _reweight(
-    design: Floats, died: Floats, groups: Groups, gram: Floats, aliased: Bools, cautious: bool
+    design: Floats, died: Floats, groups: Groups, held: Bools, pilot: Fit | None = None
 ) -> Fit:
+    """`held` marks the coefficients that are under the weak prior from the start."""
     width, rate = len(design), died.mean()
-    coefficients = np.append(logit(rate), np.zeros(width - 1))
-    logits = np.full(len(died), coefficients[0])
+    coefficients = pilot.coefficients if pilot else np.append(logit(rate), np.zeros(width - 1))
+    logits = coefficients @ design
     logs, drift = groups.start, np.zeros(width)
-    unpenalised = groups.members.sum(axis=0) == 0
-    runaway = np.append(False, ~aliased[1:] & cautious)
+    runaway = np.append(False, held[1:])
     drifts = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_A_COEFFICIENT * width
-    tolerance = 2e-3 if len(logs) else 1e-8
-    posterior, moved = None, np.inf
+    # The more rows, the less the weights of the few that move most matter to the penalties.
+    tolerance, outdated = (2e-3, min(len(died) * 1e-5, 0.15)) if len(logs) else (1e-8, 0.0)
+    posterior, travelled = None, np.inf
 
     for count in range(1, _MAX_REWEIGHTINGS + 1):
         risks = expit(logits)
-        weights = risks * (1 - risks)
-        information = gram * weights[0] if count == 1 else _information(design, weights)
-        if posterior is not None and count > 2 and drifts and moved > 0.02:
-            drift = design @ (_leverages(design, posterior) * weights * (1 - 2 * risks))
-        model = WorkingModel(
-            information, information @ coefficients + design @ (died - risks), drift
-        )
+        # Once the weights hardly change, only the gradient need be exact.
+        if travelled >= outdated:
+            weights, travelled = risks * (1 - risks), 0.0
+            information = _information(design, weights)
+            if drifts and posterior and (count > 2 or pilot):
+                drift = design @ (_leverages(design, posterior) * weights * (1 - 2 * risks))
+        if count == 1:
+            aliased = _aliased(information, groups.unpenalised)
+            design[aliased] = information[aliased] = information[:, aliased] = 0.0
+        target = information @ coefficients + design @ (died - risks)
         fixed = aliased + runaway / PRIOR_SD**2
-        # The first weights are too rough to choose penalties by.
-        reach = min(1.5 * (count - 1), 3 * 0.5 ** max(count - _FREE_REWEIGHTINGS, 0))
+        # Without a pilot, the first weights are too rough to choose penalties by.
+        reach = 3 * min(1 if pilot else (count - 1) / 2, 0.5 ** max(count - _FREE_REWEIGHTINGS, 0))
+        model, before = WorkingModel(information, target, drift), logs
         try:
-            logs, posterior = improve(model, groups, logs, fixed, reach)
+            logs, posterior = improve(model, groups, logs, fixed, reach, 10 if pilot else 2)
         except np.linalg.LinAlgError:
             raise _BreakdownError(coefficients, runaway) from None
         penalties = fixed + np.exp(logs) @ groups.members
@@ -100,16 +114,19 @@ def _reweight(
         moved = np.max(np.abs(change) / (1 + np.abs(logits)))
         length = _step_length(died, penalties, coefficients, logits, step, change)
         coefficients, logits = coefficients + length * step, logits + length * change
+        travelled += moved
 
         variances = np.diag(posterior.covariance)
         if count == 1:
             suspect = np.append(np.inf, 100 * np.maximum(variances[1:], 1.0))
-        escaping = _escaping(coefficients, unpenalised & ~runaway & (variances > suspect))
+        escaping = _escaping(coefficients, groups.unpenalised & ~runaway & (variances > suspect))
         runaway |= escaping
-        if converged := count > 2 and moved < tolerance and not escaping.any():
+        # A penalty on its way back from near infinity does not move the fit as yet.
+        unsettled = escaping.any() or (logs < before - 0.5).any()
+        if converged := count > 2 and moved < tolerance and not unsettled:
             break
         certain = len(logs) and np.mean(np.abs(logits) > _CERTAIN_LOGIT) > _CERTAIN_SHARE
-        if not cautious and (certain or count == _MAX_REWEIGHTINGS):
+        if (certain or count == _MAX_REWEIGHTINGS) and not held.all():
             raise _BreakdownError(coefficients, runaway)
 
     assert posterior is not None
@@ -142,11 +159,13 @@ def _leverages(design: Floats, posterior: Posterior) -> Floats:
     return variances
 
 
-def _aliased(information: Floats) -> Bools:
-    """The columns that those before them explain, to within rounding."""
-    scale = np.sqrt(np.diag(information))
-    correlation = information / np.outer(scale, scale) + 1e-11 * np.eye(len(scale))
-    aliased: Bools = np.diag(np.linalg.cholesky(correlation)) ** 2 < 1e-8
+def _aliased(information: Floats, among: Bools) -> Bools:
+    """Of the columns marked, those that earlier ones explain to within rounding."""
+    block = information[np.ix_(among, among)]
+    scale = np.sqrt(np.maximum(np.diag(block), 1e-300))
+    correlation = block / scale / scale[:, None] + 1e-11 * np.eye(len(scale))
+    aliased = np.zeros(len(among), dtype=bool)
+    aliased[among] = np.diag(np.linalg.cholesky(correlation)) ** 2 < 1e-8
     return aliased
 
 
