@@ -16,7 +16,7 @@ POOLED_PRESSURES = {
 }
 INVASIVE_PRESSURES = ("SysABP", "DiasABP", "MAP")
 
-_FIO2_HOLDS_HOURS = 4.0
+FIO2_HOLDS_HOURS = 4.0
 
 
 def readings(events: pl.DataFrame, *names: str) -> pl.DataFrame:
@@ -53,6 +53,6 @@ def with_latest(events: pl.DataFrame, other: pl.DataFrame, within: float | None)
 
 def oxygen_ratio(events: pl.DataFrame) -> pl.DataFrame:
     """`PaO2/FiO2`, from each gas and the FiO2 then in force."""
-    gases = with_latest(readings(events, "PaO2"), readings(events, "FiO2"), _FIO2_HOLDS_HOURS)
+    gases = with_latest(readings(events, "PaO2"), readings(events, "FiO2"), FIO2_HOLDS_HOURS)
     # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
     return named(gases, "PaO2/FiO2", (pl.col("value") / pl.col("latest")).round(6))

@@ -10,7 +10,7 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.derived import (
-    _FIO2_HOLDS_HOURS,
+    FIO2_HOLDS_HOURS,
     net_urine,
     readings,
     renamed,
@@ -57,7 +57,7 @@ def charted_variables(table: PointsTable) -> tuple[str, ...]:
 
 def event_measurements(cohort: Cohort, table: PointsTable, hours: float) -> Measurements:
     """The admission's data, and the plausible readings of its first `hours`."""
-    lead_in = max(_FIO2_HOLDS_HOURS, *_SUPPORT_HOLDS_HOURS.values())
+    lead_in = max(FIO2_HOLDS_HOURS, *_SUPPORT_HOLDS_HOURS.values())
     near = cohort.events.filter(pl.col("hours").is_between(-lead_in, hours))
     events, dropped = clean(readings(near, *charted_variables(table)), plausible_bounds())
     end = hours if table.includes_last_minute else math.nextafter(hours, 0)
@@ -149,7 +149,7 @@ def _columns(events: pl.DataFrame) -> tuple[Ints, Floats, Floats]:
 def _gases(events: pl.DataFrame) -> pl.DataFrame:
     """Each PaO2, with the FiO2, PaCO2 and support of its time."""
     gases = readings(events, "PaO2").select("stay", "hours", "value")
-    for name, within in (("FiO2", _FIO2_HOLDS_HOURS), ("PaCO2", _SAME_GAS_HOURS)):
+    for name, within in (("FiO2", FIO2_HOLDS_HOURS), ("PaCO2", _SAME_GAS_HOURS)):
         gases = with_latest(gases, readings(events, name), within).rename({"latest": name})
     for name, holds in _SUPPORT_HOLDS_HOURS.items():
         early = pl.col("hours") - _CHARTING_DELAY_HOURS * pl.col("value")
