@@ -60,6 +60,7 @@ class Spec:
     repeats: int | None = _option("N", "Repeats of the folds, or bootstrap samples.", ge=1)
     subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
     incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
+    test_set: str | None = _option("b|c", "steinmeyer: the challenge set to test on. Default: c.")
 
     # Recalibration and audit
     update: Literal["auto", "intercept"] = _option(

@@ -111,10 +111,9 @@ COMMANDS: dict[str, tuple[str, list[Parameter]]] = {
     "reproduce": (
         "Run a paper's protocol, and set its figures beside ours.",
         [
-            argument("study", str, "PAPER", "steinmeyer or papoila."),
+            argument("paper", str, "PAPER", "steinmeyer or papoila."),
             DATA,
             REPORT_FOLDER,
-            option("test_set", str, "b|c", "steinmeyer: the challenge set to test on. Default: c."),
         ],
     ),
 }

@@ -20,5 +20,8 @@ ACCEPTED = {
     "audit": ("risk", "site", "date", "period", "against", "false_alarms", *READING),
     "draft_mapping": ("sheet", "decimal", "date_order", "encoding"),
     "grid": ("predictors", "categorical", "confirm", "set", "hours", "seed", "jobs", *READING),
-    "reproduce": ("predictors", "categorical", "confirm", "score", "folds", "repeats", "seed", "jobs", *READING),
+    "reproduce": (
+        *("test_set", "predictors", "categorical", "confirm", "score", "folds", "repeats"),
+        *("seed", "jobs", *READING),
+    ),
 }
