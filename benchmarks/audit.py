@@ -11,15 +11,15 @@ from benchmarks.timing import seconds
 from icurisk.sources.simulation import simulate_registry
 from icurisk.validation.audit.cusum import cusum, cusum_limit, log_likelihood_ratios
 from icurisk.validation.audit.poisson_binomial import DeathCounts
-from icurisk.validation.audit.ratios import compare_sites, mortality_ratios
+from icurisk.validation.audit.ratios import compare_sites, mortality_ratios, peer_level
 from icurisk.validation.audit.summary import audit_admissions
 
 DOUBLED = math.log(2)
 
 
-def case_mix(expected, rng):
+def case_mix(expected, rng, sicker=0.0):
     """Risks like an ICU's (mean 14 %, AUROC 0.85) that add up to about `expected` deaths."""
-    risks = expit(rng.normal(-2.6, 1.7, int(20 * expected) + 50))
+    risks = expit(rng.normal(sicker - 2.6, 1.7, int(20 * expected) + 50))
     return risks[: np.searchsorted(risks.cumsum(), expected) + 1]
 
 
@@ -38,20 +38,21 @@ def coverage(expected, shift, runs, rng):
     )
 
 
-def flag_rates(runs, rng, model_error=0.0, spread=0.0, doubled=False):
+def flag_rates(runs, rng, model_off=False, spread=0.0, doubled=False):
     """Shares of sites outside the 95 % and 99.8 % limits, in audits of 40 sites.
 
-    The first site expects 50 deaths and the others 10 to 200. With `doubled`, its odds are
-    doubled, and the shares are those of audits that flag it as high.
+    Sites differ in case mix. The first expects 50 deaths and the others 10 to 200. With
+    `doubled`, its odds are doubled, and the shares are those of audits that flag it as high.
     """
     sizes = [50, *np.geomspace(10, 200, 39)]
     verdicts = []
     for _ in range(runs):
-        mixes = [case_mix(size, rng) for size in sizes]
+        mixes = [case_mix(size, rng, rng.uniform(-0.7, 0.7)) for size in sizes]
         risks, site = np.concatenate(mixes), np.repeat(np.arange(40), [len(m) for m in mixes])
         effects = rng.normal(0, spread, 40) + DOUBLED * doubled * (np.arange(40) == 0)
-        given = expit(logit(risks) + model_error)
-        rows, _ = compare_sites(outcomes(risks, effects[site], rng), given, site, peers=True)
+        given = expit(1.5 + 1.5 * logit(risks)) if model_off else risks
+        died = outcomes(risks, effects[site], rng)
+        rows, _ = compare_sites(died, peer_level(died, given, site)[0], site)
         verdicts += [row["verdict"] for row in (rows[:1] if doubled else rows)]
     sides = ("above",) if doubled else ("above", "below")
     flagged = [verdict for verdict in verdicts if verdict.startswith(sides)]
@@ -74,7 +75,7 @@ def _rates():
             yield case, ">= 0.95", coverage(expected, math.log(odds), runs, rng)
     cases = {
         "in control": {},
-        "in control, the model's odds twice too high": {"model_error": DOUBLED},
+        "in control, the model's level and slope wrong": {"model_off": True},
         "true SD of 0.25 between sites": {"spread": 0.25},
     }
     for case, options in cases.items():

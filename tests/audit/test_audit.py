@@ -206,3 +206,26 @@ def test_names_stay_text_and_no_id_is_written(registry, tmp_path):
 def test_wrong_options(registry, options, message):
     with pytest.raises(UsageError, match=message):
         icurisk.audit(registry.head(200), **options)
+
+
+def odd_admissions(seed):
+    """Few or lopsided rows, with certain, tiny, constant or useless risks."""
+    rng = np.random.default_rng(seed)
+    count = rng.choice([2, 7, 60, 900])
+    kinds = [rng.random(count), rng.random(count).round(), np.full(count, 0.3), np.ones(count)]
+    risk = rng.choice([*kinds, rng.random(count) ** 40])
+    risk[0] = max(risk[0], 1e-6)
+    died = rng.random(count) < rng.choice([risk, 1 - risk, np.full(count, 0.02)])
+    died[:2] = True, False
+    days = rng.integers(rng.choice([1, 40, 40_000]), size=count).astype("datetime64[D]")
+    site = rng.geometric(rng.choice([1, 0.9, 0.3]), count)
+    return pl.DataFrame({"risk": risk, "died": died, "site": site, "date": days})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(30))
+def test_odd_data_gives_sound_intervals(seed):
+    result = icurisk.audit(odd_admissions(seed), **COLUMNS, site="site", date="date")
+    for row in (result["overall"], *result["sites"], *result["time"]["periods"]):
+        smr = row["smr"]
+        assert 0 <= smr["low"] <= smr["estimate"] <= smr["high"] < np.inf

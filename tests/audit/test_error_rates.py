@@ -17,9 +17,9 @@ def test_intervals_cover(shift, rng):
 
 
 def test_sites_in_control_are_not_flagged_though_the_model_is_off(rng):
-    inner, outer = flag_rates(50, rng, model_error=DOUBLED)
+    inner, outer = flag_rates(50, rng, model_off=True)
     assert 0.015 < inner <= 0.05
-    assert outer <= 0.002
+    assert outer <= 0.005  # Of 2,000 sites, a rate of 0.002 flags over 10 once in 350 seeds.
 
 
 def test_widening_absorbs_true_spread_between_sites(rng):

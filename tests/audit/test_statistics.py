@@ -13,7 +13,7 @@ from icurisk.validation.audit import funnel
 from icurisk.validation.audit.cusum import cusum, cusum_limit, log_likelihood_ratios
 from icurisk.validation.audit.monitoring import chart, daily_course, monitor
 from icurisk.validation.audit.poisson_binomial import DeathCounts
-from icurisk.validation.audit.ratios import compare_sites, mortality_ratios
+from icurisk.validation.audit.ratios import compare_sites, mortality_ratios, peer_level
 
 
 def one_group(risks):
@@ -97,18 +97,23 @@ def even_sites(deaths, stays=400, risk=0.2):
     return died, np.full(len(died), risk), np.repeat(np.arange(len(deaths)), stays)
 
 
+def verdicts(died, risks, site):
+    return [row["verdict"] for row in compare_sites(died, risks, site)[0]]
+
+
 def test_the_common_level_is_the_pooled_one_and_resists_an_outlier():
-    rows, found = compare_sites(*even_sites([38, 40, 42]), peers=True)
-    assert found["shift"] == pytest.approx(logit(0.1) - logit(0.2), abs=1e-6)
-    assert found["level"] == pytest.approx(0.5)
-    assert {row["verdict"] for row in rows} == {"within"}
-    assert compare_sites(*even_sites([38, 40, 42]), peers=False)[0][0]["verdict"] == "below 99.8"
-    rows, _ = compare_sites(*even_sites([38, 40, 42, 40, 200]), peers=True)
-    assert [row["verdict"] for row in rows] == ["within"] * 4 + ["above 99.8"]
+    died, risks, site = even_sites([38, 40, 42])
+    benchmark, line = peer_level(died, risks, site)
+    assert line == pytest.approx({"intercept": logit(0.1) - logit(0.2), "slope": 1}, abs=1e-6)
+    assert verdicts(died, benchmark, site) == ["within"] * 3
+    assert verdicts(died, risks, site) == ["below 99.8"] * 3
+    died, risks, site = even_sites([38, 40, 42, 40, 200])
+    benchmark, _ = peer_level(died, risks, site)
+    assert verdicts(died, benchmark, site) == ["within"] * 4 + ["above 99.8"]
 
 
 def test_the_funnel_is_the_binomial_one_for_equal_risks():
-    curves = compare_sites(*even_sites([80, 80]), peers=False)[1]["curves"]
+    curves = compare_sites(*even_sites([80, 80]))[1]["curves"]
     expected = np.array(curves["expected"])
     stays = np.rint(expected / 0.2)
     least_flagged = np.ceil(np.array(curves["limits"]["99.8"]["high"]) * expected)
@@ -116,7 +121,7 @@ def test_the_funnel_is_the_binomial_one_for_equal_risks():
 
 
 def test_a_small_site_is_marked_unless_it_is_past_the_outer_limit():
-    rows, _ = compare_sites(*even_sites([0, 6, 12], stays=20, risk=0.1), peers=False)
+    rows, _ = compare_sites(*even_sites([0, 6, 12], stays=20, risk=0.1))
     assert [row["verdict"] for row in rows] == ["too small", "too small", "above 99.8"]
     assert rows[1]["p"] < 0.05
 

@@ -12,8 +12,8 @@ from icurisk.validation.audit.funnel import LEAST_EXPECTED, LEAST_SITES_FOR_SPRE
 
 Row = Mapping[str, Any]
 
-_SMR = "SMR (95 % interval)"
-_FORMATS = {"Expected": ",.1f", _SMR: ".2f"}
+_SMR, _TO_PEERS = "SMR (95 % interval)", "Ratio to the common level"
+_FORMATS = {"Expected": ",.1f", _SMR: ".2f", _TO_PEERS: ".2f"}
 # In the order in which the table lists sites.
 _VERDICTS = {
     "above 99.8": "above the 99.8 % limit",
@@ -84,7 +84,7 @@ def _sites_sentence(sites: Sequence[Row], funnel: Row | None) -> str:
         for verdict, names in named.items()
         if names
     ]
-    level = "their common level" if funnel["against"] == "peers" else "the risks"
+    level = "their common level" if funnel["peer_level"] else "the risks"
     return f"Sites ({len(sites):,}), set against {level}: {'; '.join(parts)}."
 
 
@@ -117,20 +117,23 @@ def _counts(row: Row) -> dict[str, Any]:
 
 
 def _sites(sites: Sequence[Row], funnel: Row) -> Section:
-    widened = funnel["overdispersion"]["tau"] > 0
+    widened, line = funnel["overdispersion"]["tau"] > 0, funnel["peer_level"]
     rows = [
-        {"Site": site["site"], **_counts(site), "Verdict": _VERDICTS[site["verdict"]]}
+        {"Site": site["site"], **_counts(site)}
+        | ({_TO_PEERS: site["ratio"]} if line else {})
+        | {"Verdict": _VERDICTS[site["verdict"]]}
         | ({"Without widening": _VERDICTS[site["verdict_by_chance"]]} if widened else {})
         for verdict in _VERDICTS
         for site in sorted(sites, key=lambda site: -site["expected"])
         if site["verdict"] == verdict
     ]
-    level = (
-        f"Sites are judged against their common level, an SMR of {funnel['level']:.2f}, so that "
-        "risks that are too high or too low everywhere flag nobody."
-        if funnel["against"] == "peers"
-        else "Sites are judged against the risks as they stand, an SMR of 1."
-    )
+    level = "Sites are judged against the risks as they stand."
+    if line:
+        level = (
+            "Sites are judged against their common level: the risks recalibrated to all sites "
+            f"together (intercept {number(line['intercept'], '.2f')}, slope {line['slope']:.2f}), "
+            "so that risks that are off everywhere flag nobody."
+        )
     chance = (
         "By chance alone, up to 1 site in 20 falls outside the 95 % limits and 1 in 500 outside "
         "the 99.8 % limits. A flag is a reason to check the data and review the cases, and no "
@@ -196,7 +199,7 @@ def _periods(time: Row, overall: Row) -> Section:
 
 def _monitoring(time: Row, funnel: Row | None) -> Section:
     sites = time["site_cusums"]
-    level = "sites' common level" if funnel and funnel["against"] == "peers" else "risks"
+    level = "sites' common level" if funnel and funnel["peer_level"] else "risks"
     reading = (
         f"The VLAD falls with each death beyond those expected from the {level}. The CUSUM gathers "
         "evidence that the odds of death have doubled. Its dashed limit is set so that a site in "

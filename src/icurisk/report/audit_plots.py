@@ -18,6 +18,7 @@ Row = Mapping[str, Any]
 
 _RATIO = "Observed / expected deaths (SMR)"
 _MOST_LABELS, _MOST_TICKS, _CROWD = 12, 12, 60
+_HIGHEST_FOR_SMALL = 8
 _AMBER, _SKY, _SLATE = PALETTE[4], PALETTE[5], PALETTE[7]
 _MARKS: dict[str, dict[str, Any]] = {
     "too small": {"label": "too small to judge", "color": _SLATE, "fillstyle": "none"},
@@ -30,16 +31,18 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
-    sizes = [site["expected"] for site in sites]
+    sizes = [site["benchmark"] for site in sites]
     right = 1.15 * max(sizes)
     left = max(0.85 * min(sizes), min(0.05, right / 100))
     bottom, top = _funnel_scale(sites, funnel)
 
     def place(site: Row) -> tuple[float, float]:
-        return max(site["expected"], left), min(site["smr"]["estimate"], top)
+        return max(site["benchmark"], left), min(site["ratio"], top)
 
     def draw(canvas: "Canvas") -> None:
         axes = canvas.add_subplot(xlabel="Expected deaths", ylabel=_RATIO)
+        if funnel["peer_level"]:
+            axes.set(xlabel="Deaths expected at the common level", ylabel="Observed / expected")
         if right > 20 * left:
             axes.set_xscale("log")
             axes.set_xticks([s * 10.0**power for power in range(-3, 7) for s in (1, 3)])
@@ -62,7 +65,7 @@ def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
         "Funnel plot: a mark for each site. The curves are exact limits for the overall case mix; "
         "a site's verdict uses its own, so a mark near a curve may lie on its other side."
     )
-    if off_scale := sum(s["smr"]["estimate"] > top or s["expected"] < left for s in sites):
+    if off_scale := sum(s["ratio"] > top or s["benchmark"] < left for s in sites):
         caption += f" Sites off the scale ({off_scale}) stand on its edge."
     return Figure("funnel", caption, draw, (WIDE[0], 5.0))
 
@@ -72,20 +75,19 @@ def _funnel_scale(sites: Sequence[Row], funnel: Row) -> tuple[float, float]:
 
     One death at a tiny site can make a ratio of 50, which must not flatten all the others.
     """
-    curves, level = funnel["curves"], funnel["level"]
-    small = np.quantile([site["expected"] for site in sites], 0.25)
+    curves = funnel["curves"]
+    small = np.quantile([site["benchmark"] for site in sites], 0.25)
     outer = [np.interp(small, curves["expected"], end) for end in curves["limits"]["99.8"].values()]
-    ratios = [*outer, level, *(site["smr"]["estimate"] for site in sites)]
-    large = [site["smr"]["estimate"] for site in sites if not site["too_small"]]
-    lowest, highest = min(ratios), max([min(max(ratios), 8 * level), *large])
+    ratios = [*outer, *(site["ratio"] for site in sites)]
+    large = [site["ratio"] for site in sites if not site["too_small"]]
+    lowest, highest = min(ratios), max([min(max(ratios), _HIGHEST_FOR_SMALL), *large])
     margin = 0.08 * (highest - lowest)
     return max(lowest - margin, 0), highest + margin
 
 
 def _draw_limits(axes: "Axes", funnel: Row) -> None:
     curves = funnel["curves"]
-    name = "common level" if funnel["against"] == "peers" else "as expected"
-    axes.axhline(funnel["level"], color=INK, linewidth=1, label=f"{name} ({funnel['level']:.2f})")
+    axes.axhline(1, color=INK, linewidth=1)
     for percent, dashes in (("95", "--"), ("99.8", "-")):
         style: dict[str, Any] = {"color": BLUE, "linewidth": 1.2, "linestyle": dashes}
         limits = curves["limits"][percent]
@@ -108,8 +110,12 @@ def _worth_naming(sites: Sequence[Row]) -> list[Row]:
 
 def _label(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) -> None:
     """Put each name at the first corner of its mark that is free, or else leave it out."""
-    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken: list[Any] = []
+    from matplotlib.transforms import Bbox
+
+    if named:
+        axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+    centres = [axes.transData.transform(point) for _, point in named]
+    taken = [Bbox([centre - 3, centre + 3]) for centre in centres]
     frame = axes.get_window_extent()
     for name, point in named:
         for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):

@@ -1,7 +1,7 @@
 """Fitting a model's risks to local outcomes, no further than their number supports."""
 
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,13 +10,15 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.folds import fold_numbers
-from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
 from icurisk.validation.overlap import overlap_of
 from icurisk.validation.performance import paired_differences
+
+if TYPE_CHECKING:
+    from icurisk.models.risk_model import RiskModel
 
 Kind = Literal["shrunk intercept", "intercept", "intercept and slope"]
 
@@ -58,8 +60,8 @@ def fit_update(died: Ints, logits: Floats, kind: Kind) -> Update:
 
 
 def recalibrated(
-    model: RiskModel, data: Dataset, spec: Spec, parent: dict[str, Any]
-) -> tuple[RiskModel, dict[str, Any]]:
+    model: "RiskModel", data: Dataset, spec: Spec, parent: dict[str, Any]
+) -> tuple["RiskModel", dict[str, Any]]:
     """The updated model, and as plain data what changed and what that gains on held-out stays."""
     data, undetectable = _local_stays(model, data)
     died, values, patients = data.died, data.features.values, repeated_patients(data)
@@ -105,7 +107,7 @@ def recalibrated(
     }
 
 
-def _local_stays(model: RiskModel, data: Dataset) -> tuple[Dataset, bool]:
+def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
     """Without the stays that made the model; and whether some of those may have gone unnoticed."""
     undetectable = False
     data = data.labelled()

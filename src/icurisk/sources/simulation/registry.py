@@ -41,7 +41,9 @@ def simulate_registry(stays: int, seed: int = 0) -> tuple[pl.DataFrame, Floats]:
     rng = np.random.default_rng(seed)
     rows = np.arange(stays)
     drawn = draw_admissions(rows, _SITE_EFFECTS, rng).sort("first_minute", maintain_order=True)
-    body = Physiology(drawn["severity"].to_numpy(), drawn["trend"].to_numpy(), rng)
+    # A few worst values say less than whole series do. With severity stretched so, SAPS II has
+    # the AUROC (0.79) and the overshoot (0.6 deaths for each expected) that it has on modern data.
+    body = Physiology(1.7 * drawn["severity"].to_numpy() - 0.4, drawn["trend"].to_numpy(), rng)
     items = []
     for name, (worst, count, panel) in _ITEMS.items():
         values = [body.measure(name, rows, rng.uniform(0, 24, stays)) for _ in range(count)]

@@ -94,21 +94,21 @@ def _winsorised_variance(trim: float) -> float:
     return 1 + 2 * trim * (z**2 - 1) - 2 * z * math.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
 
 
-def widened(limits: Limits, counts: DeathCounts, shift: float, tau: float) -> Limits:
+def widened(limits: Limits, counts: DeathCounts, tau: float) -> Limits:
     """Add, in quadrature, how far a site's mean strays when its log odds vary with SD `tau`."""
     if tau == 0:
         return limits
-    mean = counts.moments(shift)[0]
+    mean = counts.moments()[0]
 
     def side(chance: Floats, sign: int) -> Floats:
-        strayed = [counts.moments(shift - sign * ndtri(tail) * tau)[0] for tail in TAILS.values()]
+        strayed = [counts.moments(-sign * ndtri(tail) * tau)[0] for tail in TAILS.values()]
         limit: Floats = mean + sign * np.hypot(chance - mean, np.array(strayed) - mean)
         return limit
 
     return Limits(side(limits.low, -1), side(limits.high, 1))
 
 
-def funnel_curves(risks: Floats, expected: Floats, shift: float, tau: float) -> dict[str, Any]:
+def funnel_curves(risks: Floats, expected: Floats, tau: float) -> dict[str, Any]:
     """The limits as ratios to expected deaths, for sites of the overall case mix and any size."""
     smallest, largest = np.array([0.8 * expected.min(), 1.15 * expected.max()]) / risks.mean()
     smallest, largest = max(smallest, 1), max(largest, 4)
@@ -128,7 +128,7 @@ def funnel_curves(risks: Floats, expected: Floats, shift: float, tau: float) -> 
         np.repeat(np.arange(len(stays)), stays),
     )
     mean = counts.moments()[0]
-    chance = Limits(*counts.control_limits(0 * stays, list(TAILS.values()), shift)[1:])
+    chance = Limits(*counts.control_limits(0 * stays, list(TAILS.values()))[1:])
 
     def as_ratios(limits: Limits) -> dict[str, dict[str, list[float]]]:
         low, high = limits.low / mean, limits.high / mean
@@ -136,6 +136,6 @@ def funnel_curves(risks: Floats, expected: Floats, shift: float, tau: float) -> 
 
     return {
         "expected": mean.tolist(),
-        "limits": as_ratios(widened(chance, counts, shift, tau)),
+        "limits": as_ratios(widened(chance, counts, tau)),
         "chance_limits": as_ratios(chance),
     }

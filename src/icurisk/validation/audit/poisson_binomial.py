@@ -50,9 +50,7 @@ class DeathCounts:
         """Each group's mean and variance."""
         return self._moments(*self._chances(shift))
 
-    def control_limits(
-        self, deaths: Ints, tails: Sequence[float], shift: float = 0.0
-    ) -> tuple[Floats, Floats, Floats]:
+    def control_limits(self, deaths: Ints, tails: Sequence[float]) -> tuple[Floats, Floats, Floats]:
         """The two-sided p-value of each group's `deaths`, and low and high limits for each tail.
 
         A count at or beyond a limit has at most that tail's probability. The limits are
@@ -60,7 +58,7 @@ class DeathCounts:
         """
         p = np.empty(len(deaths))
         low, high = np.empty((2, len(tails), len(deaths)))
-        for groups, counts, chances in self._windows(shift):
+        for groups, counts, chances in self._windows(0.0):
             seen = deaths[groups, None]
             sides = (chances * (counts <= seen)).sum(1), (chances * (counts >= seen)).sum(1)
             p[groups] = 2 * np.minimum(*sides)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
 FIRST_DAY_HOURS = 24
-LATER_STAY = "a later ICU stay of the same hospital admission"
+LATER_STAY = "readmitted to the ICU in one hospital admission"
 
 _TRAIN = "Train the right kind with `icurisk train DATA --set saps2 --out MODEL`"
 _VOUCH = (

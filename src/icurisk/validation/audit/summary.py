@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
 
 from icurisk.arrays import Ints
 from icurisk.errors import UsageError
 from icurisk.validation.audit.funnel import LEAST_EXPECTED
 from icurisk.validation.audit.monitoring import chart, monitor
-from icurisk.validation.audit.ratios import Row, compare_sites, mortality_ratios
+from icurisk.validation.audit.ratios import Row, compare_sites, mortality_ratios, peer_level
 from icurisk.validation.metrics import auroc
 
 PERIODS = {
@@ -46,11 +45,13 @@ def audit_admissions(
     overall = mortality_ratios(died, risks, np.zeros_like(site))[0]
     results: dict[str, Any] = {"overall": overall | {"auroc": auroc(died, risks)}}
     results |= {"sites": [], "funnel": None, "time": None}
+    benchmark, line = peer_level(died, risks, site) if peers else (risks, None)
     if has_sites:
-        rows, results["funnel"] = compare_sites(died, risks, site, peers)
-        results["sites"] = [name | row for name, row in zip(names, rows, strict=True)]
-    shift = results["funnel"]["shift"] if has_sites else 0.0
-    dated = stays.with_columns(benchmark=expit(logit(risks) + shift)).drop_nulls("day")
+        judged, funnel = compare_sites(died, benchmark, site)
+        parts = zip(names, mortality_ratios(died, risks, site), judged, strict=True)
+        results["sites"] = [name | ratio | verdict for name, ratio, verdict in parts]
+        results["funnel"] = funnel | {"peer_level": line}
+    dated = stays.with_columns(benchmark=benchmark).drop_nulls("day")
     if dated.height:
         results["time"] = {"undated": stays.height - dated.height}
         results["time"] |= _periods(dated, period, len(names) > 1)
