@@ -6,11 +6,18 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
 
 from icurisk.arrays import Floats, Ints
 from icurisk.models.calibration import balanced_threshold, blend_weights
 from icurisk.parallel import parallel_map
 from icurisk.stored import stored
+
+INNER_FOLDS = 5
+
+# So many out-of-fold deaths fix a calibration slope to within about 2 %: more folds would only
+# cost time.
+_ENOUGH_DEATHS = 2500
 
 Learner = Any
 """A scikit-learn classifier or pipeline whose `decision_function` gives log odds of death."""
@@ -21,8 +28,9 @@ class Blend(BaseEstimator):
     """Fits each learner on all rows, and all that joins them on out-of-fold predictions.
 
     With `calibrate` off, the one learner's own probabilities stand, as they should for a model
-    fitted by maximum likelihood or a published equation. `keep_folds` keeps the learners of each
-    fold, which give risks for training stays that their own outcomes had no part in.
+    fitted by maximum likelihood or a published equation; one that can learn graded outcomes is
+    calibrated regardless. `keep_folds` keeps the learners of each fold, which give risks for
+    training stays that their own outcomes had no part in.
     """
 
     def __init__(
@@ -41,31 +49,38 @@ class Blend(BaseEstimator):
         died: Ints,
         folds: Ints,
         jobs: int | None = None,
-        targets: Mapping[str, Floats] | None = None,
+        severity: Floats | None = None,
     ) -> Self:
-        """`folds` gives each row's fold; `targets`, other things known only after discharge."""
+        """`folds` gives each row's fold. Learners that can take `severity` learn it."""
         count = int(folds.max()) + 1
+        if not self.keep_folds:
+            rarer = np.cumsum(np.minimum(np.bincount(folds, died), np.bincount(folds, 1 - died)))
+            count = min(count, int(np.searchsorted(rarer, _ENOUGH_DEATHS)) + 1)
+        graded = {n for n, one in self.learners.items() if has_fit_parameter(one, "severity")}
 
-        def fit_one(task: tuple[int, str]) -> Learner:
+        def fit_one(task: tuple[int, str]) -> tuple[Learner, Floats]:
             fold, name = task
-            rows = folds != fold
-            return clone(self.learners[name]).fit(values[rows], died[rows])
+            rows = slice(None) if fold < 0 else folds != fold
+            extra = {"severity": severity[rows]} if name in graded and severity is not None else {}
+            learner = clone(self.learners[name]).fit(values[rows], died[rows], **extra)
+            return learner, _logits([learner], values[folds == fold])[:, 0]
 
         # Fold -1 leaves no row out, and goes first because it takes longest.
         tasks = [(fold, name) for fold in range(-1, count) for name in self.learners]
         fitted = dict(zip(tasks, parallel_map(fit_one, tasks, jobs, "Training"), strict=True))
         self.learners_, *by_fold = (
-            {name: fitted[fold, name] for name in self.learners} for fold in range(-1, count)
+            {name: fitted[fold, name][0] for name in self.learners} for fold in range(-1, count)
         )
         self.fold_learners_ = by_fold if self.keep_folds else []
 
-        logits = np.empty((len(died), len(self.learners)))
-        for fold, learners in enumerate(by_fold):
-            logits[folds == fold] = _logits(list(learners.values()), values[folds == fold])
-        self.weights_, self.intercept_ = (
-            blend_weights(logits, died) if self.calibrate else (np.ones(1), 0.0)
+        outcomes = np.concatenate([died[folds == fold] for fold in range(count)])
+        logits = np.column_stack(
+            [np.concatenate([fitted[f, name][1] for f in range(count)]) for name in self.learners]
         )
-        self.threshold_ = balanced_threshold(expit(self._joined(logits)), died)
+        self.weights_, self.intercept_ = (
+            blend_weights(logits, outcomes) if self.calibrate or graded else (np.ones(1), 0.0)
+        )
+        self.threshold_ = balanced_threshold(expit(self._joined(logits)), outcomes)
         return self
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:

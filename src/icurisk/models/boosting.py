@@ -1,44 +1,46 @@
 """`BoostedTrees`: LightGBM with settings that follow the size of the data."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.classifier import LogitClassifier
-from icurisk.models.trees import Forest
+from icurisk.models.binary import require_number
+from icurisk.models.classifier import WideClassifier
+from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import stored
+
+TREES = 1500
+EFFORTS = (0.01, 10)
 
 
 @stored
-class BoostedTrees(LogitClassifier):
+class BoostedTrees(WideClassifier):
+    """Many small trees with random cuts, each on a few of the columns.
+
+    `effort` multiplies the number of trees and divides their steps.
+    """
+
     def __init__(
-        self, effort: float = 1.0, categorical: Sequence[int] = (), random_state: int = 0
+        self,
+        effort: float = 1.0,
+        categorical: Sequence[int] = (),
+        emphasised: Sequence[int] = (),
+        random_state: int = 0,
     ) -> None:
         self.effort = effort
         self.categorical = categorical
+        self.emphasised = emphasised
         self.random_state = random_state
 
     def _learn(self, values: Floats, target: Floats) -> None:
         import lightgbm
 
-        trees = max(round(600 * self.effort), 1)
-        settings = {
-            "objective": "cross_entropy",
-            "learning_rate": min(12 / trees, 0.3),
-            "num_leaves": 12,
-            "extra_trees": True,
-            "max_bin": 63,
-            "min_data_in_leaf": min(20, len(values) // 20 + 1),
-            "feature_fraction": min(3 / np.sqrt(values.shape[1]), 1),
-            "lambda_l2": 5,
-            "seed": self.random_state,
-            "num_threads": 1,
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbosity": -1,
-            "feature_pre_filter": False,
-        }
+        require_number("effort", self.effort, *EFFORTS)
+        trees = round(TREES * self.effort)
+        settings = _settings(*values.shape, trees) | {"seed": self.random_state}
+        # Without `keep_training_booster`, LightGBM would print the model and parse it again.
         booster = lightgbm.train(
             settings, lightgbm.Dataset(values, target), trees, keep_training_booster=True
         )
@@ -46,3 +48,22 @@ class BoostedTrees(LogitClassifier):
 
     def _logit(self, values: Floats) -> Floats:
         return self.forest_.total(values)
+
+
+def _settings(rows: int, columns: int, trees: int) -> dict[str, Any]:
+    """Chosen on 3,200 rows. More rows earn larger trees, and a longer way down the gradient."""
+    size = rows / 3200
+    return {
+        "objective": "cross_entropy",
+        "learning_rate": min(24 * size**0.3 / trees, 0.2),
+        "num_leaves": int(np.clip(round(7 * size**0.4), 3, MAX_LEAVES)),
+        "min_data_in_leaf": int(np.clip(30 * size**0.5, 1, 100)),
+        "feature_fraction": min(0.75 / columns**0.5 + 2 / columns, 1),
+        "extra_trees": True,
+        "max_bin": 31,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "feature_pre_filter": False,
+        "verbosity": -1,
+    }

@@ -9,20 +9,26 @@ from icurisk.arrays import Floats, Ints
 # Half a squared unit of weight costs this much log likelihood: enough to keep separable data
 # finite and near-identical learners stable, too little to move a calibration slope.
 _RIDGE = 0.05
+# Learners agree so closely that few stays cannot tell their weights apart. This prior, with a
+# standard deviation of about 0.15 around equal weights, gives way as the stays grow in number.
+_TOWARDS_EQUAL = 40.0
 
 
 def blend_weights(logits: Floats, died: Ints) -> tuple[Floats, float]:
     """Non-negative weights and an intercept by maximum likelihood: for one learner, Platt's."""
     design = np.column_stack([logits, np.ones(len(died))])
-    penalty = np.append(np.full(logits.shape[1], _RIDGE), 0.0)
+    count = logits.shape[1]
+    penalty = np.zeros((count + 1, count + 1))
+    penalty[:count, :count] = _RIDGE * np.eye(count) + _TOWARDS_EQUAL * (np.eye(count) - 1 / count)
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         logit = design @ coefficients
-        value = np.sum(np.logaddexp(0, logit) - died * logit) + penalty @ coefficients**2 / 2
-        return float(value), design.T @ (expit(logit) - died) + penalty * coefficients
+        pull = penalty @ coefficients
+        value = np.sum(np.logaddexp(0, logit) - died * logit) + pull @ coefficients / 2
+        return float(value), design.T @ (expit(logit) - died) + pull
 
-    start = np.append(np.full(logits.shape[1], 1 / logits.shape[1]), 0.0)
-    bounds = [(0.0, np.inf)] * logits.shape[1] + [(-np.inf, np.inf)]
+    start = np.append(np.full(count, 1 / count), 0.0)
+    bounds = [(0.0, np.inf)] * count + [(-np.inf, np.inf)]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
     return best[:-1], float(best[-1])
 

@@ -1,21 +1,48 @@
-"""What the ensemble's learners share: scikit-learn's contract for two classes, and categories."""
+"""What the ensemble's learners share: categories, emphasis, and graded outcomes."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from icurisk.arrays import Floats
+from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.encoding import category_positions
+from icurisk.models.binary import BinaryClassifier
+
+MAX_LEVELS = 100
+"""Of a category's levels, only so many of the commonest get an effect of their own."""
+
+MOST_NARROW_COLUMNS = 80
+
+_COPIES = 8
+_CASE_MIX = ("Age", "ICUType", "AdmissionType")
 
 
-class LogitClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass gives `_learn` and `_logit`, which see a 0/1 column for each level of a category."""
+def is_wide(columns: Sequence[Column]) -> bool:
+    """Whether there are too many columns for a regression without a penalty."""
+    return len(columns) > MOST_NARROW_COLUMNS
+
+
+def column_roles(columns: Sequence[Column]) -> dict[str, Any]:
+    """The `categorical` and `emphasised` arguments of a learner that takes these columns."""
+    summarised = len(columns) > 4 * len({column.variable for column in columns})
+    emphasised = [i for i, column in enumerate(columns) if summarised and column.name in _CASE_MIX]
+    return {"categorical": category_positions(columns), "emphasised": tuple(emphasised)}
+
+
+class WideClassifier(BinaryClassifier):
+    """A subclass gives `_learn` and `_logit`, which see each level of a category as a 0/1 column.
+
+    They see each `emphasised` column several times. Among hundreds of summaries, each nearly
+    repeated by its neighbours, a lone column such as age would otherwise be shrunk too far by a
+    penalty, and too seldom drawn for a tree.
+    """
 
     categorical: Sequence[int]
+    emphasised: Sequence[int]
+
+    _dtype = np.float32
 
     def _learn(self, values: Floats, target: Floats) -> None:
         raise NotImplementedError
@@ -24,47 +51,35 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, severity: Any = None) -> Self:
-        """`severity` grades each outcome from 0 to 1, and is learnt in place of `y` if given."""
-        values, labels = validate_data(self, X, y, dtype=np.float32, ensure_all_finite="allow-nan")
-        check_classification_targets(labels)
-        self.classes_, died = np.unique(labels, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise ValueError(
-                f"Only binary classification is supported; y has {len(self.classes_)} class(es)."
-            )
-        self.levels_ = [np.unique(c[~np.isnan(c)]) for c in values[:, list(self.categorical)].T]
-        self._learn(
-            self._flagged(values), np.asarray(died if severity is None else severity, float)
-        )
+        """`severity` grades each outcome from 0 to 1, and is learnt in place of `y`.
+
+        The log odds then rank the rows but are not those of `y`, until they are calibrated.
+        """
+        values, died = self._training_data(X, y)
+        self.levels_ = [_common_levels(values[:, index]) for index in self.categorical]
+        target = np.asarray(died if severity is None else severity, dtype=np.float64)
+        self._learn(self._expanded(values), target)
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second class."""
-        check_is_fitted(self)
-        values = validate_data(
-            self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False
-        )
-        return self._logit(self._flagged(values))
+        values = self._new_data(X)
+        return self._logit(self._expanded(values))
 
-    def predict_proba(self, X: Any) -> Floats:
-        logit = self.decision_function(X)
-        return expit(np.column_stack([-logit, logit]))
-
-    def predict(self, X: Any) -> Any:
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
-
-    def _flagged(self, values: Floats) -> Floats:
-        if not self.levels_:
-            return values
-        flags = []
+    def _expanded(self, values: Floats) -> Floats:
+        flags = {}
         for index, levels in zip(self.categorical, self.levels_, strict=True):
             matches = values[:, index, None] == levels
-            flags.append(np.where(matches.any(axis=1, keepdims=True), matches, np.float32(np.nan)))
-        return np.hstack([np.delete(values, list(self.categorical), axis=1), *flags])
+            flags[index] = np.where(matches.any(axis=1, keepdims=True), matches, np.float32("nan"))
+        copies = [flags.get(index, values[:, index, None]) for index in self.emphasised] * _COPIES
+        if not flags and not copies:
+            return values
+        numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), self.categorical), axis=1)
+        return np.hstack([numbers, *flags.values(), *copies])
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.classifier_tags.multi_class = False
-        return tags
+
+def _common_levels(codes: Floats) -> Floats:
+    levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    common: Floats = levels[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
+    # A column with no value at all still needs a column, which stays missing.
+    return common if len(common) else np.zeros(1, dtype=codes.dtype)

@@ -9,17 +9,16 @@ from icurisk.arrays import Ints
 from icurisk.errors import UsageError, suggestion
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset, build_dataset
-from icurisk.models.blend import Blend
+from icurisk.models.blend import INNER_FOLDS, Blend
 from icurisk.models.folds import fold_numbers
 from icurisk.models.profile import profile_of
 from icurisk.models.recipes import MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
+from icurisk.models.severity import severity_of
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
-
-INNER_FOLDS = 5
 
 # What a model must remember in order to read a new table as it read its training table. Other
 # layouts describe themselves, and one hospital's mapping must never override another's.
@@ -57,8 +56,9 @@ def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = Non
     may_audit = data.feature_set.day_one or data.feature_set.name == "table"
     blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds=may_audit and rows is None)
     folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, spec.seed)
-    targets = {n: data.stays[n].to_numpy()[chosen] for n in ("hospital_days", "survival_days")}
-    blend.fit(data.features.values[chosen], died, folds, spec.jobs, targets)
+    days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
+    values = data.features.values if rows is None else data.features.values[rows]
+    blend.fit(values, died, folds, spec.jobs, severity_of(died, *days))
     blend.threshold_ = spec.threshold or blend.threshold_
     return blend
 

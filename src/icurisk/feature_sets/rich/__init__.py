@@ -8,7 +8,7 @@ from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.columns import Features, Request
 from icurisk.feature_sets.derived import POOLED_PRESSURES, readings
 from icurisk.feature_sets.rich.admission import admission_columns
-from icurisk.feature_sets.rich.signals import signal_series, signals_of
+from icurisk.feature_sets.rich.signals import DERIVED, ORGANS, signal_series, signals_of
 from icurisk.feature_sets.rich.summaries import summarise
 from icurisk.sources.cohort import Cohort
 
@@ -23,7 +23,8 @@ def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
     name, admissions = pl.col("variable"), pl.col("admissions")
     own = (
         usage.filter(
-            ~name.is_in(list(variables())), admissions >= _MIN_OWN_SHARE * admissions.max()
+            ~name.is_in([*variables(), *(made.name for made in DERIVED + ORGANS)]),
+            admissions >= _MIN_OWN_SHARE * admissions.max(),
         )
         .sort(admissions, name, descending=[True, False])
         .head(MAX_OWN_VARIABLES)

@@ -18,7 +18,7 @@ from icurisk.feature_sets.derived import (
 )
 from icurisk.feature_sets.series import Series
 
-Kind = Literal["bedside", "lab", "body", "support", "urine"]
+Kind = Literal["bedside", "lab", "body", "support", "urine", "organ"]
 
 VENTILATED_RATE = "RespRateVentilated"
 
@@ -54,6 +54,14 @@ DERIVED = (
         ("RespRate", "MechVent"),
     ),
 )
+ORGANS = (
+    Signal("OrganFailure", "organ", "Organ failure, in all", "points"),
+    Signal("FailedOrgans", "organ", "Organs that have failed"),
+    Signal("AcutePhysiology", "organ", "Deranged physiology", "points"),
+    Signal("Lungs", "organ", "Lung failure", "points"),
+    Signal("Kidneys", "organ", "Kidney failure", "points"),
+    Signal("Circulation", "organ", "Circulatory failure", "points"),
+)
 _KINDS: dict[str, Kind] = {
     "Height": "body",
     "Weight": "body",
@@ -61,13 +69,14 @@ _KINDS: dict[str, Kind] = {
     "CPAP": "support",
     "Urine": "urine",
 }
+_MADE = {made.name: made for made in DERIVED + ORGANS}
 
 
 def signal(name: str) -> Signal:
     """A derived signal, a variable of the dictionary, or else an export's own."""
     known = variables().get(name)
     if known is None:
-        return next((s for s in DERIVED if s.name == name), Signal(name, "lab", name))
+        return _MADE.get(name, Signal(name, "lab", name))
     kind = _KINDS.get(name, "lab" if known.lab else "bedside")
     return Signal(name, kind, known.label, known.unit, known.normal)
 
@@ -77,7 +86,7 @@ def signals_of(inputs: tuple[str, ...]) -> tuple[Signal, ...]:
     """The signals that these event variables give."""
     charted = [POOLED_PRESSURES.get(name, name) for name in inputs if name != "UrineIrrigant"]
     derived = [s.name for s in DERIVED if s.needs and set(s.needs) <= set(charted)]
-    return tuple(map(signal, dict.fromkeys(charted + derived)))
+    return tuple(map(signal, dict.fromkeys(charted + derived))) + ORGANS
 
 
 def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...]) -> Series:

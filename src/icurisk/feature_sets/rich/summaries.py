@@ -1,149 +1,194 @@
 """The summaries of each signal. Time scales are shares of the window, so any window works."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.rich.organs import organ_scores
 from icurisk.feature_sets.rich.signals import Kind, Signal
+from icurisk.feature_sets.rich.timeline import STEPS, Timeline, average, carried_forward
 from icurisk.feature_sets.series import Series
 
 LOOK_BACK_HOURS = 24.0
 
-_LEVELS = ("mean", "min", "max", "first", "last", "early_mean", "late_mean", "recent_mean")
-_COURSE = ("change", "slope", "sd", "coverage", "first_time", "last_time")
-_SPREAD = (
-    "q25",
-    "median",
-    "q75",
-    "late_min",
-    "late_max",
-    "final_mean",
-    "late_sd",
-    "jitter",
-    "below",
-    "above",
-    "late_below",
-    "late_above",
-)
-_SUMMARIES: dict[Kind, tuple[str, ...]] = {
-    "bedside": (*_LEVELS, *_COURSE, *_SPREAD),
-    "lab": (*_LEVELS, *_COURSE, "before"),
+_PARTS = tuple(f"part{number}" for number in range(1, 9))
+_LEVELS = ("mean", "min", "max", "first", "last", "late_mean", "recent_mean", "change")
+_PATTERN = ("q25", "q75", "sd", "late_sd", "jitter", "skew", "persistence", "late_trend")
+_RATES = ("rate", "early_rate", "late_rate", "rate_per_kg", "late_rate_per_kg")
+SUMMARIES: dict[Kind, tuple[str, ...]] = {
+    "bedside": (*_LEVELS, "late_min", "late_max", *_PATTERN, *_PARTS, "coverage"),
+    "lab": (*_LEVELS, "sd", "coverage", "before"),
     "body": ("first", "last", "change"),
-    "support": ("on_first_time", "on_last_time", "on_coverage"),
+    "support": ("share", "start", "end", *_PARTS),
     "urine": (
-        "rate",
-        "early_rate",
-        "late_rate",
-        "final_rate",
-        "rate_per_kg",
-        "late_rate_per_kg",
-        "median",
+        *_RATES,
         "q25",
         "q75",
         "max",
         "recent_mean",
+        "skew",
+        "persistence",
+        *_PARTS,
         "coverage",
-        "last_time",
-        "first_time",
     ),
+    "organ": ("mean", "min", "max", "last", "early_mean", "late_mean", "change"),
 }
-_STEPS = 24
+
 _USUAL_KG = 80.0
 _LARGEST = 1e30
+_STAYS_AT_ONCE = 256
+
+Tables = dict[str, Floats]
+"""Summaries by name, each as stays by signals."""
 
 
 def summarise(
     series: Series, signals: tuple[Signal, ...], hours: float, look_back: bool
 ) -> tuple[tuple[Column, ...], Floats]:
     """The columns, and their values as stays by columns."""
-    tables = _tables(series, signals, hours)
     columns, places = _layout(signals, look_back)
     values = np.empty((series.stays, len(columns)), dtype=np.float32)
-    for summary, (source, target) in places.items():
-        values[:, target] = tables[summary][:, source].clip(-_LARGEST, _LARGEST)
+    for start in range(0, series.stays, _STAYS_AT_ONCE):
+        rows = values[start : start + _STAYS_AT_ONCE]
+        tables = _tables(_some_stays(series, start, len(rows)), signals, hours)
+        for (kind, summary), (source, target) in places.items():
+            rows[:, target] = tables[kind][summary][:, source].clip(-_LARGEST, _LARGEST)
     return columns, values
 
 
 @lru_cache(maxsize=8)
 def _layout(
     signals: tuple[Signal, ...], look_back: bool
-) -> tuple[tuple[Column, ...], dict[str, Ints]]:
-    """The columns, and for each summary its signals' positions and their columns'."""
+) -> tuple[tuple[Column, ...], dict[tuple[Kind, str], Ints]]:
+    """The columns, and for each summary its signals' positions in their kind, and their columns'."""
     columns: list[Column] = []
-    places: dict[str, list[tuple[int, int]]] = {}
-    for position, signal in enumerate(signals):
-        for summary in _SUMMARIES[signal.kind]:
-            if summary == "before" and not look_back:
-                continue
-            if summary.endswith(("below", "above")) and signal.normal is None:
-                continue
-            places.setdefault(summary, []).append((position, len(columns)))
-            columns.append(Column(f"{signal.name}.{summary}", signal.name))
-    return tuple(columns), {summary: np.array(pairs).T for summary, pairs in places.items()}
+    places: dict[tuple[Kind, str], list[tuple[int, int]]] = {}
+    for kind, summaries in SUMMARIES.items():
+        for position, name in enumerate(s.name for s in signals if s.kind == kind):
+            for summary in (s for s in summaries if look_back or s != "before"):
+                places.setdefault((kind, summary), []).append((position, len(columns)))
+                columns.append(Column(f"{name}.{summary}", name))
+    return tuple(columns), {key: np.array(pairs).T for key, pairs in places.items()}
 
 
-def _tables(series: Series, signals: tuple[Signal, ...], hours: float) -> dict[str, Floats]:
-    """Each summary of every signal, as stays by signals."""
-    before = series.where((series.hours < 0) & (series.hours >= -LOOK_BACK_HOURS))
-    whole = series.between(0, hours)
-    early, late = whole.between(0, hours / 2), whole.between(hours / 2, hours)
-    final = late.between(hours * 3 / 4, hours)
-    times = whole.with_values(whole.hours)
-    ranges = np.array([s.normal or (-np.inf, np.inf) for s in signals]).reshape(-1, 2)
-    tables = {
-        "before": before.last(),
-        "mean": whole.mean(),
-        "min": whole.minimum(),
-        "max": whole.maximum(),
-        "first": whole.first(),
-        "last": whole.last(),
-        "q25": whole.quantile(0.25),
-        "median": whole.quantile(0.5),
-        "q75": whole.quantile(0.75),
-        "sd": whole.deviation(),
-        "slope": whole.slope(),
-        "early_mean": early.mean(),
+def _some_stays(series: Series, first: int, count: int) -> Series:
+    cells = np.array([first, first + count]) * len(series.variables)
+    part = slice(*np.searchsorted(series.cell, cells))
+    hours, value = series.hours[part], series.value[part].clip(-_LARGEST, _LARGEST)
+    return replace(series, stays=count, cell=series.cell[part] - cells[0], hours=hours, value=value)
+
+
+def _tables(series: Series, signals: tuple[Signal, ...], hours: float) -> dict[Kind, Tables]:
+    window = series.between(0, hours)
+    timeline = Timeline.of(window, hours)
+    shared = _of_readings(window, hours) | {
+        "before": series.where((series.hours < 0) & (series.hours >= -LOOK_BACK_HOURS)).last(),
+        # Unlike a count, this has a ceiling, however often a monitor is read.
+        "coverage": np.count_nonzero(timeline.counts, axis=-1) / STEPS,
+    }
+    tables: dict[Kind, Tables] = {}
+    names: dict[Kind, list[str]] = {}
+    for kind in SUMMARIES:
+        own = [position for position, signal in enumerate(signals) if signal.kind == kind]
+        tables[kind] = {name: shared[name][:, own] for name in SUMMARIES[kind] if name in shared}
+        names[kind] = [signals[position].name for position in own]
+
+    weights = shared["first"][:, [signal.name == "Weight" for signal in signals]]
+    kg = np.fmax.reduce(weights, axis=1, keepdims=True, initial=np.nan)
+    tables["bedside"] |= _of_course(timeline.means(*names["bedside"]))
+    tables["support"] |= _of_support(timeline.in_use(*names["support"]))
+    tables["organ"] |= _of_scores(organ_scores(timeline))
+    if names["urine"]:
+        tables["urine"] |= _of_urine(timeline, np.nan_to_num(kg, nan=_USUAL_KG))
+        for summary in ("q25", "q75", "max", "recent_mean"):
+            tables["urine"][summary] = tables["urine"][summary].clip(min=0)
+    return tables
+
+
+def _of_readings(window: Series, hours: float) -> Tables:
+    late = window.between(hours / 2, hours)
+    first, last = window.first(), window.last()
+    jumps = np.abs(np.diff(window.value, prepend=0))
+    jumps[window.starts] = 0
+    return {
+        "mean": window.mean(),
+        "min": window.minimum(),
+        "max": window.maximum(),
+        "first": first,
+        "last": last,
+        "change": np.where(window.count() > 1, last - first, np.nan),
+        "q25": window.quantile(0.25),
+        "q75": window.quantile(0.75),
+        "sd": window.deviation(),
+        "jitter": window.with_values(jumps).mean(),
+        "recent_mean": window.mean(np.exp(window.hours * (8 / hours))),
         "late_mean": late.mean(),
-        "final_mean": final.mean(),
         "late_min": late.minimum(),
         "late_max": late.maximum(),
         "late_sd": late.deviation(),
-        "recent_mean": whole.mean(np.exp((whole.hours - hours) * 8 / hours)),
-        "first_time": times.first(),
-        "last_time": times.last(),
-        "coverage": _coverage(whole, hours),
     }
-    tables["change"] = np.where(whole.count() > 1, tables["last"] - tables["first"], np.nan)
-    steps = np.abs(np.diff(whole.value, prepend=0))
-    steps[whole.starts] = 0
-    tables["jitter"] = whole.with_values(steps).mean()
-    for prefix, part in (("", whole), ("late_", late)):
-        low, high = ranges[part.cell % max(len(signals), 1)].T
-        tables[prefix + "below"] = part.with_values(np.maximum(low - part.value, 0)).mean()
-        tables[prefix + "above"] = part.with_values(np.maximum(part.value - high, 0)).mean()
-    on = times.where(whole.value > 0)
-    tables |= {
-        "on_first_time": on.first(),
-        "on_last_time": on.last(),
-        "on_coverage": _coverage(on, hours),
-    }
-    for prefix, part, share in (
-        ("", whole, 1),
-        ("early_", early, 0.5),
-        ("late_", late, 0.5),
-        ("final_", final, 0.25),
-    ):
-        tables[prefix + "rate"] = part.total().clip(min=0) / (hours * share)
-    kg = np.full((series.stays, 1), _USUAL_KG)
-    if "Weight" in series.variables:
-        kg = np.nan_to_num(tables["first"][:, [series.variables.index("Weight")]], nan=_USUAL_KG)
-    return tables | {f"{name}_per_kg": tables[name] / kg for name in ("rate", "late_rate")}
 
 
-def _coverage(series: Series, hours: float) -> Floats:
-    """The share of the window's steps that hold a reading. Unlike a count, it has a ceiling."""
-    step = np.minimum(series.hours * (_STEPS / hours), _STEPS - 1).astype(int)
-    fresh = np.diff(series.cell * _STEPS + step, prepend=-1) != 0
-    return np.nan_to_num(series.with_values(fresh / _STEPS).total())
+def _of_course(means: Floats) -> Tables:
+    held = carried_forward(means)
+    trend = average(held[..., STEPS * 7 // 8 :]) - average(held[..., STEPS // 2 : STEPS * 3 // 4])
+    return _shape(means) | _by_part(held) | {"late_trend": trend}
+
+
+def _shape(means: Floats) -> Tables:
+    """Skewness, and the correlation of each step with the next. A flat course has neither."""
+    level = average(means)
+    centred = means - level[..., None]
+    squares = centred * centred
+    variance = average(squares)
+    # Rounding leaves a flat course some variance, which must not pass for a shape.
+    variance = np.where(variance > 1e-18 * level**2 + 1e-100, variance, np.nan)
+    return {
+        "skew": average(squares * centred) / variance**1.5,
+        "persistence": average(centred[..., 1:] * centred[..., :-1]) / variance,
+    }
+
+
+def _by_part(steps: Floats) -> Tables:
+    parts = average(steps.reshape(*steps.shape[:2], len(_PARTS), STEPS // len(_PARTS)))
+    return {name: parts[..., index] for index, name in enumerate(_PARTS)}
+
+
+def _of_support(in_use: Floats) -> Tables:
+    """When it began and ended, as shares of the window."""
+    share = in_use.mean(axis=-1)
+    start, end = in_use.argmax(axis=-1), STEPS - in_use[..., ::-1].argmax(axis=-1)
+    times = np.where(share > 0, np.stack([start, end]) / STEPS, np.nan)
+    return {"share": share, "start": times[0], "end": times[1]} | _by_part(in_use)
+
+
+def _of_scores(scores: Floats) -> Tables:
+    early = average(scores[..., : STEPS // 2])
+    return {
+        "mean": average(scores),
+        "min": np.fmin.reduce(scores, axis=-1),
+        "max": np.fmax.reduce(scores, axis=-1),
+        "last": scores[..., -1],
+        "early_mean": early,
+        "late_mean": average(scores[..., STEPS // 2 :]),
+        "change": average(scores[..., STEPS * 3 // 4 :]) - early,
+    }
+
+
+def _of_urine(timeline: Timeline, kg: Floats) -> Tables:
+    """Millilitres an hour, net of irrigant and never negative."""
+    whole, half, part = (
+        timeline.rate("Urine", timeline.hours / count) for count in (1, 2, len(_PARTS))
+    )
+    size = STEPS // len(_PARTS)
+    return _shape(timeline.means("Urine")) | {
+        "rate": whole[..., -1],
+        "early_rate": half[..., STEPS // 2 - 1],
+        "late_rate": half[..., -1],
+        "rate_per_kg": whole[..., -1] / kg,
+        "late_rate_per_kg": half[..., -1] / kg,
+        **{name: part[..., size * number - 1] for number, name in enumerate(_PARTS, start=1)},
+    }

@@ -1,28 +1,30 @@
 """The default model, and its boosted trees alone."""
 
-from icurisk.feature_sets.encoding import category_positions
 from icurisk.models.blend import Learner
 from icurisk.models.boosting import BoostedTrees
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.classifier import column_roles
+from icurisk.models.ensemble import unlike_learners
 from icurisk.models.recipes.recipe import Design, Recipe
 
 
-def _trees(design: Design) -> dict[str, Learner]:
-    categorical = category_positions(design.columns)
-    return {"trees": BoostedTrees(design.settings["effort"], categorical, design.seed)}
+def _ensemble(design: Design) -> dict[str, Learner]:
+    roles = column_roles(design.columns)
+    return unlike_learners(**design.settings, **roles, random_state=design.seed)
 
 
-def _unlike_learners(design: Design) -> dict[str, Learner]:
-    return _trees(design) | {"linear": PenalisedLogistic(category_positions(design.columns))}
+def _boosting(design: Design) -> dict[str, Learner]:
+    roles = column_roles(design.columns)
+    return {"trees": BoostedTrees(**design.settings, **roles, random_state=design.seed)}
 
 
 RECIPES = (
     Recipe(
         "ensemble",
-        "a blend of boosted trees and a penalised linear model",
+        "a blend of gradient-boosted trees and a ridge logistic regression with interactions "
+        "between principal components",
         "rich",
-        _unlike_learners,
+        _ensemble,
         defaults={"effort": 1.0},
     ),
-    Recipe("boosting", "gradient-boosted trees", "rich", _trees, defaults={"effort": 1.0}),
+    Recipe("boosting", "gradient-boosted trees", "rich", _boosting, defaults={"effort": 1.0}),
 )

@@ -1,13 +1,37 @@
-"""Logistic regression."""
+"""Logistic regression: with odds ratios on a few predictors, and with a ridge penalty on many."""
 
-from icurisk.feature_sets.encoding import category_positions
-from icurisk.models.blend import Learner
+from typing import Any
+
+from icurisk.feature_sets.columns import Column
+from icurisk.models.blend import Blend, Learner
+from icurisk.models.classifier import MOST_NARROW_COLUMNS, column_roles, is_wide
+from icurisk.models.gam import GLM
+from icurisk.models.gam.details import described, odds_ratios
 from icurisk.models.linear import PenalisedLogistic
 from icurisk.models.recipes.recipe import Design, Recipe
 
 
 def _learners(design: Design) -> dict[str, Learner]:
-    return {"linear": PenalisedLogistic(category_positions(design.columns))}
+    if is_wide(design.columns):
+        return {"ridge": PenalisedLogistic(**column_roles(design.columns))}
+    return {"glm": GLM(**design.settings, **described(design.columns))}
 
 
-RECIPES = (Recipe("logistic", "logistic regression", "rich", _learners, regression=True),)
+def _details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+    glm = blend.learners_.get("glm")
+    return {} if glm is None else {"odds_ratios": odds_ratios(glm, columns)}
+
+
+RECIPES = (
+    Recipe(
+        "logistic",
+        f"a logistic regression (by maximum likelihood on up to {MOST_NARROW_COLUMNS} features; on "
+        "more, with a ridge penalty and calibration on out-of-fold predictions)",
+        "rich",
+        _learners,
+        calibrate=False,
+        regression=True,
+        defaults={"shrink": False},
+        details=_details,
+    ),
+)

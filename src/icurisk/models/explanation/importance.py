@@ -1,0 +1,96 @@
+"""Which variables matter to a model across its training stays, and how."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.explanation.shapley import path_contributions, random_turns
+from icurisk.models.explanation.variables import Variables, typical_stay
+from icurisk.models.risk_model import RiskModel
+
+CURVES = 12
+FEWEST_STAYS = 10
+"""Behind any point of a curve, so that no point describes a patient."""
+
+_PREDICTIONS = 30_000
+_BINS = 10
+
+
+def variable_effects(model: RiskModel, data: Dataset, seed: int) -> dict[str, Any]:
+    """Each variable's mean absolute contribution to the log odds, largest first.
+
+    The first `CURVES` also get their mean contribution along the column that tells most of it.
+    Contributions are measured from the variable's average one.
+    """
+    variables, values = Variables.of(model), data.features.values
+    count = len(variables.names)
+    size = int(np.clip(_PREDICTIONS // count, 100, 2000))
+    rows = values[np.random.default_rng(seed).permutation(len(values))[:size]]
+    turns = random_turns(len(rows), count, seed)
+    effects = path_contributions(model.logit, rows, typical_stay(model), variables.of_column, turns)
+    effects -= effects.mean(axis=0)
+    importance = np.abs(effects).mean(axis=0).round(9)
+
+    listed: list[dict[str, Any]] = []
+    for position in np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]:
+        signal = variables.described(position)
+        entry = {
+            "variable": signal.name,
+            "label": signal.label,
+            "importance": float(importance[position]),
+            "share": float(importance[position] / importance.sum()),
+        }
+        if len(listed) < CURVES:
+            index = _telling_column(rows, variables.columns(position), effects[:, position])
+            entry["curve"] = _curve(model.columns[index], rows[:, index], effects[:, position])
+        listed.append(entry)
+    return {"stays": len(rows), "variables": listed}
+
+
+def _telling_column(rows: Floats, candidates: Ints, effect: Floats) -> int:
+    def explained(index: int) -> float:
+        groups = [*_bins(rows[:, index]), np.isnan(rows[:, index])]
+        return float(sum(effect[group].sum() ** 2 / group.sum() for group in groups if group.any()))
+
+    return int(max(candidates, key=explained))
+
+
+def _bins(values: Floats) -> list[Bools]:
+    """Groups of about equal size that keep tied values together. Missing values are in none."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    wanted = max(FEWEST_STAYS, counts.sum() // _BINS if len(distinct) > _BINS else 0)
+    edges, held = [-np.inf], 0
+    for value, count, later in zip(distinct, counts, counts.sum() - counts.cumsum(), strict=True):
+        held += count
+        if held >= wanted and later >= FEWEST_STAYS:
+            edges, held = [*edges, value], 0
+    return [(values > low) & (values <= high) for low, high in pairwise([*edges, np.inf])]
+
+
+def _curve(column: Column, values: Floats, effect: Floats) -> dict[str, Any]:
+    def point(group: Bools) -> dict[str, Any]:
+        low, high = np.quantile(effect[group], (0.25, 0.75)).tolist()
+        mean = float(effect[group].mean())
+        return {"stays": int(group.sum()), "effect": mean, "low": low, "high": high}
+
+    if column.levels is None:
+        groups = [group for group in _bins(values) if group.sum() >= FEWEST_STAYS]
+        points = [{"value": float(values[group].mean()), **point(group)} for group in groups]
+    else:
+        by_level = {level: values == code for code, level in enumerate(column.levels)}
+        points = [
+            {"value": level, **point(group)}
+            for level, group in by_level.items()
+            if group.sum() >= FEWEST_STAYS
+        ]
+    missing = np.isnan(values)
+    return {
+        "column": column.name,
+        "categorical": column.levels is not None,
+        "points": points,
+        "missing": point(missing) if missing.sum() >= FEWEST_STAYS else None,
+    }

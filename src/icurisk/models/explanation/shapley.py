@@ -1,0 +1,51 @@
+"""Shapley values of whole variables, from any function of feature rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from icurisk.arrays import Floats, Ints
+
+_CELLS_AT_ONCE = 2**21
+
+
+def path_contributions(
+    logit: Callable[[Floats], Floats],
+    rows: Floats,
+    reference: Floats,
+    variable_of_column: Ints,
+    turns: Ints,
+) -> Floats:
+    """What each variable adds as the reference becomes each row, one variable at a time.
+
+    `turns` (rows by variables) gives the step at which each variable changes. A row's
+    contributions add up to its logit minus the reference's, whatever the turns; their mean over
+    random turns is the Shapley value.
+    """
+    count = turns.shape[1]
+    steps = np.arange(count)[:, None]
+    size = max(_CELLS_AT_ONCE // (count * len(reference)), 1)
+    logits = []
+    for start in range(0, len(rows), size):
+        block = slice(start, start + size)
+        changed = turns[block, None, variable_of_column] <= steps
+        mixed = np.where(changed, rows[block, None], reference)
+        logits.append(logit(mixed.reshape(-1, len(reference))).reshape(-1, count))
+    by_step = np.diff(np.concatenate(logits), prepend=logit(reference[None])[0])
+    return np.take_along_axis(by_step, turns, axis=1)
+
+
+def random_turns(paths: int, variables: int, seed: int) -> Ints:
+    return np.random.default_rng(seed).permuted(np.tile(np.arange(variables), (paths, 1)), axis=1)
+
+
+def shapley_values(
+    logit: Callable[[Floats], Floats], row: Floats, reference: Floats, variable_of_column: Ints
+) -> Floats:
+    """One row's. Each order is also walked backwards, which is exact for two-way interactions."""
+    count = int(variable_of_column.max()) + 1
+    forwards = random_turns(int(np.clip(2000 // count, 2, 64)), count, seed=0)
+    turns = np.concatenate([forwards, count - 1 - forwards])
+    rows = np.broadcast_to(row, (len(turns), len(row)))
+    values: Floats = path_contributions(logit, rows, reference, variable_of_column, turns).mean(0)
+    return values

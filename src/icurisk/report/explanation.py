@@ -1,0 +1,159 @@
+"""The page that explains one stay's risk."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from icurisk.errors import listing
+from icurisk.report.model.variables import short
+from icurisk.report.page import WIDE, Figure, Page, Section, Table, Text, Tile
+from icurisk.report.style import BLUE, GREY, INK, RED
+from icurisk.report.tables import number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Entry = Mapping[str, Any]
+
+_SHOWN = 14
+_PANELS = 9
+_PANELS_A_ROW = 3
+_NEGLIGIBLE = 0.005
+
+
+def explanation_page(found: Entry) -> Page:
+    moving = [entry for entry in found["variables"] if abs(entry["contribution"]) >= _NEGLIGIBLE]
+    risk, typical, threshold = (
+        number(found[key], ".1%") for key in ("risk", "typical_risk", "threshold")
+    )
+    summary = [
+        f"Stay {found['stay_id']} has a risk of death in hospital of {risk}, against {typical} "
+        "for a stay in which every variable is typical."
+    ]
+    for verb, sign in (("Raised", 1), ("Lowered", -1)):
+        labels = [_named(entry) for entry in moving if sign * entry["contribution"] > 0]
+        summary += [f"{verb} most by: {listing(labels[:3])}."] if labels else []
+    window = "" if found["hours"] is None else f", from its first {found['hours']:g} hours"
+    side = "reaches it" if found["risk"] >= found["threshold"] else "is below it"
+    return Page(
+        title=f"The risk of stay {found['stay_id']}",
+        subtitle=f"By the model {found['model']}{window}",
+        summary=summary,
+        notices=found["notices"],
+        tiles=[
+            Tile("Risk", risk, "of death in hospital"),
+            Tile("A typical stay", typical, "every variable at its training median"),
+            Tile("The model's threshold", threshold, f"this stay {side}"),
+        ],
+        simulated=found["simulated"],
+        sections=[_contributions(found, moving[:_SHOWN]), *_courses(moving, found["hours"])],
+    )
+
+
+def _named(entry: Entry) -> str:
+    return str(entry["label"]) + ("" if entry["measured"] else " (not recorded)")
+
+
+def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
+    steps = [(_named(entry), entry["contribution"]) for entry in shown]
+    rows = [
+        {"Variable": entry["label"], "This stay": _described(entry), "Log odds": step}
+        for entry, (_, step) in zip(shown, steps, strict=True)
+    ]
+    others = found["variables"][len(shown) :]
+    if others:
+        steps.append((f"{len(others)} more", sum(entry["contribution"] for entry in others)))
+        rows.append({"Variable": steps[-1][0], "This stay": "", "Log odds": steps[-1][1]})
+    start, end = (
+        {
+            "Variable": name,
+            "This stay": f"risk {number(found[risk], '.1%')}",
+            "Log odds": found[logit],
+        }
+        for name, risk, logit in (
+            ("A typical stay", "typical_risk", "typical_logit"),
+            ("Total", "risk", "logit"),
+        )
+    )
+    return Section(
+        "What raises and lowers the risk",
+        [
+            Text(
+                "The contributions are Shapley values, and add up to the model's own log odds. "
+                "They show what the model does, not what a treatment would change."
+            ),
+            Figure(
+                "contributions",
+                "From a typical stay (dashed) to this one (solid). Red raises the risk, and blue "
+                "lowers it.",
+                partial(_draw_steps, found["typical_logit"], steps),
+                (WIDE[0], 1.0 + 0.28 * len(steps)),
+            ),
+            Table(
+                "contributions", "The same, in numbers.", [start, *rows, end], {"Log odds": "+.2f"}
+            ),
+        ],
+    )
+
+
+def _described(entry: Entry) -> str:
+    def text(value: Any) -> str:
+        return (
+            "none" if value is None else value if isinstance(value, str) else number(value, ".4g")
+        )
+
+    unit = f" {entry['unit']}".rstrip()
+    if not entry["measured"]:
+        return "not recorded"
+    if "value" in entry:
+        return f"{text(entry['value'])}{unit}; typically {text(entry['typical'])}"
+    values = entry["values"]
+    if len(set(values)) > 1:
+        return f"{text(min(values))} to {text(max(values))}{unit}; last {text(values[-1])}"
+    return f"{text(values[0])}{unit}" if values else ""
+
+
+def _draw_steps(start: float, steps: Sequence[tuple[str, float]], canvas: "Canvas") -> None:
+    labels, sizes = zip(*steps, strict=True)
+    *lefts, end = accumulate(sizes, initial=start)
+    axes = canvas.subplots()
+    axes.use_sticky_edges = False
+    bars = axes.barh(range(len(steps)), sizes, left=lefts, color=[_colour(size) for size in sizes])
+    axes.bar_label(bars, [number(size, "+.2f") for size in sizes], padding=3, fontsize=9)
+    axes.axvline(start, color=GREY, linewidth=1, linestyle="--")
+    axes.axvline(end, color=INK, linewidth=1)
+    axes.set_yticks(range(len(steps)), [short(label, 44) for label in labels])
+    axes.set(xlabel="Log odds of death", ylim=(len(steps) - 0.4, -0.6), xmargin=0.08)
+    axes.grid(visible=False, axis="y")
+
+
+def _colour(contribution: float) -> str:
+    return RED if contribution > 0 else BLUE
+
+
+def _courses(moving: Sequence[Entry], hours: float | None) -> list[Section]:
+    charted = [entry for entry in moving if any(entry["hours"])][:_PANELS]
+    if hours is None or not charted:
+        return []
+    figure = Figure(
+        "time-series",
+        "The readings of the variables that count most. The normal range is shaded.",
+        partial(_draw_courses, charted, hours),
+        (WIDE[0], 2.3 * -(-len(charted) // _PANELS_A_ROW)),
+    )
+    return [Section("The course of the stay", [figure])]
+
+
+def _draw_courses(entries: Sequence[Entry], hours: float, canvas: "Canvas") -> None:
+    panels = canvas.subplots(-(-len(entries) // _PANELS_A_ROW), _PANELS_A_ROW, squeeze=False)
+    for axes, entry in zip(panels.flat, entries, strict=False):
+        if entry["normal"]:
+            axes.axhspan(*entry["normal"], color="#009e73", alpha=0.14, linewidth=3)
+        colour = _colour(entry["contribution"])
+        axes.plot(entry["hours"], entry["values"], "o-", color=colour, markersize=3, linewidth=1)
+        axes.set_title(f"{short(entry['label'], 26)}  {number(entry['contribution'], '+.2f')}")
+        axes.set(xlim=(-0.02 * hours, 1.02 * hours), ylabel=entry["unit"])
+    for axes in panels.flat[len(entries) :]:
+        axes.remove()
+    canvas.supxlabel("Hours since ICU admission", fontsize=10)

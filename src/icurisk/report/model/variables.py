@@ -1,0 +1,102 @@
+"""The variables that matter to a model, and their effect curves."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from icurisk.report.page import WIDE, Figure, Section, Table, Text
+from icurisk.report.style import BLUE, GREY, INK
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+Entry = Mapping[str, Any]
+
+_TITLE = "What the model relies on"
+_BARS = 20
+_PANELS_A_ROW = 4
+_LEVELS = 8
+
+
+def section(details: Mapping[str, Any]) -> Section:
+    entries = details["variables"]
+    if not entries:
+        return Section(_TITLE, [Text("The model gives every stay the same risk.")])
+    bars, curved = entries[:_BARS], [entry for entry in entries if "curve" in entry]
+    rows = [
+        {"Variable": entry["label"], "Importance": entry["importance"], "Share": entry["share"]}
+        for entry in entries
+    ]
+    return Section(
+        _TITLE,
+        [
+            Text(
+                f"The log odds of {details['stays']:,} training stays were divided among the "
+                "variables by Shapley values. They show what the model does, not what causes "
+                "death, and variables that move together share the credit."
+            ),
+            Figure(
+                "variable-importance",
+                "Importance: how far a variable moves the log odds of death, on average.",
+                partial(_draw_bars, bars),
+                (WIDE[0], 0.9 + 0.24 * len(bars)),
+            ),
+            Figure(
+                "effect-curves",
+                "Each variable's contribution to the log odds, along the one of its columns that "
+                "tells most about it. Points are means of groups of stays, with their middle half "
+                "shaded or barred. The dashed line is for stays without a value.",
+                partial(_draw_curves, curved),
+                (WIDE[0], 2.4 * -(-len(curved) // _PANELS_A_ROW)),
+            ),
+            Table(
+                "variable-importance", "Importance by variable.", rows, {"Share": ".1%"}, shown=5
+            ),
+        ],
+    )
+
+
+def short(label: str, width: int = 34) -> str:
+    """A user's name for a variable, cut to fit beside a plot."""
+    return label if len(label) <= width else f"{label[: width - 1]}…"
+
+
+def _draw_bars(entries: Sequence[Entry], canvas: "Canvas") -> None:
+    axes = canvas.subplots()
+    axes.barh(range(len(entries)), [entry["importance"] for entry in entries], color=BLUE)
+    axes.set_yticks(range(len(entries)), [short(entry["label"]) for entry in entries])
+    axes.set(xlabel="Mean absolute contribution to the log odds", ylim=(len(entries) - 0.4, -0.6))
+    axes.grid(visible=False, axis="y")
+
+
+def _draw_curves(entries: Sequence[Entry], canvas: "Canvas") -> None:
+    rows = -(-len(entries) // _PANELS_A_ROW)
+    panels = canvas.subplots(rows, _PANELS_A_ROW, sharey=True, squeeze=False)
+    for axes, entry in zip(panels.flat, entries, strict=False):
+        axes.set_title(short(entry["label"], 24))
+        _draw_curve(axes, entry["curve"])
+    for axes in panels.flat[len(entries) :]:
+        axes.remove()
+    for axes in panels[:, 0]:
+        axes.set_ylabel("Log odds")
+
+
+def _draw_curve(axes: "Axes", curve: Entry) -> None:
+    points = curve["points"][:_LEVELS] if curve["categorical"] else curve["points"]
+    values, effects, lows, highs = (
+        [point[key] for point in points] for key in ("value", "effect", "low", "high")
+    )
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    if curve["categorical"]:
+        axes.vlines(range(len(points)), lows, highs, color=BLUE, alpha=0.4, linewidth=5)
+        axes.plot(range(len(points)), effects, "o", markersize=4)
+        labels = [short(value, 15) for value in values]
+        axes.set_xticks(range(len(points)), labels, rotation=25, ha="right", fontsize=8)
+        axes.margins(x=0.2)
+    else:
+        axes.fill_between(values, lows, highs, color=BLUE, alpha=0.18, linewidth=0)
+        axes.plot(values, effects, "o-", markersize=3)
+        axes.set_xlabel(short(curve["column"], 28), fontsize=9)
+    if curve["missing"]:
+        axes.axhline(curve["missing"]["effect"], color=INK, linewidth=1, linestyle="--")
