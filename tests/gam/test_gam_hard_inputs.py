@@ -198,3 +198,21 @@ def test_a_steep_effect_among_the_small_values_of_a_skewed_predictor_is_no_separ
     values, died = sample(4000)
     skewed = np.exp(3 * values)
     assert np.abs(risks(GAM().fit(skewed, died), skewed) - expit(values[:, 0] - 1)).mean() < 0.04
+
+
+@both
+def test_values_that_go_missing_together_do_not_take_opposite_effects(kind):
+    values, died = sample(2000)
+    values[:60] = np.nan
+    values[60 + np.flatnonzero(died[60:] == 0)[:3], 1] = np.nan
+    measured, lacking_noise = risks(kind().fit(values, died), [[1, 0], [1, np.nan]])
+    assert lacking_noise == pytest.approx(measured, abs=0.1)
+
+
+def test_shrinking_favours_no_level_of_a_category():
+    values, died = sample()
+    values = np.digitize(values, [-0.5, 0.5]).astype(float)
+    forwards, backwards = (
+        risks(GLM([0, 1], shrink=True).fit(codes, died), codes) for codes in (values, 2 - values)
+    )
+    assert forwards == pytest.approx(backwards, abs=1e-3)

@@ -11,6 +11,7 @@ from scipy.interpolate import CubicSpline
 from icurisk.feature_sets.columns import Column
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.gam.details import odds_ratios
+from icurisk.models.gam.estimator import MISSING_SD
 
 MGCV = json.loads(ANSWERS.read_text())
 
@@ -68,15 +69,17 @@ def test_glm_coefficients_errors_and_odds_ratios_are_statsmodels():
     assert [term["p"] for term in terms] == pytest.approx(theirs.pvalues[1:], rel=1e-5)
 
 
-def test_a_missing_value_is_the_mean_plus_a_flag():
+def test_a_missing_value_is_the_mean_plus_a_flag_under_a_prior():
     values, died = inputs("small")
     values = values[:, :2].copy()
     missing = np.arange(len(died)) % 7 == died
     values[missing, 0] = np.nan
     filled = np.where(missing, np.nanmean(values[:, 0]), values[:, 0])
     design = np.column_stack([np.ones(len(died)), filled, values[:, 1], missing])
-    theirs = sm.Logit(died, design).fit(disp=False)
     model = GLM().fit(values, died)
-    assert model.predict_proba(values)[:, 1] == pytest.approx(theirs.predict(), abs=1e-8)
-    found = model.partial_function(0, [np.nan])
-    assert np.ravel(found) == pytest.approx([theirs.params[3], theirs.bse[3]], rel=1e-6)
+    logits = model.decision_function(values)
+    coefficients = np.linalg.lstsq(design, logits)[0]
+    assert design @ coefficients == pytest.approx(logits, abs=1e-9)
+    assert model.partial_function(0, [np.nan])[0] == pytest.approx(coefficients[3])
+    pull = [0, 0, 0, coefficients[3] / MISSING_SD**2]
+    assert sm.Logit(died, design).score(coefficients) == pytest.approx(pull, abs=1e-6)

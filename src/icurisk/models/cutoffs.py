@@ -1,6 +1,7 @@
 """`CutoffModel`: bands from a GAM's partial functions, a logistic model on them, and its points."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from math import floor, log10
 from typing import Any, Self
@@ -14,6 +15,7 @@ from icurisk.models.binary import BinaryClassifier, require_whole
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.gam.details import level_names
 from icurisk.models.gam.estimator import Columns
+from icurisk.models.gam.inference import Effect
 from icurisk.stored import stored
 
 POINTS_A_LOG_ODDS = 10
@@ -28,13 +30,30 @@ _ROUNDNESS_COST = 0.02
 
 
 @stored
+@dataclass(frozen=True)
+class Bands:
+    """How one column's values fall into bands, which are numbered from 0."""
+
+    edges: Floats
+    """A number's cut-offs, each of which belongs to the band above it; or a category's codes."""
+    categorical: bool
+    unknown: int
+    """The band of a missing value, or of a new code."""
+
+    def of(self, values: Floats) -> Ints:
+        band = np.searchsorted(self.edges, values, "right") - self.categorical
+        known = self.edges[band] == values if self.categorical else ~np.isnan(values)
+        return np.where(known, band, self.unknown)
+
+
+@stored
 class CutoffModel(BinaryClassifier):
     """Logistic regression on bands of each number, whose cut-offs come from a `GAM`.
 
     Up to `max_bands` bands, between round numbers, follow the number's partial function as closely
-    as they can. A cut-off belongs to the band above it. The other arguments are the GAM's.
+    as they can. The other arguments are the GAM's.
 
-    `cutoffs_` holds each column's cut-offs, or None for a category. `points` gives a bedside score
+    `bands_` and `points_` hold each column's bands and their points. `points` gives a bedside score
     built as SAPS II was, and `equation_` its log odds: a + b x score + c x ln(score + 1).
     """
 
@@ -45,29 +64,34 @@ class CutoffModel(BinaryClassifier):
         categorical: Columns = (),
         shrink: bool = False,
         names: Sequence[str] | None = None,
+        warn: bool = True,
     ) -> None:
         self.max_bands = max_bands
         self.basis_size = basis_size
         self.categorical = categorical
         self.shrink = shrink
         self.names = names
+        self.warn = warn
 
     def fit(self, X: Any, y: Any) -> Self:
         require_whole("max_bands", self.max_bands, 2, 20)
         values, died = self._training_data(X, y)
         names = getattr(self, "feature_names_in_", None) if self.names is None else self.names
-        self.gam_ = GAM(self.basis_size, (), self.categorical, self.shrink, names).fit(values, died)
+        shared: dict[str, Any] = {"shrink": self.shrink, "names": names, "warn": self.warn}
+        self.gam_ = GAM(self.basis_size, categorical=self.categorical, **shared).fit(values, died)
         columns = list(zip(self.gam_.effects_, np.ascontiguousarray(values.T), strict=True))
         functions = [effect.log_odds(column) for effect, column in columns]
         risks = expit(self.gam_.baseline_ + sum(functions))
-        self.cutoffs_ = [
-            None
-            if effect.term.kind == "category"
-            else choose_cutoffs(column, function, risks * (1 - risks), self.max_bands)
+        self.bands_ = [
+            _bands(effect, column, function, risks * (1 - risks), self.max_bands)
             for (effect, column), function in zip(columns, functions, strict=True)
         ]
-        every = tuple(range(values.shape[1]))
-        self.logistic_ = GLM(every, self.shrink, names).fit(self._banded(values), died)
+        self.logistic_ = GLM(list(range(len(columns))), **shared).fit(self._banded(values), died)
+        self.separated_ = self.logistic_.separated_
+        self.points_ = []
+        for effect in self.logistic_.effects_:
+            above_lowest = effect.at_nodes - effect.at_nodes.min()
+            self.points_.append(np.rint(POINTS_A_LOG_ODDS * above_lowest).astype(np.int64))
         self.equation_ = _equation(self._points(values).sum(axis=1), died)
         return self
 
@@ -85,24 +109,26 @@ class CutoffModel(BinaryClassifier):
         risk: Floats = expit(intercept + per_point * np.asarray(score) + per_log * np.log1p(score))
         return risk
 
-    def band_points(self, column: int, bands: Floats) -> Ints:
-        """Ten times the log odds above the column's lowest, rounded."""
-        effect = self.logistic_.effects_[column]
-        lowest = effect.at_nodes.min(initial=effect.if_missing)
-        return np.rint(POINTS_A_LOG_ODDS * (effect.log_odds(bands) - lowest)).astype(np.int64)
-
     def _points(self, values: Floats) -> Ints:
-        by_column = enumerate(self._banded(values).T)
-        return np.column_stack([self.band_points(index, bands) for index, bands in by_column])
+        by_column = zip(self.points_, self._banded(values).T, strict=True)
+        return np.column_stack([points[bands] for points, bands in by_column])
 
-    def _banded(self, values: Floats) -> Floats:
-        bands = np.array(values, order="F")
-        for column, cutoffs in zip(bands.T, self.cutoffs_, strict=True):
-            if cutoffs is not None:
-                np.copyto(
-                    column, np.searchsorted(cutoffs, column, "right"), where=~np.isnan(column)
-                )
-        return bands
+    def _banded(self, values: Floats) -> Ints:
+        return np.array([b.of(column) for b, column in zip(self.bands_, values.T, strict=True)]).T
+
+
+def _bands(effect: Effect, values: Floats, function: Floats, weights: Floats, most: int) -> Bands:
+    """An unknown value joins the band whose log odds are nearest its own."""
+    if effect.term.kind == "category":
+        edges, heights = effect.term.nodes, effect.at_nodes
+    else:
+        present = ~np.isnan(values)
+        values, function = values[present], function[present]
+        edges = choose_cutoffs(values, function, weights[present], most)
+        band = np.searchsorted(edges, values, "right")
+        heights = np.bincount(band, function, 1) / np.maximum(np.bincount(band, minlength=1), 1)
+    unknown = int(np.argmin(np.abs(heights - effect.if_missing)))
+    return Bands(edges, effect.term.kind == "category", unknown)
 
 
 def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands: int) -> Floats:
@@ -110,8 +136,6 @@ def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands:
 
     With the weights of the logistic fit, a gain in squares is about a gain in deviance.
     """
-    present = ~np.isnan(values)
-    values, function, weights = values[present], function[present], weights[present]
     least = max(_LEAST_STAYS, _LEAST_SHARE * len(values))
     if len(values) < 2 * least:
         return np.empty(0)
@@ -165,39 +189,38 @@ def _candidates(values: Floats) -> tuple[Floats, Ints]:
 def _equation(scores: Ints, died: Ints) -> tuple[float, float, float]:
     """SAPS II's form of equation, or a straight line if that would ever lower a higher score's risk."""
     terms = np.column_stack([scores, np.log1p(scores)])
-    curved = GLM(names=["the score", "its logarithm"]).fit(terms, died)
+    curved = GLM(warn=False).fit(terms, died)
     per_point, per_log = curved.coef_.tolist()
     if per_point >= 0 and per_point + per_log >= 0:
         return curved.intercept_, per_point, per_log
-    straight = GLM(names=["the score"]).fit(terms[:, :1], died)
+    straight = GLM(warn=False).fit(terms[:, :1], died)
     return straight.intercept_, float(straight.coef_[0]), 0.0
 
 
 def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any]:
     """The bedside score as plain data: each item's bands and points, and the risk of each total."""
     items, unused = [], []
-    for index, (column, cutoffs) in enumerate(zip(columns, model.cutoffs_, strict=True)):
-        term = model.logistic_.effects_[index].term
-        *points, if_missing = model.band_points(index, np.append(term.nodes, np.nan)).tolist()
-        if not any([*points, if_missing]):
+    for index, (column, bands) in enumerate(zip(columns, model.bands_, strict=True)):
+        points = model.points_[index].tolist()
+        if not any(points):
             unused.append(column.name)
             continue
-        labels = level_names(column, term) if cutoffs is None else _band_names(cutoffs)
-        bands = zip(
-            [*labels, "not known"], [*points, if_missing], [*term.rug, term.missing], strict=True
-        )
+        term = model.gam_.effects_[index].term
+        labels = level_names(column, term) if bands.categorical else _band_names(bands.edges)
+        labels[bands.unknown] += ", or not known"
+        rows = zip(labels, points, model.logistic_.effects_[index].term.rug, strict=True)
         items.append(
             {
                 "name": column.name,
-                "cutoffs": None if cutoffs is None else cutoffs.tolist(),
-                "bands": [{"band": b, "points": p, "stays": int(n)} for b, p, n in bands],
+                "cutoffs": None if bands.categorical else bands.edges.tolist(),
+                "bands": [{"band": b, "points": p, "stays": int(n)} for b, p, n in rows],
             }
         )
     highest = sum(max(band["points"] for band in item["bands"]) for item in items)
     return {
         "items": items,
         "unused": unused,
-        "separated": model.logistic_.separated_,
+        "separated": model.separated_,
         "equation": dict(zip(("intercept", "score", "log_score"), model.equation_, strict=True)),
         "risks": model.risk_of_score(np.arange(highest + 1)).tolist(),
     }
@@ -205,7 +228,5 @@ def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any
 
 def _band_names(cutoffs: Floats) -> list[str]:
     shown = [f"{cutoff:.12g}" for cutoff in cutoffs]
-    if not shown:
-        return ["any value"]
     between = [f"{low} to under {high}" for low, high in pairwise(shown)]
     return [f"under {shown[0]}", *between, f"{shown[-1]} or more"]

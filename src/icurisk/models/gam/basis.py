@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.interpolate import PPoly
+from scipy.linalg import helmert
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
@@ -113,7 +114,7 @@ def make_term(values: Floats, kind: Kind, basis_size: int) -> Term:
     return Term("linear", np.array(_span(present, 0.1)), missing, edges, rug)
 
 
-def build_design(values: Floats, terms: Sequence[Term]) -> tuple[Floats, list[Block]]:
+def build_design(values: Floats, terms: Sequence[Term], shrink: bool) -> tuple[Floats, list[Block]]:
     """The design matrix, as columns by rows with the intercept first, and each term's place."""
     starts = np.cumsum([1] + [term.width + term.has_missing_effect for term in terms]).tolist()
     if starts[-1] > MAX_COEFFICIENTS:
@@ -126,7 +127,7 @@ def build_design(values: Floats, terms: Sequence[Term]) -> tuple[Floats, list[Bl
     blocks = []
     for term, start, strided in zip(terms, starts, values.T, strict=False):
         column = np.ascontiguousarray(strided)
-        block = Block(term, start, _shapes(term, _shares(term, column)))
+        block = Block(term, start, _shapes(term, _shares(term, column), shrink))
         if term.kind == "smooth":
             _fill(design[block.columns], _natural_spline(term.nodes, block.shapes), column)
         else:
@@ -163,10 +164,13 @@ def _shares(term: Term, values: Floats) -> Floats:
     return np.ones(len(spaced)) @ term.interpolate(spaced, np.eye(len(term.nodes))) / len(spaced)
 
 
-def _shapes(term: Term, shares: Floats) -> Floats:
+def _shapes(term: Term, shares: Floats, shrink: bool) -> Floats:
     """Each column's values at the nodes."""
     if term.kind != "smooth":
         levels = np.eye(len(term.nodes))[:, 1:]
+        if shrink and term.kind == "category":
+            # A ridge on orthonormal contrasts draws the levels together, and favours none.
+            levels = helmert(len(term.nodes)).T
         return levels - shares @ levels
 
     # In this unit a typical gap between knots is the same whatever the scale, skew or outliers.

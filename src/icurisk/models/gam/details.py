@@ -18,8 +18,9 @@ _LARGEST_LOG = 700.0
 
 
 def described(columns: Sequence[Column]) -> dict[str, Any]:
-    """The `categorical` and `names` arguments of an estimator that takes these columns."""
-    return {"categorical": category_positions(columns), "names": [c.name for c in columns]}
+    """Arguments for a recipe's estimator. Its many folds keep quiet; `separated_` is reported."""
+    names = [column.name for column in columns]
+    return {"categorical": category_positions(columns), "names": names, "warn": False}
 
 
 def level_names(column: Column, term: Term) -> list[str]:

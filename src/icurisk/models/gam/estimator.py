@@ -26,6 +26,10 @@ Columns = Sequence[int | str]
 _BENDS = 0.1
 _STRAIGHT = 4.0
 
+MISSING_SD = 0.7
+"""Of the normal prior on a missing value's log odds. Values go missing together, and without it
+their flags take huge opposite effects, which cancel for all but the stay that lacks just one."""
+
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -37,6 +41,7 @@ class _Additive(BinaryClassifier):
     categorical: Columns
     shrink: bool
     names: Sequence[str] | None
+    warn: bool
 
     def _fit(
         self, X: Any, y: Any, numbers: Kind, basis_size: int = 0, linear: Columns = ()
@@ -51,7 +56,7 @@ class _Additive(BinaryClassifier):
         terms = [make_term(values[:, i], kind, basis_size) for i, kind in enumerate(kinds)]
         # The matrices are too small for BLAS's threads to pay, and one thread gives one answer.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            design, blocks = build_design(values, terms)
+            design, blocks = build_design(values, terms, self.shrink)
             fit = fit_penalised(design, died.astype(float), self._groups(blocks, len(design)))
             self.effects_, self.edf_ = effects_of(fit, blocks)
         self.baseline_ = float(fit.coefficients[0])
@@ -82,21 +87,20 @@ class _Additive(BinaryClassifier):
         return [names.index(c) if isinstance(c, str) else int(c) for c in columns]
 
     def _groups(self, blocks: list[Block], width: int) -> Groups:
-        """Each smooth's bends; with `shrink`, also each line, category and missing flag."""
-        spans = []
+        """Each smooth's bends; with `shrink`, also each line and category."""
+        spans, priors = [], np.zeros(width)
         for block in blocks:
             start, stop = block.columns.start, block.columns.stop
             bends = start + 1 if block.term.kind == "smooth" else stop
-            spans.append((bends, stop, _BENDS))
-            if self.shrink:
-                spans.append((start, bends, _STRAIGHT))
-                spans.append((stop, stop + (block.flag is not None), _STRAIGHT))
+            spans += [(bends, stop, _BENDS), (start, bends if self.shrink else start, _STRAIGHT)]
+            if block.flag is not None:
+                priors[block.flag] = MISSING_SD**-2
         first, last, penalty = np.reshape([s for s in spans if s[0] < s[1]], (-1, 3)).T
         members = (first[:, None] <= np.arange(width)) & (np.arange(width) < last[:, None])
-        return Groups(members.astype(float), np.log(penalty))
+        return Groups(members.astype(float), np.log(penalty), priors)
 
     def _warn(self) -> None:
-        if self.separated_:
+        if self.separated_ and self.warn:
             warnings.warn(
                 f"Deaths and survivors are separated at some values of {listing(self.separated_)}. "
                 "A weak prior keeps the risks finite; check for a leak, rare levels or too many "
@@ -154,7 +158,7 @@ class GAM(_Additive):
     `names` labels the columns of a plain array.
 
     After fitting, `edf_` holds the effective degrees of freedom, and `separated_` the names of
-    predictors that split the outcomes.
+    predictors that split the outcomes. Unless `warn` is off, a `SeparationWarning` names them too.
     """
 
     def __init__(
@@ -164,12 +168,14 @@ class GAM(_Additive):
         categorical: Columns = (),
         shrink: bool = False,
         names: Sequence[str] | None = None,
+        warn: bool = True,
     ) -> None:
         self.basis_size = basis_size
         self.linear = linear
         self.categorical = categorical
         self.shrink = shrink
         self.names = names
+        self.warn = warn
 
     def fit(self, X: Any, y: Any) -> Self:
         require_whole("basis_size", self.basis_size, 3, 100)
@@ -186,11 +192,16 @@ class GLM(_Additive):
     """
 
     def __init__(
-        self, categorical: Columns = (), shrink: bool = False, names: Sequence[str] | None = None
+        self,
+        categorical: Columns = (),
+        shrink: bool = False,
+        names: Sequence[str] | None = None,
+        warn: bool = True,
     ) -> None:
         self.categorical = categorical
         self.shrink = shrink
         self.names = names
+        self.warn = warn
 
     def fit(self, X: Any, y: Any) -> Self:
         fit, blocks = self._fit(X, y, "linear")

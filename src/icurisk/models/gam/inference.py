@@ -79,7 +79,7 @@ def effects_of(fit: Fit, blocks: list[Block]) -> tuple[list[Effect], float]:
         else:
             rank = max(round(float(ranks[columns].sum()), 6), 1.0)
             test = _wald_test(coefficients, covariance, fit.information[columns, columns], rank)
-        flagged = flag is not None and not fit.aliased[flag]
+        flagged = flag is not None
         effects.append(
             Effect(
                 block.term,

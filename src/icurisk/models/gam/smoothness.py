@@ -20,10 +20,12 @@ class Groups:
     """Groups by coefficients, 0 or 1."""
     start: Floats
     """The log of each penalty at the outset."""
+    priors: Floats
+    """Fixed penalties on coefficients that are in no group."""
 
     @property
     def unpenalised(self) -> Bools:
-        return np.asarray(~self.members.any(axis=0))
+        return np.asarray(~self.members.any(axis=0) & (self.priors == 0))
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def _reweight(
             aliased = _aliased(information, groups.unpenalised)
             design[aliased] = information[aliased] = information[:, aliased] = 0.0
         target = information @ coefficients + design @ (died - risks)
-        fixed = aliased + runaway / PRIOR_SD**2
+        fixed = groups.priors + aliased + runaway / PRIOR_SD**2
         # Without a pilot, the first weights are too rough to choose penalties by.
         reach = 3 * min(1 if pilot else (count - 1) / 2, 0.5 ** max(count - _FREE_REWEIGHTINGS, 0))
         model, before = WorkingModel(information, target, drift), logs

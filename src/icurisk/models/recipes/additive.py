@@ -25,8 +25,8 @@ def _cutoffs(design: Design) -> dict[str, Learner]:
 def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
     model = blend.learners_["cutoffs"]
     functions = partial_functions(model.gam_, columns)
-    for term, cutoffs in zip(functions["terms"], model.cutoffs_, strict=True):
-        term["cutoffs"] = [] if cutoffs is None else cutoffs.tolist()
+    for term, bands in zip(functions["terms"], model.bands_, strict=True):
+        term["cutoffs"] = [] if bands.categorical else bands.edges.tolist()
     return {"points_table": points_table(model, columns), "partial_functions": functions}
 
 
@@ -34,23 +34,25 @@ RECIPES = (
     Recipe(
         "gam",
         "a binomial generalised additive model, with a penalised cubic regression spline of up to "
-        "{basis_size} knots for each continuous predictor and smoothness chosen by REML",
+        "{basis_size} knots for each continuous predictor and smoothness chosen by REML "
+        "(shrinking of whole terms: {shrink})",
         "saps2",
         _gam,
         calibrate=False,
         regression=True,
-        defaults={"basis_size": 10, "linear": (), "shrink": False},
+        defaults={"basis_size": 10, "linear": (), "shrink": True},
         details=_gam_details,
     ),
     Recipe(
         "gam-cutoffs",
         "a logistic regression on up to {max_bands} bands of each continuous predictor, with "
-        "cut-offs taken from the partial functions of a generalised additive model",
+        "cut-offs taken from the partial functions of a generalised additive model "
+        "(shrinking of whole terms: {shrink})",
         "saps2",
         _cutoffs,
         calibrate=False,
         regression=True,
-        defaults={"max_bands": 5, "basis_size": 10, "shrink": False},
+        defaults={"max_bands": 5, "basis_size": 10, "shrink": True},
         details=_cutoff_details,
     ),
 )

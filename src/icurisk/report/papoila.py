@@ -1,0 +1,183 @@
+"""The report of `reproduce papoila`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from icurisk.errors import listing
+from icurisk.report.comparison import differences_section
+from icurisk.report.model import partial_functions, points_table, score_equation
+from icurisk.report.page import Bullets, Cell, Page, Section, Table
+from icurisk.report.performance_plots import (
+    calibration_figure,
+    precision_recall_figure,
+    roc_figure,
+)
+from icurisk.report.tables import number
+from icurisk.report.validation import methods
+from icurisk.report.validation.incumbent import p_cell
+from icurisk.report.validation.metrics import MAIN_METRICS, flow_section, metric_cells
+from icurisk.report.validation.verdict import Results, few_deaths_notice, with_limits
+
+_JUDGED = {"whole_sample": "whole sample", "cross_validated": "held out"}
+_FIGURES = {2: "SAPS II", 3: "the networks", 4: "the additive models"}
+_SIGNIFICANT = 0.05
+_DEPARTURES = (
+    "Cut-offs are chosen by a stated rule, and again inside each fold. The paper read its own "
+    "from the partial functions, with the entire sample used for development.",
+    "The paper does not give its smoother. Here it is a penalised cubic spline, tuned by REML.",
+    "The paper does not give its networks' learning rate, momentum or stopping rule. Here inputs "
+    "are standardised and weights decay slightly, without which a network learns a small sample "
+    "by heart. As in the paper, the outputs are not recalibrated.",
+    "A missing value counts as normal in the score. The other approaches learn what it means.",
+)
+
+
+def papoila_page(results: Results) -> Page:
+    flow, published, details = results["flow"], results["published"], results["details"]
+    labels = {name: approach["label"] for name, approach in published["approaches"].items()}
+    pairs = [
+        pair | {"model": labels[pair["model"]], "other": labels[pair["other"]]}
+        for pair in results["differences"]
+    ]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in results["not_run"].items():
+        by_reason.setdefault(reason, []).append(labels[name])
+    custom = details.get("saps2-custom")
+    return Page(
+        title="Papoila et al., reproduced",
+        subtitle=f"SAPS II, networks and additive models on {flow['source']}",
+        summary=[_ran_on(results), _gam(results), _standing(pairs)],
+        notices=[
+            *(f"Not run: {' and '.join(names)}. {why}" for why, names in by_reason.items()),
+            *few_deaths_notice(results["models"]["gam"]["cross_validated"]),
+        ],
+        simulated=flow["simulated"],
+        sections=[
+            Section("Beside the paper", [_beside(results), _cohorts(results)]),
+            *(section for figure in _FIGURES for section in _figure(results, figure)),
+            _held_out({labels[n]: m["cross_validated"] for n, m in results["models"].items()}),
+            differences_section(pairs),
+            *([score_equation.section(custom["score_equation"])] if custom else []),
+            partial_functions.section(details["gam-cutoffs"]["partial_functions"]),
+            points_table.section(details["gam-cutoffs"]["points_table"]),
+            flow_section(flow, f"Predictors: {listing(results['predictors'], most=60)}."),
+            Section("Departures from the paper", [Bullets(_DEPARTURES)]),
+            _methods(results),
+        ],
+    )
+
+
+def _ran_on(results: Results) -> str:
+    flow, score = results["flow"], results["score"]
+    lacking = len(score["lacking"]) if score else 0
+    inputs = f"{15 - lacking if lacking else 'all'} of SAPS II's 15 items"
+    if results["own_predictors"]:
+        inputs = f"the {len(results['predictors'])} predictors named"
+    return (
+        f"The paper's {results['published']['stays']} patients are not public. This ran on "
+        f"{flow['stays']:,} stays of {flow['source']} ({flow['deaths']:,} deaths), with {inputs}."
+    )
+
+
+def _gam(results: Results) -> str:
+    ours = results["models"]["gam"]["cross_validated"]["metrics"]["auroc"]
+    theirs = results["published"]["approaches"]["gam"]["auroc"]["estimate"]
+    return f"On held-out stays the GAM has AUROC {with_limits(ours)}; the paper has {theirs:.2f}."
+
+
+def _standing(pairs: list[dict[str, Any]]) -> str:
+    verdicts: dict[str, list[str]] = {}
+    for pair in pairs:
+        if pair["model"] == pairs[0]["model"]:
+            gap = pair["auroc"]
+            clear = "is clearly ahead of" if gap["estimate"] > 0 else "is clearly behind"
+            verdict = clear if gap["p_adjusted"] < _SIGNIFICANT else "cannot be told from"
+            verdicts.setdefault(verdict, []).append(pair["other"])
+    found = ", and ".join(f"{verdict} {listing(names)}" for verdict, names in verdicts.items())
+    return f"The paper found the GAM best. Here, by AUROC, it {found}."
+
+
+def _beside(results: Results) -> Table:
+    rows = []
+    for name, paper in results["published"]["approaches"].items():
+        row = {
+            "Approach": paper["label"],
+            "Paper: judged on": _JUDGED[paper["judged"]],
+            "Paper: AUROC": Cell(paper["auroc"], ".2f"),
+            "Paper: calibration": paper["calibration"],
+        }
+        for key, judged in _JUDGED.items():
+            found = results["models"].get(name, {}).get(key)
+            ranks = results["score"] and results["score"]["auroc"] if name == "saps2" else None
+            row[f"AUROC, {judged}"] = found["metrics"]["auroc"] if found else ranks
+            row[f"Hosmer-Lemeshow p, {judged}"] = p_cell(found and found["hosmer_lemeshow"]["p"])
+        rows.append(row)
+    caption = (
+        "The paper's figures and ours, with 95 % intervals. The patients differ, so compare the "
+        "order of the approaches rather than the numbers. Whole-sample figures judge a model on "
+        "the stays that fitted it, and flatter it."
+    )
+    if results["score"] and "saps2" in results["not_run"]:
+        caption += " The original score's AUROC is that of its points, which give no risk here."
+    return Table("beside-the-paper", caption, rows)
+
+
+def _cohorts(results: Results) -> Table:
+    flow, score = results["flow"], results["score"] or {"median": None, "lacking": []}
+    ours = {
+        "stays": flow["stays"],
+        "mortality": flow["deaths"] / flow["stays"],
+        "mean_age": results["mean_age"],
+        "median_score": score["median"],
+    }
+    rows = [
+        {
+            "Patients": name,
+            "Stays": cohort["stays"],
+            "Hospital mortality": Cell(cohort["mortality"], ".0%"),
+            "Mean age": Cell(cohort["mean_age"], ".1f"),
+            "Median SAPS II": Cell(cohort["median_score"], ".0f"),
+        }
+        for name, cohort in (("One Portuguese ICU", results["published"]), (flow["source"], ours))
+    ]
+    partial = f" Our score lacks {number(len(score['lacking']))} of its 15 items."
+    return Table("cohorts", "The two cohorts." + partial * bool(score["lacking"]), rows)
+
+
+def _figure(results: Results, figure: int) -> list[Section]:
+    papers = {
+        name: paper
+        for name, paper in results["published"]["approaches"].items()
+        if paper["figure"] == figure and name in results["models"]
+    }
+    if not papers:
+        return []
+    panels = {
+        f"{paper['label'].removesuffix(' SAPS II')}, {judged}": results["models"][name][key]
+        for key, judged in _JUDGED.items()
+        for name, paper in papers.items()
+    }
+    drawn = calibration_figure(panels, f"figure-{figure}")
+    judged = _JUDGED[next(iter(papers.values()))["judged"]]
+    caption = f"The paper's figure corresponds to the panels marked '{judged}'. {drawn.caption}"
+    return [Section(f"Figure {figure}: {_FIGURES[figure]}", [replace(drawn, caption=caption)])]
+
+
+def _held_out(models: Mapping[str, Results]) -> Section:
+    rows = [
+        {"Approach": label, **metric_cells(model["metrics"], MAIN_METRICS)}
+        for label, model in models.items()
+    ]
+    table = Table("metrics", "Every approach on the same folds, with 95 % intervals.", rows)
+    return Section("Cross-validated", [table, roc_figure(models), precision_recall_figure(models)])
+
+
+def _methods(results: Results) -> Section:
+    paragraphs = [
+        methods.data_sentences(results["flow"]),
+        *(methods.model_sentences(model["subject"]) for model in results["models"].values()),
+        methods.scheme_sentences(results["scheme"]),
+        methods.analysis_sentences(results["models"]["gam"]["cross_validated"]),
+    ]
+    return methods.methods_section(paragraphs, results["scheme"])
