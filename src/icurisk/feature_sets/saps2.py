@@ -20,7 +20,8 @@ _NAMES = {"SysABP": "SysBP", "SupportedPFRatio": "PaO2/FiO2", "RespiratorySuppor
 
 def build(cohort: Cohort, request: Request) -> Features:
     table = points_table("saps2")
-    found, points = measure_and_award(cohort, table, request.spec, request.hours)
+    trained = request.columns
+    found, points = measure_and_award(cohort, table, request.spec, request.hours, bool(trained))
     columns = []
     for item, rules in table.items.items():
         if item in found.points:
@@ -29,9 +30,13 @@ def build(cohort: Cohort, request: Request) -> Features:
             columns.extend(_columns(rules, found))
 
     remarks = list(found.remarks)
-    if request.columns is not None:
-        _require_columns(cohort, request.columns, [column for column, _ in columns])
-    elif points.lacking:
+    built = {column.name for column, _ in columns}
+    if absent := listing((c.name for c in trained or () if c.name not in built), most=16):
+        lack = f"{cohort.name} lacks {absent}, which this model was trained with."
+        if cohort.layout == "table":
+            raise InputError(f"{lack} Add the columns, or map them under [variables] in --spec.")
+        remarks.append(f"{lack} They count as unmeasured, so the risks may be too low.")
+    elif points.lacking and trained is None:
         remarks.append(f"Of the SAPS II items, the data lacks {listing(points.lacking, most=15)}.")
     if cohort.diagnoses is not None:
         remarks.append("Chronic diseases are those coded in the patient's earlier admissions.")
@@ -64,14 +69,3 @@ def _worst(rule: Rule, found: Measurements) -> Floats:
     gain = rule.points_of(high) - rule.points_of(low)
     further = (low + high) / 2 >= np.mean(variable.normal)
     return np.where((gain > 0) | ((gain == 0) & further), high, low)
-
-
-def _require_columns(cohort: Cohort, trained: tuple[Column, ...], built: list[Column]) -> None:
-    """A whole item that is absent would be read as unmeasured, and so mostly as normal."""
-    names = {column.name for column in built}
-    absent = [column.name for column in trained if column.name not in names]
-    if absent:
-        raise InputError(
-            f"{cohort.name} lacks {listing(absent, most=16)}, which this model was trained with. "
-            "Add them, or train a model on data like this."
-        )

@@ -37,7 +37,7 @@ def build(cohort: Cohort, request: Request) -> Features:
     if cohort.layout != "table" and request.hours < DAY_HOURS:
         raise UsageError(f"SAPS II needs the first 24 hours, not {request.hours:g}. Omit --hours.")
 
-    found, points = measure_and_award(cohort, table, spec, DAY_HOURS)
+    found, points = measure_and_award(cohort, table, spec, DAY_HOURS, request.columns is not None)
     if request.columns is None:
         left_out = list(points.lacking)
     elif needed := [item for item in points.lacking if item not in left_out]:

@@ -40,22 +40,17 @@ class Scored:
     dropped: dict[str, int] = field(default_factory=dict)
 
 
-def measure(cohort: Cohort, table: PointsTable, spec: Spec, hours: float) -> Measurements:
-    if cohort.layout not in ("table", "export"):
-        return event_measurements(cohort, table, hours)
-    found = table_measurements(cohort, table, spec)
-    if cohort.layout == "export":
-        charted = event_measurements(cohort, table, hours)
-        found.readings |= charted.readings
-        found.dropped |= charted.dropped
-    return found
-
-
 def measure_and_award(
-    cohort: Cohort, table: PointsTable, spec: Spec, hours: float
+    cohort: Cohort, table: PointsTable, spec: Spec, hours: float, familiar: bool = False
 ) -> tuple[Measurements, Points]:
     """Refuses a source that has none of the score's items."""
-    found = measure(cohort, table, spec, hours)
+    found = Measurements(cohort.stays.height)
+    if cohort.layout in ("table", "export"):
+        found = table_measurements(cohort, table, spec)
+    if cohort.layout != "table":
+        charted = event_measurements(cohort, table, hours, familiar)
+        found.readings |= charted.readings
+        found.dropped |= charted.dropped
     points = award_points(table, found)
     if len(points.lacking) == len(table.items):
         raise InputError(

@@ -55,13 +55,19 @@ def charted_variables(table: PointsTable) -> tuple[str, ...]:
     return tuple(sorted((charted & plausible_bounds().keys()) - {"Age"}))
 
 
-def event_measurements(cohort: Cohort, table: PointsTable, hours: float) -> Measurements:
-    """The admission's data, and the plausible readings of its first `hours`."""
+def event_measurements(
+    cohort: Cohort, table: PointsTable, hours: float, familiar: bool = False
+) -> Measurements:
+    """The admission's data, and the plausible readings of its first `hours`.
+
+    A `familiar` export is one like a model's training data: if a few of its stays lack a variable,
+    it is taken to have gone unmeasured, and not to be absent from the source.
+    """
     lead_in = max(FIO2_HOLDS_HOURS, *_SUPPORT_HOLDS_HOURS.values())
     near = cohort.events.filter(pl.col("hours").is_between(-lead_in, hours))
     events, dropped = clean(readings(near, *charted_variables(table)), plausible_bounds())
     end = hours if table.includes_last_minute else math.nextafter(hours, 0)
-    found = _Timeline(replace(cohort, events=events), table).window(0, end)
+    found = _Timeline(replace(cohort, events=events), table, familiar).window(0, end)
     found.dropped = dropped
 
     stays = cohort.stays
@@ -82,18 +88,20 @@ def sofa_by_organ(
 ) -> list[dict[str, Floats]]:
     """Each organ's grade in each window, NaN where it was not measured. Clean the events first."""
     table = points_table("sofa")
-    timeline = _Timeline(cohort, table)
+    timeline = _Timeline(cohort, table, familiar=True)
     return [award_points(table, timeline.window(start, end)).by_item for start, end in windows]
 
 
 class _Timeline:
     """A score's variables over time, derived once for all windows."""
 
-    def __init__(self, cohort: Cohort, table: PointsTable) -> None:
+    def __init__(self, cohort: Cohort, table: PointsTable, familiar: bool) -> None:
         self.stays = cohort.stays
         charted = charted_variables(table)
         events = readings(cohort.events, *charted)
-        held = _held(cohort, events, charted)
+        held = set(charted) - set(_DRUGS if cohort.layout == "physionet2012" else ())
+        if cohort.layout == "export" and not familiar:
+            held = set(events["variable"].unique().cast(pl.String))
         pooled = renamed(net_urine(events), {"NISysABP": "SysABP", "NIMAP": "MAP"})
         # Irrigant alone is no record of urine.
         self.has_urine = readings(events, "Urine").select("stay", "hours")
@@ -127,18 +135,11 @@ class _Timeline:
             hours = np.fmin(self.stays["hours_observed"].to_numpy(), end) - start
             found.readings["Urine"] = Readings.of(daily_urine(total, hours))
         # Only support is charted, never its absence.
-        support = {n: np.nan_to_num(found.highest(n)) for n in _SUPPORT if n in self.runs}
+        support = {n: np.nan_to_num(found.highest(n)) for n in _SUPPORT if found.holds(n)}
         if support:
             support["RespiratorySupport"] = np.maximum.reduce(list(support.values()))
         found.readings |= {name: Readings.of(flag) for name, flag in support.items()}
         return found
-
-
-def _held(cohort: Cohort, events: pl.DataFrame, charted: Sequence[str]) -> set[str]:
-    """The variables that the source records. Only an export has to show that it does."""
-    if cohort.layout == "export":
-        return set(events["variable"].unique().cast(pl.String))
-    return set(charted) - set(_DRUGS if cohort.layout == "physionet2012" else ())
 
 
 def _columns(events: pl.DataFrame) -> tuple[Ints, Floats, Floats]:

@@ -91,7 +91,10 @@ def table_measurements(cohort: Cohort, table: PointsTable, spec: Spec) -> Measur
     }
     # A column that the spec maps wins over those that merely have a fitting header.
     chosen = {name for column, name in holding.items() if column in spec.variables}
-    holding = {c: name for c, name in holding.items() if c in spec.variables or name not in chosen}
+    passed_over = [c for c, name in holding.items() if name in chosen and c not in spec.variables]
+    if passed_over:
+        found.remarks.append(f"The mapping's columns were used in place of {listing(passed_over)}.")
+    holding = {column: name for column, name in holding.items() if column not in passed_over}
     _require_units(cohort, [c for c in holding if mapped[c].unit is None], holding)
     columns: Columns = defaultdict(list)
     for column, name in holding.items():
@@ -115,7 +118,10 @@ def _item(table: PointsTable, spelling: str, insist: bool) -> str | None:
 
 def _cells(cohort: Cohort, column: str) -> Cells:
     if column in cohort.faults:
-        raise InputError(cohort.faults[column])
+        raise InputError(
+            f"{cohort.faults[column]}\nIts header made it a score item. If it is none, rename it, or "
+            "map the right column under [variables] in --spec."
+        )
     values = cohort.columns[column]
     return Cells(cohort.name, column, values, numbered_rows(1, len(values)))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from icurisk.errors import InputError
@@ -41,6 +42,15 @@ class Notation:
     decimal_marks: frozenset[str] = frozenset()
     """Those that the top rows use beyond doubt."""
 
+    @property
+    def dots_in_doubt(self) -> bool:
+        """Whether 1.234 may mean over a thousand."""
+        if self.separator is None:
+            return False
+        if self.decimal is not None:
+            return self.decimal == ","
+        return "," in self.decimal_marks or (self.separator == ";" and not self.decimal_marks)
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -66,7 +76,7 @@ class Cells:
             return
         text = self.where(marked).text()[0]
         shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
-        others = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
+        others = " (and others)" if len(found) > 1 else ""
         raise InputError(
             f"{self.source}, row {self.rows[found[0]]}{others}, column '{self.name}': "
             f"{shown} {complaint}"
@@ -104,15 +114,23 @@ class Cells:
 
     def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
         """Interpret each distinct cell once. A fault names the first row that holds it."""
-        distinct = self.where(self.values.is_first_distinct())
-        meanings = interpret(distinct)
-        if len(meanings) == len(self.values):
-            return meanings
-        lookup = pl.DataFrame({"cell": distinct.values, "meaning": meanings})
-        cells = self.values.to_frame("cell")
-        return cells.join(lookup, "cell", "left", nulls_equal=True, maintain_order="left")[
-            "meaning"
-        ]
+        values = self.values
+        if values.dtype != pl.String:
+            distinct = self.where(values.is_first_distinct())
+            return _looked_up(values, distinct.values, interpret(distinct))
+        codes = values.cast(pl.Categorical(pl.Categories.random())).to_physical()
+        codes = (codes + 1).fill_null(0)
+        first = codes.arg_unique()
+        meanings = interpret(replace(self, values=values[first], rows=self.rows[first]))
+        position = np.zeros(len(first) + 1, dtype=np.uint32)
+        position[codes[first].to_numpy()] = np.arange(len(first))
+        return meanings.gather(position.take(codes.to_numpy()))
+
+
+def _looked_up(values: pl.Series, distinct: pl.Series, meanings: pl.Series) -> pl.Series:
+    lookup = pl.DataFrame({"cell": distinct, "meaning": meanings})
+    cells = values.to_frame("cell")
+    return cells.join(lookup, "cell", "left", nulls_equal=True, maintain_order="left")["meaning"]
 
 
 def trimmed(text: pl.Series) -> pl.Series:

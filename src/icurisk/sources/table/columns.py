@@ -19,6 +19,12 @@ _HIGHEST_SAPS2 = 182  # Some registries add up the chronic diseases; 163 otherwi
 
 def read_predictor(cells: Cells, categorical: bool) -> pl.Series:
     """Numbers or categories. A column that mixes numbers with words is neither until told."""
+    if cells.values.dtype == pl.String:
+        return cells.by_distinct(lambda distinct: _numbers_or_categories(distinct, categorical))
+    return _numbers_or_categories(cells, categorical)
+
+
+def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
     if cells.values.dtype.is_temporal() and not categorical:
         raise InputError(
             f"{cells.place}: holds dates or times. Give a number made from them, such as the year."
@@ -46,12 +52,8 @@ def _are_categories(cells: Cells, numbers: pl.Series, stray: pl.Series) -> bool:
     """Whether the column holds only words, or bands such as `<40`, `40-59` and `>=60`."""
     if cells.values.dtype != pl.String:
         return False
-    known = numbers.is_not_null()
-    limit = r"^\s*[<>≤≥]"
-    if known.any() and not cells.values[known.arg_max() or 0].strip().startswith(tuple("<>≤≥")):
-        return False
-    limits = cells.values.filter(known)
-    if not limits.str.contains(limit).all():
+    limits = cells.values.filter(numbers.is_not_null())
+    if not limits.str.contains(r"^\s*[<>≤≥]").all():
         return False
     if stray.any():
         _refuse_numbers_with_units(cells.where(stray))
@@ -61,9 +63,8 @@ def _are_categories(cells: Cells, numbers: pl.Series, stray: pl.Series) -> bool:
     return bool(set(bounds.filter(under).unique()) & set(bounds.filter(~under).unique()))
 
 
-def _refuse_numbers_with_units(words: Cells) -> None:
+def _refuse_numbers_with_units(distinct: Cells) -> None:
     """`72 kg` in every row is a measurement, which must not pass for a category."""
-    distinct = words.where(words.values.is_first_distinct())
     rest = distinct.text().str.extract(r"^[-+]?\d[\d.,]*\s*([^\d\s.,+\-–][^-–]*)$")
     if not rest.has_nulls() and rest.n_unique() == 1:
         distinct.fault(
@@ -85,7 +86,7 @@ def read_risk(cells: Cells) -> pl.Series:
         risks = (numbers / 100).round_sig_figs(15)
     else:
         risks = read_numbers(cells)
-        if risks.is_between(0, 100).all():
+        if risks.is_between(0, 100).all() and (risks > 1).sum() > 0.1 * risks.count():
             cells.fault(
                 risks > 1, "is above 1, so the risks seem to be in percent. Divide them by 100."
             )

@@ -65,10 +65,10 @@ def read_clock(cells: Cells) -> pl.Series:
         return cells.values.dt.total_seconds() / 3600
 
     def hours(distinct: Cells) -> pl.Series:
-        text = distinct.identifiers()
+        text = _written(distinct)
         # Excel keeps a time of day as a moment of its day zero.
         parts = text.str.extract_groups(
-            r"(?i)^(?:1899-12-31 )?(?<sign>[-+])?(?<hour>\d{1,5}):(?<minute>[0-5]\d)"
+            r"^(?:1899-12-31 )?(?<sign>[-+])?(?<hour>\d{1,5}):(?<minute>[0-5]\d)"
             r"(?::(?<second>[0-5]\d(?:[.,]\d+)?))?\s*(?:(?<half>[ap])\.?m\.?)?$"
         ).struct.unnest()
         sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
@@ -94,8 +94,13 @@ def _iso(values: pl.Series) -> pl.Series | None:
     return dates if dates.null_count() == values.null_count() else None
 
 
+def _written(cells: Cells) -> pl.Series:
+    """In lower case. Other scripts' digits would match the patterns, yet not convert."""
+    return cells.identifiers().str.to_lowercase().str.replace_all(r"[\d--0-9]", "?")
+
+
 def _parts(cells: Cells) -> pl.DataFrame:
-    text = cells.identifiers().str.to_lowercase().str.replace(_WEEKDAY, "")
+    text = _written(cells).str.replace(_WEEKDAY, "")
     for pattern, standard in _REWRITES.items():
         text = text.str.replace(pattern, standard)
     parts = text.str.extract_groups(_DATE).struct.unnest()
@@ -163,7 +168,7 @@ def _moment(order: DateOrder | None) -> pl.Expr:
 
 
 def _seconds() -> pl.Expr:
-    hour, half = pl.col("hour").cast(pl.Int32), pl.col("half").str.to_lowercase()
+    hour, half = pl.col("hour").cast(pl.Int32), pl.col("half")
     afternoon = pl.when(half == "p").then(12).otherwise(0)
     hour = pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + afternoon)
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from icurisk.clinical.dictionary import Variable, find_variable, load_data_file, name_key, variables
@@ -68,7 +68,7 @@ def _names_by_key() -> dict[str, str]:
     return {name_key(word): name for name, others in spellings for word in (name, *others)}
 
 
-@cache
+@lru_cache(maxsize=1024)
 def recognise(header: str) -> VariableMapping | None:
     """What a header such as `HR`, `sodium_min`, `Urea (mmol/L)` or `age_points` says."""
     if points := _POINTS.fullmatch(header):

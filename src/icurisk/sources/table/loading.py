@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from icurisk.errors import InputError, UsageError
+from icurisk.sources.table.cells import Notation
 from icurisk.sources.table.delimited import read_delimited
 from icurisk.sources.table.numbers import decimal_marks
 from icurisk.sources.table.sheet import (
@@ -21,16 +23,24 @@ from icurisk.spec import Spec
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS = 1000
 
 
 def read_sheet(
-    source: Any, spec: Spec, wanted: Wanted | None = None, name: str | None = None
+    source: Any,
+    spec: Spec,
+    wanted: Wanted | None = None,
+    name: str | None = None,
+    numeric: Wanted | None = None,
 ) -> Sheet:
-    """The wanted columns (default: all) of a path or frame. `name` is for messages."""
-    wanted = wanted or bool
+    """The wanted columns (default: all) of a path or frame. `name` is for messages.
+
+    `numeric` only saves time. It names columns whose spelling does not matter, should they hold
+    nothing but numbers: never ids or codes, where 007 is not 7.
+    """
+    wanted = cache(wanted or bool)
     if isinstance(source, str | os.PathLike):
-        sheet = _read_file(Path(source), name or Path(source).name, spec, wanted)
+        sheet = _read_file(Path(source), name or Path(source).name, spec, wanted, numeric)
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         sheet = _from_polars(source.lazy(), name or "the frame", wanted)
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -40,15 +50,15 @@ def read_sheet(
             f"Data of type {type(source).__name__} cannot be read. "
             "Give a path, or a Polars or pandas DataFrame."
         )
+    if sheet.notation.separator is not None:
+        return sheet
     loaded = {position: _plain(values) for position, values in sheet.loaded.items()}
     marks = decimal_marks(v.head(_SAMPLE_ROWS) for v in loaded.values() if v.dtype == pl.String)
-    notation = replace(
-        sheet.notation, decimal=spec.decimal, date_order=spec.date_order, decimal_marks=marks
-    )
+    notation = Notation(spec.decimal, spec.date_order, decimal_marks=marks)
     return replace(sheet, loaded=loaded, notation=notation)
 
 
-def _read_file(path: Path, name: str, spec: Spec, wanted: Wanted) -> Sheet:
+def _read_file(path: Path, name: str, spec: Spec, wanted: Wanted, numeric: Wanted | None) -> Sheet:
     try:
         with path.open("rb") as file:
             magic = file.read(4)
@@ -63,7 +73,7 @@ def _read_file(path: Path, name: str, spec: Spec, wanted: Wanted) -> Sheet:
                 f"{name}: this is an old (.xls) or password-protected workbook. "
                 "Save it as xlsx without a password, or as CSV."
             )
-        return read_delimited(path, name, spec.encoding, wanted)
+        return read_delimited(path, name, spec, wanted, numeric)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
 
@@ -81,7 +91,7 @@ def _from_polars(frame: pl.LazyFrame, name: str, wanted: Wanted) -> Sheet:
     header = checked_header(name, frame.collect_schema().names())
     if not header:
         raise InputError(f"{name}: has no columns.")
-    positions = wanted_positions(header, wanted) or [0]
+    positions = wanted_positions(header, wanted)
     cells = frame.select(pl.nth(positions)).collect()
     loaded = dict(zip(positions, cells, strict=True))
     return Sheet(name, header, loaded, numbered_rows(1, cells.height))

@@ -1,7 +1,9 @@
 """Numbers as people write them: either decimal mark, thousands, and limits such as `<0.01`."""
 
+import math
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from icurisk.sources.table.cells import Cells
@@ -48,32 +50,28 @@ def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
         padded = values.str.strip_chars(" ")
         numbers = padded.cast(pl.Float64, strict=False)
         odd = numbers.is_null() & values.is_not_null()
-        if _dots_in_doubt(cells):
+        if cells.notation.dots_in_doubt:
             odd |= padded.str.contains(_either_way(".")).fill_null(False)
         if odd.any():
             spelt = cells.where(odd).by_distinct(lambda distinct: _spelt_out(distinct, cells))
             numbers = numbers.scatter(odd.arg_true(), spelt)
+    # A finite sum rules out NaN and infinity in one quick pass.
+    if math.isfinite(numbers.sum()):
+        return numbers, pl.Series(np.zeros(len(numbers), dtype=bool))
     stray = numbers.is_infinite().fill_null(False)
-    return (numbers.set(stray, None) if stray.any() else numbers).fill_nan(None), stray
+    return numbers.set(stray, None).fill_nan(None), stray
 
 
 def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
-    return numbers.null_count() == cells.values.null_count() and not _dots_in_doubt(cells)
-
-
-def _dots_in_doubt(cells: Cells) -> bool:
-    """Whether 1.234 may mean over a thousand in this file."""
-    notation = cells.notation
-    if notation.separator is None:
-        return False
-    if notation.decimal is not None:
-        return notation.decimal == ","
-    return notation.separator != "," or "," in notation.decimal_marks
+    return numbers.null_count() == cells.values.null_count() and not cells.notation.dots_in_doubt
 
 
 def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
     """The numbers that need more than a cast. A stray word gives infinity."""
     written = distinct.identifiers()
+    filled = ~written.is_in(_DASHES).fill_null(True)
+    if not written.str.contains(r"\d").any():
+        return pl.Series(np.where(filled, np.inf, np.nan))
     text = (
         written.str.replace(r"""^'|^="(.*)"$""", "${1}")
         .str.replace(_LIMIT, "")
@@ -98,14 +96,13 @@ def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     under = written.str.contains(r"^<[^=]").fill_null(False)
     numbers = (numbers - numbers.abs() * _HAIR).zip_with(under, numbers)
-    stray = numbers.is_null() & ~written.is_in(_DASHES).fill_null(True)
-    return numbers.set(stray, float("inf"))
+    return numbers.set(numbers.is_null() & filled, math.inf)
 
 
 def _separates_thousands(mark: str, column: Cells) -> bool | None:
     """What `mark` does in a number that could be read either way; None if nothing tells."""
     notation = column.notation
-    if mark == "." and not _dots_in_doubt(column):
+    if mark == "." and not notation.dots_in_doubt:
         return False
     if notation.decimal is not None:
         return mark != notation.decimal
@@ -117,7 +114,7 @@ def _separates_thousands(mark: str, column: Cells) -> bool | None:
     if mark == ",":
         return True if notation.decimal_marks == {"."} else None
     # Devices write 7.350 whatever the country, so decimal commas elsewhere settle nothing.
-    return None if notation.decimal_marks or notation.separator == ";" else False
+    return None
 
 
 def decimal_marks(columns: Iterable[pl.Series]) -> frozenset[str]:

@@ -31,6 +31,8 @@ def read_outcome(cells: Cells, died: str | None) -> pl.Series:
 
 def read_flags(cells: Cells) -> pl.Series:
     """1.0 for yes, 0.0 for no."""
+    if cells.values.dtype.is_numeric() and ((cells.values == 0) | (cells.values == 1)).all():
+        return cells.values.cast(pl.Float64)
 
     def flags(distinct: Cells) -> pl.Series:
         words = _words(distinct)

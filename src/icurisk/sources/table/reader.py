@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from icurisk.clinical.dictionary import variables
@@ -21,6 +22,8 @@ from icurisk.sources.table.sheet import Sheet, named, numbered_rows
 from icurisk.spec import Spec
 
 _SEX_HEADERS = ("sex", "gender")
+_FOOT_ROWS = 5
+_TOTAL = r"(?i)^\s*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|mean|average|median)[\s:]*$"
 
 
 def read_table(source: Any, spec: Spec) -> Cohort:
@@ -29,14 +32,23 @@ def read_table(source: Any, spec: Spec) -> Cohort:
     A fault in a column that may turn out not to be needed (the outcome, when predicting; a score's
     item, when not scoring) goes into `Cohort.faults`, for whoever needs the column to raise.
     """
-    is_named = named(
+    is_text = named(
         *(spec.outcome, spec.id, spec.patient, spec.admission, spec.site, spec.date),
-        *(spec.risk, spec.score, spec.incumbent, *spec.predictors, *spec.subgroups),
-        *(*spec.variables, *_SEX_HEADERS),
+        *(*spec.categorical, *_SEX_HEADERS),
+        *(name for name, meaning in spec.variables.items() if meaning.codes),
     )
-    sheet = read_sheet(source, spec, lambda name: is_named(name) or recognise(name) is not None)
+    is_named = named(
+        *(spec.risk, spec.score, spec.incumbent, *spec.predictors, *spec.subgroups, *spec.variables)
+    )
+    sheet = read_sheet(
+        source,
+        spec,
+        wanted=lambda name: is_text(name) or is_named(name) or recognise(name) is not None,
+        numeric=lambda name: not is_text(name),
+    )
     if sheet.height == 0:
         raise InputError(f"{sheet.name}: has no rows under its header.")
+    _refuse_totals(sheet)
     columns = _named_columns(sheet, spec)
     stays = _identities(sheet, spec)
 
@@ -67,6 +79,16 @@ def read_table(source: Any, spec: Spec) -> Cohort:
     )
 
 
+def _refuse_totals(sheet: Sheet) -> None:
+    """A spreadsheet's closing row of sums or means would pass for one more stay."""
+    labels = sheet.loaded[0].tail(_FOOT_ROWS)
+    if labels.dtype == pl.String:
+        foot = Cells(sheet.name, sheet.header[0], labels, sheet.rows.tail(_FOOT_ROWS))
+        foot.fault(
+            labels.str.contains(_TOTAL), "starts a row of totals, not a stay. Remove the row."
+        )
+
+
 def _named_columns(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
     categorical = named(*spec.categorical)
     listed = named(*spec.predictors, *spec.subgroups)
@@ -80,7 +102,11 @@ def _named_columns(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
         columns[name] = read_mapped(sheet.column(name, "named under [variables]"), meaning)
     for role, names in (("--predictors", spec.predictors), ("--subgroups", spec.subgroups)):
         for name in names:
-            if name not in columns or categorical(name):
+            if name in spec.variables and categorical(name):
+                columns[name] = Cells(sheet.name, name, columns[name], sheet.rows).labels()
+            elif name in columns or (role == "--subgroups" and _is_only_a_field(sheet, name)):
+                continue
+            else:
                 columns[name] = read_predictor(sheet.column(name, role), categorical(name))
     if spec.incumbent not in (None, "saps2"):
         columns[spec.incumbent] = read_numbers(sheet.column(spec.incumbent, "--incumbent"))
@@ -89,6 +115,11 @@ def _named_columns(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
     if spec.risk is not None:
         columns[spec.risk] = read_risk(sheet.column(spec.risk, "--risk"))
     return columns
+
+
+def _is_only_a_field(sheet: Sheet, name: str) -> bool:
+    """Such as `site`, which a cohort has under that name whatever its column is called."""
+    return name in ("site", "age", "sex") and sheet.find(name) is None
 
 
 def _identities(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
@@ -111,8 +142,10 @@ def _identities(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
 
 def _stay_ids(cells: Cells) -> pl.Series:
     ids = cells.identifiers()
+    if ids.str.ends_with(".0").all():  # As pandas writes whole numbers.
+        ids = ids.str.strip_suffix(".0")
     cells.fault(ids.is_null(), "identifies no stay. Give the row an id, or remove it.")
-    if ids.n_unique() < len(ids):
+    if not np.diff(np.sort(ids.hash().to_numpy())).all():  # Far faster than comparing text.
         cells.fault(
             ~ids.is_first_distinct(),
             "is also an earlier row's id. Give each stay one row, or use --patient for patients.",

@@ -26,7 +26,7 @@ class Sheet:
     header: tuple[str, ...]
     """Every column's name, loaded or not."""
     loaded: dict[int, pl.Series]
-    """The wanted columns, by position in the header."""
+    """The first column and the wanted ones, by position in the header."""
     rows: pl.Series
     notation: Notation = field(default_factory=Notation)
 
@@ -93,7 +93,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int
         words = [cell for cell in cells if not _NUMBER_LIKE.fullmatch(cell)]
         if 2 * len(words) < len(cells):
             return 0, False
-        return sum(map(wanted, words)), 2 * len(cells) > widest
+        return sum(map(wanted, set(words))), 2 * len(cells) > widest
 
     merits = [merit(cells) for cells in filled]
     best = max(merits)
@@ -110,7 +110,8 @@ def checked_header(name: str, cells: Sequence[str]) -> tuple[str, ...]:
 
 
 def wanted_positions(header: Sequence[str], wanted: Wanted) -> list[int]:
-    return [position for position, name in enumerate(header) if name and wanted(name)]
+    """With the first column, which counts the rows and holds the label of a row of totals."""
+    return [at for at, name in enumerate(header) if at == 0 or (name and wanted(name))]
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
