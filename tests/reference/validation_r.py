@@ -69,15 +69,36 @@ cat(toJSON(digits=12, auto_unbox=TRUE, list(
 """.replace("POINTS", ", ".join(map(str, CURVE_POINTS)))
 
 
-def answers(case):
+_OPTIMISM = """
+suppressMessages({library(rms); library(jsonlite)})
+d <- read.csv(commandArgs(TRUE)[1])
+set.seed(1)
+found <- rms::validate(lrm(died ~ ., data=d, x=TRUE, y=TRUE), B=1500)[, "optimism"]
+cat(toJSON(digits=5, auto_unbox=TRUE, list(
+  auroc=found[["Dxy"]] / 2, brier=found[["B"]], calibration_slope=found[["Slope"]]
+)))
+"""
+
+
+def mostly_noise():
+    """One useful flag among fifteen, on too few stays."""
+    rng = np.random.default_rng(1)
+    flags = {f"flag{index}": rng.integers(0, 2, 300) for index in range(15)}
+    died = rng.random(300) < 0.2 + 0.25 * flags["flag0"]
+    return pl.DataFrame({"died": died.astype(int), **flags})
+
+
+def answers(program, table):
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder, "data.csv"), Path(folder, "script.R")
-        died, risks, other, *_ = sample(*case)
-        pl.DataFrame({"died": died, "risks": risks, "other": other}).write_csv(data)
-        script.write_text(_SCRIPT)
+        table.write_csv(data)
+        script.write_text(program)
         return json.loads(subprocess.check_output(["Rscript", script, data]))
 
 
 if __name__ == "__main__":
-    found = {name: answers(case) for name, case in CASES.items()}
+    found = {"optimism": answers(_OPTIMISM, mostly_noise())}
+    for name, case in CASES.items():
+        died, risks, other, *_ = sample(*case)
+        found[name] = answers(_SCRIPT, pl.DataFrame({"died": died, "risks": risks, "other": other}))
     ANSWERS.write_text(json.dumps(found, indent=1) + "\n")

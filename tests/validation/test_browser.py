@@ -39,7 +39,7 @@ def reports(tmp_path_factory):
     shared = {"site": "hospital", "incumbent": FORMULA}
     fitting = OPTIONS | shared | {"predictors": ["severity", MARKUP], "folds": 2}
     icurisk.train(table, model="gam", report=folder / "train", **fitting)
-    icurisk.compare(table, models="gam,logistic", out=folder / "compare", **fitting)
+    icurisk.compare(table, models="gam,gam-cutoffs", out=folder / "compare", **fitting)
     icurisk.evaluate(table, risk=LONG, outcome="died", out=folder / "evaluate", **shared)
     return folder
 

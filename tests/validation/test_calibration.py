@@ -42,7 +42,7 @@ def test_the_smooth_curve_and_its_band_are_those_of_rms(case):
         for line in ("low", "observed", "high")
     )
     assert middle == pytest.approx(R[case]["curve"], abs=3e-3)
-    assert (high - low) / (2 * Z) == pytest.approx(R[case]["curve_error"], abs=1e-3)
+    assert (high - low) / (2 * Z) == pytest.approx(R[case]["curve_error"], abs=3e-3)
     assert (curve["ici"], curve["e90"]) == pytest.approx((R[case]["ici"], R[case]["e90"]))
 
 

@@ -8,7 +8,7 @@ from registries import OPTIONS, prepared, registry
 from running import icurisk_command
 
 import icurisk
-from icurisk.errors import UsageError
+from icurisk.errors import InputError, UsageError
 from icurisk.models.recipes import get_recipe
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec
@@ -50,7 +50,7 @@ def test_default_models_on_a_table_where_none_is_better():
     result = icurisk.compare(registry(500), folds=2, settings=settings, **OPTIONS)
     assert list(result["models"]) == ["logistic", "gam", "gam-cutoffs", "boosting"]
     assert len(result["differences"]) == 6
-    assert "cannot be told from" in result.summary[1]
+    assert "not clearly better than" in result.summary[1]
 
 
 def test_only_stays_that_suit_every_model_are_used():
@@ -76,3 +76,9 @@ def test_only_stays_that_suit_every_model_are_used():
 def test_wrong_options_say_why(options, message):
     with pytest.raises(UsageError, match=message):
         icurisk.compare(registry(), **OPTIONS | options)
+
+
+def test_a_predictor_that_gives_away_the_outcome_stops_the_comparison():
+    table = registry().with_columns(noise=pl.col("died") + pl.col("noise") / 100)
+    with pytest.raises(InputError, match="--confirm"):
+        icurisk.compare(table, **OPTIONS)

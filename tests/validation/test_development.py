@@ -1,8 +1,10 @@
 """`train --report`."""
 
-import numpy as np
+import json
+
 import polars as pl
 import pytest
+from reference.validation_r import ANSWERS, mostly_noise
 from registries import OPTIONS, registry
 
 import icurisk
@@ -56,18 +58,17 @@ def test_leaving_out_a_site_shows_a_difference_that_folds_hide():
     assert ratio_at_c("site") < 0.6
 
 
-def test_the_bootstrap_removes_what_noise_seems_to_explain():
-    rng = np.random.default_rng(1)
-    noise = {f"flag{index}": rng.integers(0, 2, 300) for index in range(15)}
-    table = pl.DataFrame({"died": rng.random(300) < 0.3, **noise})
-    result = trained(table, predictors=list(noise), patient=None, split="bootstrap", repeats=25)
-    optimism = result["optimism"]
-    apparent, corrected = (optimism[k]["auroc"]["estimate"] for k in ("apparent", "corrected"))
-    assert apparent > 0.62
-    assert corrected == pytest.approx(apparent - optimism["optimism"]["auroc"])
-    assert corrected < apparent - 0.06
-    assert result["metrics"] == optimism["corrected"]
-    assert "25 bootstrap samples" in methods(result)
+def test_the_bootstrap_finds_the_optimism_that_rms_does():
+    table = mostly_noise()
+    plain = {"model": "logistic", "predictors": table.columns[1:], "patient": None}
+    result = trained(table, split="bootstrap", repeats=50, **plain)
+    found, expected = result["optimism"], json.loads(ANSWERS.read_text())["optimism"]
+    for name, optimism in expected.items():
+        # Fifty samples leave a standard error of about 7 % of each optimism.
+        assert found["optimism"][name] == pytest.approx(optimism, rel=0.2)
+        corrected = found["apparent"][name]["estimate"] - found["optimism"][name]
+        assert result["metrics"][name]["estimate"] == pytest.approx(corrected)
+    assert "50 bootstrap samples" in methods(result)
 
 
 def test_the_bootstrap_is_refused_for_flexible_models_before_they_train(tmp_path):

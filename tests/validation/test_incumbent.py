@@ -71,6 +71,12 @@ def test_saps2_is_scored_from_its_items():
     assert value(found["recalibrated"], "observed_expected") == pytest.approx(1, abs=0.02)
 
 
+def test_a_scrap_of_saps2_is_no_rival_but_a_score_column_is():
+    with pytest.raises(InputError, match="lacks too much of SAPS II"):
+        against(registry(), "saps2")
+    assert against(registry(), "saps2", score="points")["gives_risks"]
+
+
 def test_a_partial_saps2_is_compared_without_its_published_risks(simulated_sets, logistic_file):
     result = icurisk.evaluate(
         simulated_sets / "set-b.tar.gz", model=logistic_file, incumbent="saps2"

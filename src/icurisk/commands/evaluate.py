@@ -31,6 +31,8 @@ def evaluate(
     if (model is None and settled.risk is None) or (model is not None and options.get("risk")):
         raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
     if model is None:
+        if options.get("score") and settled.incumbent != "saps2":
+            raise UsageError("With --risk, --score has no effect without --incumbent saps2.")
         results = evaluate_column(read_guarded(data, settled, [out], spec), settled)
     else:
         fitted = as_model(model)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 Models = Mapping[str, Results]
 
 _SIGNIFICANT = 0.05
+# Pooling the folds alone can open a gap this small between two models that rank stays alike.
+_LEAST_LEAD = 0.005
 
 
 def comparison_page(results: Results) -> Page:
@@ -111,11 +113,18 @@ def _leader(results: Results) -> str:
 
 def _runners_up(results: Results) -> str:
     pairs = [pair for pair in results["differences"] if pair["model"] == results["best"]]
-    behind = [pair["other"] for pair in pairs if pair["auroc"]["p_adjusted"] < _SIGNIFICANT]
+    behind = [
+        pair["other"]
+        for pair in pairs
+        if pair["auroc"]["p_adjusted"] < _SIGNIFICANT and pair["auroc"]["estimate"] >= _LEAST_LEAD
+    ]
     level = [pair["other"] for pair in pairs if pair["other"] not in behind]
     parts = [
         f"{verdict} {_joined(names)}"
-        for verdict, names in (("is clearly ahead of", behind), ("cannot be told from", level))
+        for verdict, names in (
+            ("is clearly ahead of", behind),
+            ("is not clearly better than", level),
+        )
         if names
     ]
     return f"On the same stays it {', but '.join(parts)}."
@@ -127,7 +136,7 @@ def _calibration(models: Models) -> str:
         by_fault.setdefault(" and ".join(calibration_faults(model)), []).append(name)
     sound = by_fault.pop("", [])
     if not by_fault:
-        return "No model shows a clear fault in its calibration."
+        return "No model's risks are clearly too high, too low or too extreme."
     faults = "; ".join(f"{fault} for {_joined(names)}" for fault, names in by_fault.items())
     return f"Risks are {faults}" + ("; the rest show no clear fault." if sound else ".")
 
@@ -138,13 +147,15 @@ def _joined(names: list[str]) -> str:
 
 def _narrowing(results: Results) -> list[str]:
     stays, models = results["flow"]["stays"], results["models"]
-    wider = {name: m["stays_suited"] for name, m in models.items() if m["stays_suited"] > stays}
+    wider = [
+        f"{name} {m['stays_suited']:,}" for name, m in models.items() if m["stays_suited"] > stays
+    ]
     windows = {model["subject"]["hours"] for model in models.values()}
     notices = []
     if wider:
         notices.append(
-            f"Only the {stays:,} stays that suit every model were used; {listing(wider)} could "
-            f"have used up to {max(wider.values()):,}."
+            f"Only the {stays:,} stays that suit every model were used. Alone, these would have "
+            f"had more: {listing(wider)}."
         )
     if len(windows) > 1:
         notices.append(

@@ -42,7 +42,7 @@ def training_page(results: Results) -> Page:
             *incumbent_sections(results["incumbent"], subject["name"]),
             *subgroup_sections(results),
             *(_model_section(key, details) for key, details in insides.items()),
-            case_mix_section(results["case_mix"]),
+            case_mix_section(results["case_mix"], flow["layout"]),
             every_metric_section(results, *_optimism(results["optimism"])),
             sample_size_section(results["sample_size"]),
             *methods_sections(results),

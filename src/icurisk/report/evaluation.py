@@ -48,7 +48,7 @@ def evaluation_page(results: Results) -> Page:
             alerts_section(results),
             *incumbent_sections(results["incumbent"], subject["name"]),
             *subgroup_sections(results),
-            *([shift_section(results["shift"])] if is_model else []),
+            *([shift_section(results["shift"], flow["layout"])] if is_model else []),
             every_metric_section(results, *_without_overlap(results)),
             sample_size_section(results["sample_size"]),
             *methods_sections(results),

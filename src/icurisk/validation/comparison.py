@@ -11,9 +11,9 @@ import polars as pl
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.catalogue import choose_set
-from icurisk.feature_sets.dataset import Dataset, build_dataset
+from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.recipes.recipe import Recipe
-from icurisk.models.training import settings_for
+from icurisk.models.training import settings_for, training_data
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, patients_among, repeated_patients
@@ -29,7 +29,8 @@ def compare_recipes(recipes: Sequence[Recipe], cohort: Cohort, spec: Spec) -> di
     settings = [settings_for(recipe, spec) for recipe in recipes]
     datasets, suited = shared_stays(recipes, cohort, spec)
     data = datasets[0]
-    by, incumbent = groupings(data, spec), find_incumbent(data, spec)
+    by = groupings(data, spec)
+    incumbent = find_incumbent(max(datasets, key=lambda each: each.hours), spec)
     held = held_out_together(list(zip(recipes, datasets, strict=True)), spec)
     plan = held[0].plan
     died, patients = data.died[plan.rows], patients_among(repeated_patients(data), plan.rows)
@@ -62,7 +63,8 @@ def shared_stays(
 ) -> tuple[list[Dataset], list[int]]:
     """Each recipe's dataset, cut to the stays that suit them all; and how many suited each."""
     sets = [choose_set(cohort, spec.set, recipe.feature_set) for recipe in recipes]
-    built = {each: build_dataset(cohort, each, spec).labelled() for each in dict.fromkeys(sets)}
+    one_each = dict(zip(sets, recipes, strict=True))
+    built = {each: training_data(cohort, recipe, spec) for each, recipe in one_each.items()}
     reasons = reduce(pl.Series.fill_null, (data.reasons for data in built.values()))
     kept = reasons.is_null().to_numpy()
     cut = {

@@ -9,7 +9,7 @@ import polars as pl
 from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
-from icurisk.errors import InputError
+from icurisk.errors import InputError, listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, patients_among, repeated_patients
@@ -19,6 +19,9 @@ from icurisk.validation.performance import comparable, differences, intervals
 from icurisk.validation.ranking import Ranking
 from icurisk.validation.risk_column import numeric_column
 from icurisk.validation.splits import Split
+
+_FIRST_DAY = 24
+_MOST_ITEMS_LACKING = 5
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,22 @@ def _saps2(data: Dataset, spec: Spec) -> Incumbent:
 
     # The score is defined on the first day, whatever window the model has.
     scored = score_cohort("saps2", data.cohort, replace(spec, hours=None))
+    if len(scored.partial) > _MOST_ITEMS_LACKING:
+        raise InputError(
+            f"{data.cohort.name} lacks too much of SAPS II to compare with it "
+            f"({listing(scored.partial)}). Map those columns, or give the score with --score COL."
+        )
     scores, risks = (
         scored.table[name].cast(pl.Float64).to_numpy()[data.rows] for name in ("score", "risk")
     )
+    name, remarks = "partial SAPS II" if scored.partial else "SAPS II", list(scored.remarks)
+    if data.cohort.layout != "table" and data.hours > _FIRST_DAY:
+        remarks.append(f"SAPS II sees {_FIRST_DAY} hours of a stay, against up to {data.hours:g}.")
     if scored.no_risk:
-        remarks = tuple(dict.fromkeys((*scored.remarks, scored.no_risk)))
-        return Incumbent("SAPS II", scores, None, remarks)
-    scores = np.where(np.isnan(risks), np.nan, scores)
-    return Incumbent("SAPS II", scores, risks, tuple(scored.remarks))
+        return Incumbent(
+            name, scores, None, (f"No published risks are compared: {scored.no_risk}.", *remarks)
+        )
+    return Incumbent(name, np.where(np.isnan(risks), np.nan, scores), risks, tuple(remarks))
 
 
 def against_incumbent(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from icurisk.clinical.dictionary import variables
 from icurisk.report.page import Block, Cell, Section, Table, Text
 
 Summary = Mapping[str, Any]
@@ -19,17 +20,17 @@ _CRITERIA = {
 }
 
 
-def case_mix_section(case_mix: Mapping[str, Summary]) -> Section:
+def case_mix_section(case_mix: Mapping[str, Summary], layout: str) -> Section:
     rows = [
         {"Variable": label, "Missing": _missing(summary), "Mean or share": value, "SD": spread}
         for name, summary in case_mix.items()
-        for label, value, spread in _lines(name, summary, summary.get("levels", {}))
+        for label, value, spread in _lines(_label(name, layout), summary, summary.get("levels", {}))
     ]
     caption = "The training stays. A time series counts once a stay, by its mean in the window."
     return Section("Case mix and missing values", [Table("case-mix", caption, rows, shown=_SHOWN)])
 
 
-def shift_section(shift: Mapping[str, Any]) -> Section:
+def shift_section(shift: Mapping[str, Any], layout: str) -> Section:
     def prominence(row: Mapping[str, Any]) -> tuple[bool, float]:
         return not row["flags"], -abs(row["standardised_difference"] or 0)
 
@@ -37,7 +38,8 @@ def shift_section(shift: Mapping[str, Any]) -> Section:
     for row in sorted(shift["variables"], key=prominence):
         then, now = row["training"], row["here"]
         levels = then.get("levels", {}) | now.get("levels", {})
-        lines = zip(*(_lines(row["variable"], each, levels) for each in (then, now)), strict=True)
+        name = _label(row["variable"], layout)
+        lines = zip(*(_lines(name, each, levels) for each in (then, now)), strict=True)
         for index, ((label, before, _), (_, after, _)) in enumerate(lines):
             once = {
                 "Standardised difference": Cell(row["standardised_difference"], ".2f"),
@@ -80,6 +82,12 @@ def size_sentence(size: Mapping[str, Any]) -> str:
         f"By Riley's criteria it takes {size['needed']:,} stays to {verb} such a model, and there "
         f"were {'' if size['enough'] else 'only '}{size['stays']:,}."
     )
+
+
+def _label(name: str, layout: str) -> str:
+    """A table's columns are in the user's own units, whatever they are called."""
+    known = None if layout == "table" else variables().get(name)
+    return f"{name} ({known.unit})" if known and known.unit else name
 
 
 def _lines(

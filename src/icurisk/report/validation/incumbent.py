@@ -28,6 +28,7 @@ def incumbent_sections(found: Mapping[str, Any] | None, name: str) -> list[Secti
     ]
     blocks: list[Block] = [
         Text(" ".join(_sentences(found, name))),
+        *map(Text, found["remarks"]),
         Table("incumbent", "On the same stays, with 95 % intervals.", scores),
         Table("incumbent-differences", f"Paired differences: {name} minus the other.", gaps),
         roc_figure({name: found["ours"], theirs: found["published"]}, "incumbent-roc"),
@@ -49,7 +50,7 @@ def difference_cells(differences: Mapping[str, Any], p: str) -> dict[str, Cell]:
 
 
 def p_cell(p: float | None) -> Cell:
-    return Cell(p, ".0e" if p is not None and 0 < p < 0.001 else ".3f")
+    return Cell("<\u00a00.001" if p is not None and p < 0.001 else p, ".3f")
 
 
 def _sentences(found: Mapping[str, Any], name: str) -> list[str]:
@@ -73,7 +74,7 @@ def _sentences(found: Mapping[str, Any], name: str) -> list[str]:
         sentences.append(f"The data is too thin to recalibrate {theirs}.")
     if found["missing"]:
         sentences.append(f"Left out for lack of {theirs}: {counted(found['missing'], 'stay')}.")
-    return [*sentences, *found["remarks"]]
+    return sentences
 
 
 def _standing(gap: Mapping[str, Any], below: str, level: str, above: str) -> str:

@@ -70,10 +70,15 @@ def calibration_faults(results: Results) -> list[str]:
         _fault(metrics["calibration_slope"], "too extreme", "too close to the average"),
     ]
     found = [fault for fault in faults if fault]
-    curve, p = results["calibration_curve"], results["hosmer_lemeshow"]["p"]
-    if not found and curve and curve["ici"] > _VISIBLE_MISFIT and p is not None and p < 0.01:
-        return ["right on average but wrong in parts of their range"]
+    curve = results["calibration_curve"]
+    if not found and _misfits(results) and (curve is None or curve["ici"] > _VISIBLE_MISFIT):
+        return ["wrong in parts of their range"]
     return found
+
+
+def _misfits(results: Results) -> bool:
+    p = results["hosmer_lemeshow"]["p"]
+    return p is not None and p < 0.01
 
 
 def _ranking(results: Results, stays: str, name: str) -> str:
@@ -98,13 +103,14 @@ def _calibration(results: Results) -> str:
         verb = "seem" if few_deaths_notice(results) else "are"
         verdict = f"its risks {verb} {' and '.join(faults)}"
     elif all(m["low"] and _TOLERABLE[0] < m["low"] < m["high"] < _TOLERABLE[1] for m in judged):
-        verdict = "its risks are well calibrated"
+        uneven = " overall, with slight misfit in places" if _misfits(results) else ""
+        verdict = f"its risks are well calibrated{uneven}"
     else:
         verdict = "the data is too thin to say that its risks are well calibrated"
     ratio, slope = (number(metric["estimate"], ".2f") for metric in judged)
     return (
-        f"It expected {results['expected_deaths']:,.0f} deaths where there were "
-        f"{results['deaths']:,}, and {verdict} (observed/expected {ratio}, slope {slope})."
+        f"It expected {counted(round(results['expected_deaths']), 'death')} against "
+        f"{results['deaths']:,} observed, and {verdict} (observed/expected {ratio}, slope {slope})."
     )
 
 
