@@ -78,4 +78,4 @@ def _zoned(cells: Cells) -> bool:
 
 
 def _spells_midnight(cells: Cells) -> bool:
-    return _first_texts(cells).str.contains(r"0[:.h]?00(?:[:.]00)?\D*$|:00").any()
+    return _first_texts(cells).str.contains(r":00|[ T]0?0[.h]?00|\d{8}0000").any()

@@ -33,6 +33,11 @@ _FILE_OPTIONS = ("sheet", "decimal", "date_order", "encoding")
 _SAMPLE_ROWS = 1000
 _MOST_CODES = 12
 _A_TIME = r"\d[-/.]\w+[-/.]\d+.\d+:\d\d"
+# Two columns of times are the admission and the discharge, which tables give in that order.
+_ROLES_BY_KIND = {
+    "stays": {"time": ["date", "discharged"], "sex": ["sex"]},
+    "events": {"time": ["time"], "unit": ["unit"], "word": ["variable"], "number": ["value"]},
+}
 
 
 @dataclass
@@ -123,19 +128,9 @@ def _by_content(table: TableName, sheet: Sheet, taken: set[str]) -> dict[str, st
     for header in dict.fromkeys(sheet.header):
         if header and header not in taken and sheet.header.count(header) == 1:
             kinds.setdefault(_kind(sample.column(header)), []).append(header)
-    # Two columns of times are the admission and the discharge, which tables give in that order.
-    wanted = {
-        "stays": {"time": ("date", "discharged"), "sex": ("sex",)},
-        "events": {
-            "time": ("time",),
-            "unit": ("unit",),
-            "word": ("variable",),
-            "number": ("value",),
-        },
-    }[table]
     return {
         role: header
-        for kind, kind_roles in wanted.items()
+        for kind, kind_roles in _ROLES_BY_KIND[table].items()
         if len(kinds.get(kind, [])) == len(kind_roles)
         for role, header in zip(kind_roles, kinds[kind], strict=True)
     }

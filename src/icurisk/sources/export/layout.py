@@ -92,7 +92,7 @@ def open_export(source: Path | Mapping[str, Any]) -> Export:
         return Export("the frames", source)
     if not source.is_dir():
         raise InputError(f"{source}: is not a folder. Give the one with stays and events tables.")
-    tables = {}
+    tables: dict[str, Path] = {}
     for table in _TABLES:
         found = table_files(source, table)
         if not found:

@@ -14,7 +14,6 @@ from icurisk.sources.export.layout import MAPPING_FILE, OPTION_ROLES, Columns, E
 from icurisk.sources.export.variables import recoded
 from icurisk.sources.table import read_table
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import standard_name
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.spec import Spec
 
@@ -37,7 +36,7 @@ def read_as_table(export: Export, stays: Columns, spec: Spec) -> Cohort:
     own = {
         name: meaning
         for name, meaning in spec.variables.items()
-        if stays.sheet.find(name) and standard_name(meaning.variable)
+        if stays.sheet.find(name) and meaning.variable not in ("", name)
     }
     return read_table(export.tables["stays"], replace(spec, variables=own, **options))  # type: ignore[arg-type]
 

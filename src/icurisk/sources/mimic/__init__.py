@@ -26,10 +26,6 @@ def read_mimic(path: Path, spec: Spec, until_hours: float | None = None) -> Coho
     cohort = cached(folder, database, hours, spec, lambda: extract(database, folder.name, hours))
     named = {spec.site, *spec.subgroups}
     columns = cohort.columns.select(name for name in cohort.columns.columns if name in named)
-    stays = cohort.stays.with_columns(site=columns[spec.site]) if spec.site in columns else None
-    return replace(
-        cohort,
-        stays=cohort.stays if stays is None else stays,
-        columns=columns,
-        files=tuple(database.files.values()),
-    )
+    if spec.site is not None and spec.site in columns:
+        cohort = replace(cohort, stays=cohort.stays.with_columns(site=columns[spec.site]))
+    return replace(cohort, columns=columns, files=tuple(database.files.values()))

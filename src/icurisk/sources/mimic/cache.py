@@ -35,7 +35,7 @@ def cached(
     root = Path(spec.cache or os.environ.get("ICURISK_CACHE") or "~/icurisk-cache").expanduser()
     place = root / f"{source.name[:60]}-{_digest([os.fsencode(source)])[:8]}-{hours:g}h"
     key = _key(database, hours)
-    with suppress(OSError, ValueError, KeyError, pl.exceptions.PolarsError):
+    with suppress(OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError):
         return _load(place / key, source.name, database)
     cohort = extract()
     if _key(database, hours) != key:
@@ -57,15 +57,22 @@ def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-def _key(database: Database, hours: float) -> str:
-    makers = [
+def _digest_of_makers() -> str:
+    return _digest(
         file.read_bytes()
         for package in _MAKERS
         for file in sorted(files(package).iterdir(), key=lambda file: file.name)
         if file.name.endswith((".py", ".toml"))
-    ]
-    settings = f"{hours!r} {pl.__version__}".encode()
-    return _digest([settings, *makers, *map(_fingerprint, database.files.values())])[:20]
+    )
+
+
+# Taken on import, so that it describes the code that runs even if the package is then upgraded.
+_EXTRACTION_VERSION = _digest_of_makers()
+
+
+def _key(database: Database, hours: float) -> str:
+    settings = f"{float(hours)} {_EXTRACTION_VERSION} {pl.__version__}".encode()
+    return _digest([settings, *map(_fingerprint, database.files.values())])[:20]
 
 
 def _fingerprint(path: Path) -> bytes:

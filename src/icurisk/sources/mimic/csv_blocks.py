@@ -3,13 +3,14 @@
 The dialect is fixed. One thread inflates the next block while Polars parses the last.
 """
 
-import zlib
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from gzip import BadGzipFile
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, cast
 
 import numpy as np
 import polars as pl
@@ -19,12 +20,14 @@ from icurisk.errors import InputError
 
 Kind = Literal["id", "number", "time", "text"]
 
-BLOCK_BYTES = 2**24
+# Blocks fit the processor's cache, and are joined into parts that are worth a call to Polars.
+BLOCK_BYTES, PART_BYTES = 2**21, 2**23
 BATCH_ROWS = 2**19
 MAX_ROW_BYTES = 2**20
 
+_BLOCKS_AHEAD = 8
 _AGAIN = "Download or copy the file again."
-_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error)
+_DAMAGE = (EOFError, BadGzipFile, cast("type[Exception]", isal_zlib.error))
 _EXPECTED = {"id": "an id", "number": "a number", "time": "a time such as 2130-02-04 16:00:00"}
 
 
@@ -34,6 +37,8 @@ class Table:
 
     path: Path
     columns: Mapping[str, Kind]
+    sieve: bool
+    """Whether to drop unwanted rows before parsing. It changes only the speed."""
 
     def check(self) -> None:
         header = header_of(self.path)
@@ -67,9 +72,10 @@ class Table:
         )
         nothing = pl.DataFrame(schema=schema).select(*self.columns)
         waiting, rows = [nothing], 0
-        for block in _ahead(_blocks(self.path, advance)):
+        blocks = self._sifted(_ahead(_blocks(self.path, advance)), items)
+        for part in _whole_rows(self.path, blocks):
             try:
-                scan = pl.scan_csv(block, has_header=False, schema=schema)
+                scan = pl.scan_csv(part, has_header=False, schema=schema)
                 waiting.append(scan.select(*self.columns).filter(wanted).collect())
             except pl.exceptions.PolarsError as error:
                 cause = str(error).splitlines()[0][:120]
@@ -79,6 +85,13 @@ class Table:
                 yield self._interpreted(pl.concat(waiting))
                 waiting, rows = [nothing], 0
         yield self._interpreted(pl.concat(waiting))
+
+    def _sifted(self, blocks: Iterator[bytes], items: list[int] | None) -> Iterator[bytes]:
+        if items is None or not self.sieve:
+            return blocks
+        from icurisk.sources.mimic.sieve import sifted
+
+        return _ahead(sifted(blocks, header_of(self.path).index("itemid"), items))
 
     def _interpreted(self, texts: pl.DataFrame) -> pl.DataFrame:
         kinds = {name: kind for name, kind in self.columns.items() if name != "itemid"}
@@ -130,44 +143,56 @@ def header_of(path: Path) -> list[str]:
 
 
 def _blocks(path: Path, advance: Callable[[float], None]) -> Iterator[bytes]:
-    """Whole rows. A quoted field may hold a line end, so a block ends only outside quotes."""
+    """The text under the header, cut anywhere."""
     with _opened(path) as (stored, text):
-        block, position = text.readline(MAX_ROW_BYTES), 0
-        while start := text.read(BLOCK_BYTES):
-            quotes = np.count_nonzero(np.frombuffer(start, np.uint8) == ord('"'))
-            block = start + _rest_of_row(path, text, inside_quotes=bool(quotes % 2))
+        last, position = text.readline(MAX_ROW_BYTES), 0
+        while block := text.read(BLOCK_BYTES):
             advance(stored.tell() - position)
-            position = stored.tell()
-            if text is stored and not block.endswith(b"\n"):
-                break
+            last, position = block, stored.tell()
             yield block
         # A gzip file has its checksum to show that it is whole. A plain one has only this.
-        if text is stored and not block.endswith(b"\n"):
+        if text is stored and not last.endswith(b"\n"):
             raise InputError(
                 f"{path}: is cut short inside its last row. {_AGAIN} "
                 "If that row is whole, end it with a line break."
             )
 
 
-def _rest_of_row(path: Path, text: IO[bytes], inside_quotes: bool) -> bytes:
-    rest = bytearray()
-    while line := text.readline(MAX_ROW_BYTES):
-        rest += line
-        inside_quotes ^= bool(line.count(b'"') % 2)
-        if len(rest) >= MAX_ROW_BYTES:
+def _ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, blocks, None) for _ in range(_BLOCKS_AHEAD))
+        while (block := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, blocks, None))
+            yield block
+
+
+def _whole_rows(path: Path, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The text in parts that end with a row. A quoted field may hold a line end."""
+    waiting, size = [], 0
+    for block in blocks:
+        waiting.append(block)
+        size += len(block)
+        if size < PART_BYTES:
+            continue
+        text = b"".join(waiting)
+        end = text.rfind(b"\n") + 1
+        quotes = _quotes(text) - text.count(b'"', end)
+        while quotes % 2 and size - end <= MAX_ROW_BYTES:
+            end, later = text.rfind(b"\n", 0, end - 1) + 1, end
+            quotes -= text.count(b'"', end, later)
+        if size - end > MAX_ROW_BYTES:
             raise InputError(
                 f"{path}: has an unclosed quote or a row of over {MAX_ROW_BYTES >> 20} MB. {_AGAIN}"
             )
-        if not inside_quotes:
-            break
-    if inside_quotes:
+        if end:
+            yield text[:end]
+        waiting, size = [text[end:]], size - end
+    text = b"".join(waiting)
+    if _quotes(text) % 2:
         raise InputError(f"{path}: is cut short or damaged: a quote is never closed. {_AGAIN}")
-    return bytes(rest)
+    if text:
+        yield text
 
 
-def _ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = reader.submit(next, blocks, None)
-            yield block
+def _quotes(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0

@@ -13,6 +13,9 @@ DESCRIPTIONS = (
 )
 """Columns of `admissions` by which results can be broken down. Each version has most of them."""
 
+# Compiling the sieve takes a second, which smaller chart files would not win back.
+SIEVED_FILE_BYTES = 2**27
+
 _TEXTS = (
     *("gender", "admission_type", "first_careunit", "curr_service", "icd9_code", "icd_code"),
     *("label", "value", "flag", "comments", "rateuom", "statusdescription", *DESCRIPTIONS),
@@ -50,12 +53,13 @@ _OWN = {
 def tables_of(database: Database) -> dict[str, Table]:
     """Every table, checked for its columns before any long read begins."""
     tables = {}
+    sieve = database.files["chartevents"].stat().st_size >= SIEVED_FILE_BYTES
     for table, path in database.files.items():
         listed = f"{_SHARED[table]} {_OWN[database.layout].get(table, '')}"
         names = listed.replace("STAY", database.stay_key).split()
         if table == "admissions":
             names += [name for name in header_of(path) if name in DESCRIPTIONS]
-        tables[table] = Table(path, {name: _kind(table, name) for name in names})
+        tables[table] = Table(path, {name: _kind(table, name) for name in names}, sieve)
         tables[table].check()
     return tables
 

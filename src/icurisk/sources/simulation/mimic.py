@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -43,11 +44,12 @@ _VALUE = pl.col("value")
 def write_mimic_iii(cohorts: Iterable[Cohort], folder: Path) -> None:
     """Write a batch at a time. A patient's stays must lie in one batch."""
     with ExitStack() as stack:
-        files = {}
+        files: dict[str, IO[bytes]] = {}
         for table, columns in _COLUMNS.items():
             stored = stack.enter_context((folder / f"{table}.csv.gz").open("wb"))
             # Without a time in the header, one seed gives the same bytes.
-            files[table] = stack.enter_context(igzip.IGzipFile("", "wb", 1, stored, mtime=0))
+            packed = igzip.IGzipFile("", "wb", 1, stored, mtime=0)  # type: ignore[no-untyped-call]
+            files[table] = stack.enter_context(packed)  # type: ignore[arg-type]
             files[table].write(f"ROW_ID,{columns.upper().replace(' ', ',')}\n".encode())
         written = dict.fromkeys(_COLUMNS, 0)
         for table, rows in _tables(cohorts):
