@@ -75,3 +75,9 @@ def test_the_bootstrap_is_refused_for_flexible_models_before_they_train(tmp_path
     with pytest.raises(UsageError, match="as flexible as boosting"):
         trained(registry(), model="boosting", split="bootstrap", out=tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_the_bootstrap_is_refused_for_a_regression_on_many_features(simulated_sets):
+    options = {"model": "logistic", "set": "steinmeyer", "split": "bootstrap"}
+    with pytest.raises(UsageError, match="as flexible as logistic on"):
+        icurisk.train(simulated_sets / "set-a.tar.gz", report=True, **options)

@@ -20,7 +20,7 @@ from icurisk.validation.subject import describe_model
 def check_validation(recipe: Recipe, data: Dataset, spec: Spec) -> None:
     """Raise now, before any training, what `validate_training` would raise about the options."""
     if spec.split == "bootstrap":
-        check_bootstrap(recipe)
+        check_bootstrap(recipe, data)
     plan_splits(data, _holding_out(spec))
     groupings(data, spec)
     find_incumbent(data, spec)

@@ -7,6 +7,7 @@ import numpy as np
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.classifier import is_wide
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import parallel_map
@@ -19,11 +20,12 @@ from icurisk.validation.resampling import refitted_risks
 SAMPLES = 100
 
 
-def check_bootstrap(recipe: Recipe) -> None:
-    if not recipe.regression:
+def check_bootstrap(recipe: Recipe, data: Dataset) -> None:
+    columns = data.features.columns
+    if not recipe.regression or is_wide(columns):
         raise UsageError(
-            f"--split bootstrap understates the optimism of a model as flexible as {recipe.name}. "
-            "Use --split folds, or a regression model such as logistic or gam."
+            f"--split bootstrap understates the optimism of a model as flexible as {recipe.name} "
+            f"on {len(columns):,} features. Use --split folds, or a regression on few features."
         )
 
 
@@ -34,7 +36,7 @@ def bootstrap_optimism(
 
     A corrected interval is the apparent one, moved by the optimism.
     """
-    check_bootstrap(recipe)
+    check_bootstrap(recipe, data)
     died, patients = data.died, data.patients
     every = np.arange(len(died))
 

@@ -130,7 +130,7 @@ def _required(data: Dataset, field: str, split: str, option: str) -> pl.Series:
 
 
 def _check_training(died: Ints, patients: Ints, where: str) -> None:
-    from icurisk.models.training import INNER_FOLDS  # Brings scikit-learn with it.
+    from icurisk.models.blend import INNER_FOLDS  # Brings scikit-learn with it.
 
     deaths = len(np.unique(patients[died == 1]))
     survivors = len(np.unique(patients)) - deaths
