@@ -146,7 +146,7 @@ def _source(flow: Mapping[str, Any]) -> str:
 
 
 def _eligibility(flow: Mapping[str, Any]) -> str:
-    excluded = "; ".join(f"{count:,} {reason}" for reason, count in flow["excluded"].items())
+    excluded = "; ".join(f"{reason}: {count:,}" for reason, count in flow["excluded"].items())
     if not excluded:
         return f"All {flow['read']:,} ICU stays were eligible."
     lost = flow["read"] - flow["stays"]
@@ -162,9 +162,8 @@ def _participants(flow: Mapping[str, Any]) -> str:
 
 def _cleaning(flow: Mapping[str, Any]) -> str:
     unread, dropped = (sum(flow[key].values()) for key in ("unread", "dropped"))
-    if not unread + dropped:
-        return "No value was removed."
-    return f"Cleaning removed {counted(dropped, 'value')}, and {unread:,} could not be read."
+    removed = counted(dropped, "value") if dropped else "no value"
+    return f"Cleaning removed {removed}" + (f"; {unread:,} could not be read." if unread else ".")
 
 
 def _model(subject: Mapping[str, Any]) -> str:
@@ -176,7 +175,7 @@ def _predictors(subject: Mapping[str, Any]) -> str:
     window = f", up to hour {subject['hours']:g} of the ICU stay" if subject["hours"] else ""
     variables = listing(subject["variables"], most=25)
     return (
-        f"It drew on {counted(subject['features'], 'candidate feature')}: "
+        f"The model drew on {counted(subject['features'], 'candidate feature')}: "
         f"{_FEATURE_SETS[subject['feature_set']]}{window} ({variables})."
     )
 
