@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
 from icurisk.arrays import Floats, Ints
-from icurisk.models.calibration import balanced_threshold, blend_weights
+from icurisk.models.calibration import balanced_threshold, blend_weights, log_probabilities
 from icurisk.parallel import parallel_map
 from icurisk.stored import stored
 
@@ -80,6 +80,10 @@ class Blend(BaseEstimator):
         self.weights_, self.intercept_ = (
             blend_weights(logits, outcomes) if self.calibrate or graded else (np.ones(1), 0.0)
         )
+        self.bend_: tuple[Floats, float] | None = None
+        # Grades stop short of 0 and 1, so a straight line would overstate both ends of the risk.
+        if graded and severity is not None:
+            self.bend_ = blend_weights(log_probabilities(self._joined(logits)), outcomes)
         self.threshold_ = balanced_threshold(expit(self._joined(logits)), outcomes)
         return self
 
@@ -90,6 +94,9 @@ class Blend(BaseEstimator):
 
     def _joined(self, logits: Floats) -> Floats:
         joined: Floats = (logits * self.weights_).sum(axis=1) + self.intercept_
+        if self.bend_ is not None:
+            weights, intercept = self.bend_
+            joined = (log_probabilities(joined) * weights).sum(axis=1) + intercept
         return joined
 
 

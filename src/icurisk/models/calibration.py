@@ -33,6 +33,14 @@ def blend_weights(logits: Floats, died: Ints) -> tuple[Floats, float]:
     return best[:-1], float(best[-1])
 
 
+def log_probabilities(logit: Floats) -> Floats:
+    """The columns of beta calibration (Kull et al. 2017): log p and -log(1 - p).
+
+    They add up to the logit, so unequal weights bend it, and can never reorder it.
+    """
+    return np.column_stack([-np.logaddexp(0, -logit), np.logaddexp(0, logit)])
+
+
 def balanced_threshold(risks: Floats, died: Ints) -> float:
     """The risk at which sensitivity equals precision: where alerts are as many as deaths."""
     distinct, counts = np.unique(risks, return_counts=True)

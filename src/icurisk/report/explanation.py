@@ -98,20 +98,21 @@ def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
 
 
 def _described(entry: Entry) -> str:
-    def text(value: Any) -> str:
-        return (
-            "none" if value is None else value if isinstance(value, str) else number(value, ".4g")
-        )
-
     unit = f" {entry['unit']}".rstrip()
     if not entry["measured"]:
         return "not recorded"
     if "value" in entry:
-        return f"{text(entry['value'])}{unit}; typically {text(entry['typical'])}"
+        return f"{_text(entry['value'])}{unit}; typically {_text(entry['typical'])}"
     values = entry["values"]
     if len(set(values)) > 1:
-        return f"{text(min(values))} to {text(max(values))}{unit}; last {text(values[-1])}"
-    return f"{text(values[0])}{unit}" if values else ""
+        return f"{_text(min(values))} to {_text(max(values))}{unit}; last {_text(values[-1])}"
+    return f"{_text(values[0])}{unit}" if values else ""
+
+
+def _text(value: float | str | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or "not recorded"
+    return number(value, ",.0f" if abs(value) >= 100 else ".3g")
 
 
 def _draw_steps(start: float, steps: Sequence[tuple[str, float]], canvas: "Canvas") -> None:

@@ -63,7 +63,7 @@ def summarise(
 def _layout(
     signals: tuple[Signal, ...], look_back: bool
 ) -> tuple[tuple[Column, ...], dict[tuple[Kind, str], Ints]]:
-    """The columns, and for each summary its signals' positions in their kind, and their columns'."""
+    """The columns, and for each summary where its signals stand in their kind and among these."""
     columns: list[Column] = []
     places: dict[tuple[Kind, str], list[tuple[int, int]]] = {}
     for kind, summaries in SUMMARIES.items():

@@ -1,4 +1,4 @@
-"""Notes on stays whose risk deserves less trust: little data, or values that the model never saw."""
+"""Notes on stays whose risk deserves less trust: little data, or values the model never saw."""
 
 import numpy as np
 
@@ -23,9 +23,10 @@ def unusual_notes(model: RiskModel, data: Dataset) -> dict[int, list[str]]:
 
 def _sparse(model: RiskModel, variables: Variables, values: Floats) -> dict[int, str]:
     """Stays that have under half of the variables which most training stays had."""
-    usual = np.flatnonzero(model.profile.missing < 0.5)
-    belongs = variables.of_column[usual, None] == np.unique(variables.of_column[usual])
-    # Counts are never missing, so a variable is present only if most of its columns are.
+    common, of_column = model.profile.missing < 0.5, variables.of_column
+    # Counts are never missing, so a variable is present only where most of its columns are.
+    usual = np.flatnonzero(common & (np.bincount(of_column, common - 0.5) > 0)[of_column])
+    belongs = of_column[usual, None] == np.unique(of_column[usual])
     filled = (~np.isnan(values[:, usual])).astype(np.float32) @ belongs.astype(np.float32)
     present, wanted = (2 * filled > belongs.sum(axis=0)).sum(axis=1), belongs.shape[1]
     return {

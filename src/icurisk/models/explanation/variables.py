@@ -9,6 +9,8 @@ from icurisk.feature_sets.rich.signals import Signal, signal
 from icurisk.models.profile import QUANTILES
 from icurisk.models.risk_model import RiskModel
 
+_LABELS = {"ICUType": "Type of ICU", "AdmissionType": "Type of admission"}
+
 
 @dataclass(frozen=True)
 class Variables:
@@ -26,7 +28,9 @@ class Variables:
     def described(self, position: int) -> Signal:
         """Its label, unit and normal range. A table's column has only the user's name for it."""
         name = self.names[position]
-        return Signal(name, "lab", name) if self.from_table else signal(name)
+        if self.from_table:
+            return Signal(name, "lab", name)
+        return Signal(name, "lab", _LABELS[name]) if name in _LABELS else signal(name)
 
     def columns(self, position: int) -> Ints:
         return np.flatnonzero(self.of_column == position)
