@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from icurisk.errors import listing
 from icurisk.report.model.selection import score_curve
-from icurisk.report.page import Figure, Section, Table, Text
+from icurisk.report.page import Block, Figure, Section, Table, Text
 from icurisk.report.style import BLUE
 
 if TYPE_CHECKING:
@@ -61,7 +61,10 @@ def mimic_rankings(results: Results) -> list[Section]:
         "stands at the rank of its best feature, and a dash marks one that this data lacks."
     )
     labs = f"{_selected(results['extra_labs'])} of the paper's twelve extra labs are in the {top}."
+    candidates = max(case["candidates"] for case in results["results"])
     engineered = (
+        f"They bring the features to {candidates:,} (the paper: "
+        f"{counts['mimic_features_engineered']}). "
         f"With the current admission's diagnoses, {_selected(results['engineered'])} of the "
         f"{len(results['engineered'])} engineered features reach the {top}; the paper has "
         f"{counts['engineered_in_mimic_top']}."
@@ -73,12 +76,12 @@ def mimic_rankings(results: Results) -> list[Section]:
                 Text(variables),
                 score_curve(chi2),
                 _statistics_figure(results["statistics"], top),
-                _rank_table("challenge-top", overlap, results["challenge_top"]),
-                _rank_table("extra-labs", labs, results["extra_labs"]),
+                *_rank_blocks("challenge-top", overlap, results["challenge_top"]),
+                *_rank_blocks("extra-labs", labs, results["extra_labs"]),
             ],
         ),
         Section(
-            "Engineered features", [_rank_table("engineered", engineered, results["engineered"])]
+            "Engineered features", _rank_blocks("engineered", engineered, results["engineered"])
         ),
     ]
 
@@ -87,14 +90,15 @@ def _selected(rows: Sequence[Results]) -> int:
     return sum(row["selected"] for row in rows)
 
 
-def _rank_table(name: str, caption: str, rows: Sequence[Results]) -> Table:
+def _rank_blocks(name: str, text: str, rows: Sequence[Results]) -> list[Block]:
     headings = {
         "name": "Feature",
         "rank": "Rank by chi-square",
         "selected": "Selected",
         "published_order": "Order in the paper",
     }
-    return Table(name, caption, [{headings[k]: v for k, v in row.items()} for row in rows])
+    headed = [{headings[key]: value for key, value in row.items()} for row in rows]
+    return [Text(text), Table(name, "Ranks among all features, on the training stays.", headed)]
 
 
 def _statistics_figure(counts: Mapping[str, int], top: str) -> Figure:

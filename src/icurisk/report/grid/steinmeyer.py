@@ -38,11 +38,12 @@ def steinmeyer_page(results: Results) -> Page:
     theirs = {name: number(value) for name, value in first["published"].items()}
     verdicts = [row["verdict"] for row in results["conclusions"]]
     summary = [
-        f"{first['case']}: accuracy {ours['accuracy']}, sensitivity {ours['sensitivity']} and "
+        f"{first['case']}{' features' * on_mimic}: accuracy {ours['accuracy']}, "
+        f"sensitivity {ours['sensitivity']} and "
         f"balanced accuracy {ours['balanced_accuracy']}, where the paper has {theirs['accuracy']}, "
         f"{theirs['sensitivity']} and {theirs['balanced_accuracy']}.",
         f"The paper's AUROC is that balanced accuracy; the true AUROC is {ours['auroc']}. The raw "
-        f"output is no risk: it averages {ours['mean_output']} at a death rate of "
+        f"output averages {ours['mean_output']} at a death rate of "
         f"{ours['death_rate']}.",
         f"Of {len(verdicts)} of the paper's conclusions, {verdicts.count('held')} held, "
         f"{verdicts.count('did not hold')} did not, and {verdicts.count('not confirmed')} could "

@@ -60,8 +60,9 @@ def on_mimic(cohort: Cohort, spec: Spec) -> dict[str, Any]:
         "published": {"counts": PUBLISHED.counts, "lists": PUBLISHED.lists},
         "results": [
             {
-                "case": (f"Top {top}" if size == "top" else f"All {fold.train.shape[1]}") + suffix,
+                "case": (f"Top {top}" if size == "top" else "All") + suffix,
                 **sizes(fold),
+                "candidates": fold.train.shape[1],
                 "current_diagnoses": fold is current,
                 "metrics": protocol.scores(fold, features=top if size == "top" else "all"),
                 "published": PUBLISHED.results.get(key.format(size)),

@@ -16,6 +16,12 @@ from icurisk.validation.splits import Split
 
 Scores = dict[str, float | None]
 
+METRICS = (
+    *("minimum_score", "accuracy", "sensitivity", "specificity", "precision"),
+    *("balanced_accuracy", "auroc", "brier", "mean_output", "death_rate"),
+)
+RECORDED = (*METRICS, "cpu_seconds")
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -64,7 +70,7 @@ def run_experiment(fold: Fold, setting: Setting, seed: int) -> Scores:
     started = time.process_time()
     ensemble = setting.ensemble(seed, n_jobs=1).fit(fold.train, fold.train_died)
     scores = vote_scores(fold.test_died, ensemble.decision_function(fold.test))
-    return scores | {"cpu_seconds": time.process_time() - started}
+    return {name: scores[name] for name in METRICS} | {"cpu_seconds": time.process_time() - started}
 
 
 def vote_scores(died: Ints, logits: Floats) -> Scores:

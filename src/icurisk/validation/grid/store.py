@@ -8,7 +8,7 @@ from typing import Any
 
 from icurisk.errors import InputError
 from icurisk.files import write_text
-from icurisk.validation.grid.experiment import Scores
+from icurisk.validation.grid.experiment import RECORDED, Scores
 
 STORE = "experiments.jsonl"
 FORMAT_VERSION = 1
@@ -74,7 +74,7 @@ def read_store(path: Path) -> tuple[dict[str, Any], dict[Key, Scores], int]:
             number += 1
             record = json.loads(line)
             key = record.pop("setting"), record.pop("split")
-            results[key] = {k: None if v is None else float(v) for k, v in record.items()}
+            results[key] = {n: None if record[n] is None else float(record[n]) for n in RECORDED}
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -8,13 +8,9 @@ import polars as pl
 from icurisk.arrays import Floats
 from icurisk.validation.grid.conclusions import grid_conclusions
 from icurisk.validation.grid.definition import Grid, given_values
+from icurisk.validation.grid.experiment import METRICS, RECORDED
 from icurisk.validation.grid.noise import all_at_once, over_splits
 from icurisk.validation.grid.search import Search, ranked
-
-METRICS = (
-    *("minimum_score", "accuracy", "sensitivity", "specificity", "precision"),
-    *("balanced_accuracy", "auroc", "brier", "mean_output", "death_rate"),
-)
 
 
 def experiment_table(done: Search) -> pl.DataFrame:
@@ -23,7 +19,7 @@ def experiment_table(done: Search) -> pl.DataFrame:
     rows = [
         {"setting": number, "split": split}
         | {axis: str(getattr(grid.settings[number], axis)) for axis in grid.axes}
-        | {name: scores[name] for name in (*METRICS, "cpu_seconds")}
+        | {name: scores[name] for name in RECORDED}
         for (number, split), scores in sorted(done.results.items())
     ]
     return pl.DataFrame(rows, schema_overrides=dict.fromkeys(METRICS, pl.Float64))

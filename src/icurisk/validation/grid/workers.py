@@ -1,7 +1,8 @@
 """Where experiments run: a process for each core of this machine, or a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +35,10 @@ def local_workers(jobs: int | None) -> Iterator[Workers]:
     count = effective_n_jobs(jobs or -1)
     executor = get_reusable_executor(count, env=_ONE_THREAD)
     try:
-        yield Workers(executor, 4 * count)
+        with warnings.catch_warnings():
+            # An idle or grown worker retires between experiments, and is replaced at no loss.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield Workers(executor, 4 * count)
     except BaseException as error:
         executor.shutdown(kill_workers=True)
         if isinstance(error, BrokenExecutor):
@@ -49,7 +53,6 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise UsageError("--scheduler needs Dask: pip install 'icurisk[cluster]'.") from error
-    from concurrent.futures import CancelledError
 
     try:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
