@@ -19,6 +19,7 @@ class Folder:
         self.path = path
 
     def write(self, *events, stays=STAYS, header=EVENTS_HEADER, mapping=None):
+        events = events or ("HR,80,",)
         short = header == EVENTS_HEADER
         rows = [f"a,2024-03-01 11:00,{e}" if short and e.count(",") == 2 else e for e in events]
         texts = {"stays.csv": stays, "events.csv": header + "".join(f"{row}\n" for row in rows)}

@@ -77,7 +77,10 @@ def test_without_a_time_of_export_it_is_observed_until_its_last_event(export):
 
 def test_deaths_with_a_time_a_day_or_neither(export):
     ends = ["2024-03-01 09:00", "2024-03-02 16:00", "2024-03-03", ""]
-    rows = [f"{n},2024-03-01 10:00,2024-03-03 15:00,1,{end}\n" for n, end in enumerate(ends)]
+    rows = [
+        f"{n},2024-03-01 10:00,2024-03-03 15:00,1,{end}\n"
+        for n, end in zip("abcd", ends, strict=True)
+    ]
     cohort = export.read(stays="stay_id,admitted_at,discharged_at,died,died_at\n" + "".join(rows))
     assert reasons(cohort) == ["died before ICU admission", "died within 48 hours", None, None]
     assert cohort.stays["died"].all(ignore_nulls=False)
@@ -93,6 +96,11 @@ def test_times_since_admission_need_no_dates(export, header, time):
         stays="stay_id,icu_days\na,3\n",
     )
     assert (cohort.events["hours"].item(), cohort.stays["hours_observed"].item()) == (1.5, 72)
+
+
+def test_ids_match_as_pandas_writes_them(export):
+    cohort = export.read("7.0,2024-03-01 11:00,HR,80,", stays=TIMES + "7,2024-03-01 10:00,\n")
+    assert cohort.events.height == 1
 
 
 def test_any_column_or_the_option_settles_day_and_month(export):

@@ -75,6 +75,7 @@ def test_one_slip_is_left_for_cleaning_to_count(export):
         (["S,140,"], 'S = { variable = "Sodum" }', "Did you mean 'Na'"),
         (["S,140,"], 'S = { variable = "Na", units = "mmol/L" }', "no such key"),
         (["GCS,10T,"] * 5, "", "'10T' is not a number, like many values of GCS"),
+        ([",80,"], "", "holds no event that can be read .1 events without a variable"),
         (["x,2024-03-01 11:00,HR,80,"], "", "row 2, column 'stay_id': 'x' is not a stay"),
     ],
 )

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import random
+import re
 from contextlib import suppress
 
 import pytest
@@ -62,7 +63,8 @@ def test_the_sieve_drops_only_rows_of_other_items():
 
 def test_a_table_as_pandas_or_windows_saves_it_again(charted):
     def resaved(text):
-        return b"\xef\xbb\xbf" + text.lower().replace(b",100,", b",100.0,").replace(b"\n", b"\r\n")
+        text = re.sub(rb"(-\d\d) (\d\d:)", rb"\1T\2", text.lower())
+        return b"\xef\xbb\xbf" + text.replace(b",100,", b",100.0,").replace(b"\n", b"\r\n")
 
     unpack(charted, "chartevents", resaved)
     assert read(charted).events["value"].to_list() == list(range(60, 100))

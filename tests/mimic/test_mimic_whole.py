@@ -88,7 +88,7 @@ def test_a_challenge_model_predicts_on_mimic_and_the_reverse(
     model = icurisk.train(demo, model="logistic").model
     back = icurisk.predict(model, simulated_sets / "set-b.tar.gz")
     assert back.table["risk"].count() == 500
-    assert "SpO2" in " ".join(back.notices) or "more" in " ".join(back.notices)
+    assert "lack" in " ".join(back.notices)
 
 
 def test_a_simulated_database_reads_back_as_it_was_drawn(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from icurisk.clinical.dictionary import variables
-from icurisk.errors import InputError
+from icurisk.errors import InputError, listing
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
@@ -69,7 +69,7 @@ def readings_by_variable(events: Columns) -> Iterator[Readings]:
 
 
 def _one_spelling(distinct: Cells) -> pl.Series:
-    name = pl.col("name").str.replace_all(r"\s+", " ")
+    name = pl.col("name").str.normalize("NFC").str.replace_all(r"\s+", " ")
     spellings = distinct.text().to_frame("name").select(name)
     return spellings.select(name.min().over(name.str.to_lowercase())).to_series()
 
@@ -104,6 +104,12 @@ def read_events(
         else:
             unread["events that the mapping leaves out"] += len(readings.rows)
     unread["events without a variable"] += places.height - named
+    if not any(rows.height for rows in found):
+        counts = listing(f"{count:,} {reason}" for reason, count in (+unread).items())
+        raise InputError(
+            f"{events.sheet.name}: holds no event that can be read ({counts or 'no rows'}). "
+            "Check the export and its mapping."
+        )
     return pl.concat(found)
 
 
@@ -114,7 +120,14 @@ def _placed(events: Columns, needed: pl.Series, reason: str, unread: Counter[str
 
 def _stay_rows(ids: Cells, stay_ids: pl.Series) -> pl.Series:
     rows = pl.int_range(len(stay_ids), dtype=pl.UInt32, eager=True)
-    found = ids.by_distinct(lambda d: d.identifiers().replace_strict(stay_ids, rows, default=None))
+
+    def matched(distinct: Cells) -> pl.Series:
+        # pandas writes 101.0 in a column that has gaps.
+        written = distinct.identifiers()
+        whole = written.str.strip_suffix(".0").replace_strict(stay_ids, rows, default=None)
+        return written.replace_strict(stay_ids, rows, default=None).fill_null(whole)
+
+    found = ids.by_distinct(matched)
     if not found.count():
         ids.fault(
             found.is_null(),

@@ -1,5 +1,6 @@
 """One variable of an export: what it is, which unit it is in, and its values in ours."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,7 +28,7 @@ _MOST_WORDS, _MOST_WORD_SHARE = 4, 0.1
 
 def folded(spelling: str) -> str:
     """Without case, but with its signs: `Lymph %` is not `Lymph #`."""
-    return " ".join(spelling.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
 
 
 def recoded(cells: Cells, codes: Mapping[str, str] | None) -> Cells:

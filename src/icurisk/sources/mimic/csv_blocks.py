@@ -108,9 +108,11 @@ class Table:
 
 
 def _time(text: pl.Expr) -> pl.Expr:
-    # Dates of birth and death may come without a time of day.
-    whole = pl.when(text.str.len_bytes() == len("2130-02-04")).then(text + " 00:00:00")
-    return whole.otherwise(text).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+    """Dates of birth and death may lack a time of day, and a table saved anew may have ISO's T."""
+    usual = text.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+    other = pl.when(usual.is_null()).then(text).str
+    forms = ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f")
+    return pl.coalesce(usual, *(other.to_datetime(f, time_unit="us", strict=False) for f in forms))
 
 
 _READERS: dict[Kind, Callable[[pl.Expr], pl.Expr]] = {
