@@ -4,6 +4,8 @@ import numpy as np
 
 from icurisk.arrays import Floats, Ints
 
+GRADED = "an outcome graded by length of stay and later survival where the source has them"
+
 _USUAL_DAYS = 10.0
 
 

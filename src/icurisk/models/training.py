@@ -9,6 +9,7 @@ from icurisk.arrays import Ints
 from icurisk.errors import UsageError, suggestion
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset, build_dataset
+from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.models.blend import INNER_FOLDS, Blend
 from icurisk.models.folds import fold_numbers
 from icurisk.models.profile import profile_of
@@ -20,14 +21,14 @@ from icurisk.models.severity import severity_of
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 
-# What a model must remember in order to read a new table as it read its training table. Other
-# layouts describe themselves, and one hospital's mapping must never override another's.
 _READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "score", "variables")
 
 
 def training_data(cohort: Cohort, recipe: Recipe, spec: Spec) -> Dataset:
     """The stays and features on which this recipe learns."""
-    return build_dataset(cohort, choose_set(cohort, spec.set, recipe.feature_set), spec).labelled()
+    data = build_dataset(cohort, choose_set(cohort, spec.set, recipe.feature_set), spec).labelled()
+    refuse_leaks(data, spec)
+    return data
 
 
 def settings_for(recipe: Recipe, spec: Spec) -> dict[str, Any]:
@@ -66,7 +67,6 @@ def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = Non
 def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
     blend = fit_blend(recipe, data, spec)
     folds = fold_numbers(data.died, data.patients, INNER_FOLDS, spec.seed)
-    remembered = _READING_OPTIONS if data.cohort.layout == "table" else ()
     return RiskModel(
         name=recipe.name,
         settings=settings_for(recipe, spec),
@@ -74,10 +74,24 @@ def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
         hours=data.hours,
         columns=data.features.columns,
         inputs=data.features.inputs,
-        reading={name: value for name, value in spec.given().items() if name in remembered},
+        reading=_reading(data, spec),
         blend=blend,
         threshold=blend.threshold_,
         training=data.flow() | {"seed": spec.seed, "icurisk": __version__},
         profile=profile_of(data),
         seen=SeenRows.of(data.features.values, folds),
     )
+
+
+def _reading(data: Dataset, spec: Spec) -> dict[str, Any]:
+    """What a model must remember in order to read a new table as it read its training table.
+
+    Other layouts describe themselves, and one hospital's mapping must never override another's.
+    """
+    if data.cohort.layout != "table":
+        return {}
+    reading = {name: value for name, value in spec.given().items() if name in _READING_OPTIONS}
+    if data.feature_set.name == "table":
+        # A category stays one, even in a table where all its levels look like numbers.
+        reading["categorical"] = [c.name for c in data.features.columns if c.levels is not None]
+    return reading

@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from icurisk.errors import listing
-from icurisk.report.model.variables import short
 from icurisk.report.page import WIDE, Figure, Page, Section, Table, Text, Tile
+from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, RED
 from icurisk.report.tables import number
 
@@ -52,7 +52,7 @@ def explanation_page(found: Entry) -> Page:
 
 
 def _named(entry: Entry) -> str:
-    return str(entry["label"]) + ("" if entry["measured"] else " (not recorded)")
+    return shortened(entry["label"]) + ("" if entry["measured"] else " (not recorded)")
 
 
 def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
@@ -124,7 +124,7 @@ def _draw_steps(start: float, steps: Sequence[tuple[str, float]], canvas: "Canva
     axes.bar_label(bars, [number(size, "+.2f") for size in sizes], padding=3, fontsize=9)
     axes.axvline(start, color=GREY, linewidth=1, linestyle="--")
     axes.axvline(end, color=INK, linewidth=1)
-    axes.set_yticks(range(len(steps)), [short(label, 44) for label in labels])
+    axes.set_yticks(range(len(steps)), labels)
     axes.set(xlabel="Log odds of death", ylim=(len(steps) - 0.4, -0.6), xmargin=0.08)
     axes.grid(visible=False, axis="y")
 
@@ -153,7 +153,7 @@ def _draw_courses(entries: Sequence[Entry], hours: float, canvas: "Canvas") -> N
             axes.axhspan(*entry["normal"], color="#009e73", alpha=0.14, linewidth=3)
         colour = _colour(entry["contribution"])
         axes.plot(entry["hours"], entry["values"], "o-", color=colour, markersize=3, linewidth=1)
-        axes.set_title(f"{short(entry['label'], 26)}  {number(entry['contribution'], '+.2f')}")
+        axes.set_title(f"{shortened(entry['label'])}  {number(entry['contribution'], '+.2f')}")
         axes.set(xlim=(-0.02 * hours, 1.02 * hours), ylabel=entry["unit"])
     for axes in panels.flat[len(entries) :]:
         axes.remove()

@@ -5,6 +5,7 @@ from icurisk.models.boosting import BoostedTrees
 from icurisk.models.classifier import column_roles
 from icurisk.models.ensemble import unlike_learners
 from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.severity import GRADED
 
 
 def _ensemble(design: Design) -> dict[str, Learner]:
@@ -21,10 +22,16 @@ RECIPES = (
     Recipe(
         "ensemble",
         "a blend of gradient-boosted trees and a ridge logistic regression with interactions "
-        "between principal components",
+        f"between principal components, which learn {GRADED}",
         "rich",
         _ensemble,
         defaults={"effort": 1.0},
     ),
-    Recipe("boosting", "gradient-boosted trees", "rich", _boosting, defaults={"effort": 1.0}),
+    Recipe(
+        "boosting",
+        f"gradient-boosted trees, which learn {GRADED}",
+        "rich",
+        _boosting,
+        defaults={"effort": 1.0},
+    ),
 )

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from icurisk.report.page import WIDE, Figure, Section, Table, Text
+from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK
 
 if TYPE_CHECKING:
@@ -57,15 +58,10 @@ def section(details: Mapping[str, Any]) -> Section:
     )
 
 
-def short(label: str, width: int = 34) -> str:
-    """A user's name for a variable, cut to fit beside a plot."""
-    return label if len(label) <= width else f"{label[: width - 1]}…"
-
-
 def _draw_bars(entries: Sequence[Entry], canvas: "Canvas") -> None:
     axes = canvas.subplots()
     axes.barh(range(len(entries)), [entry["importance"] for entry in entries], color=BLUE)
-    axes.set_yticks(range(len(entries)), [short(entry["label"]) for entry in entries])
+    axes.set_yticks(range(len(entries)), [shortened(entry["label"]) for entry in entries])
     axes.set(xlabel="Mean absolute contribution to the log odds", ylim=(len(entries) - 0.4, -0.6))
     axes.grid(visible=False, axis="y")
 
@@ -74,7 +70,7 @@ def _draw_curves(entries: Sequence[Entry], canvas: "Canvas") -> None:
     rows = -(-len(entries) // _PANELS_A_ROW)
     panels = canvas.subplots(rows, _PANELS_A_ROW, sharey=True, squeeze=False)
     for axes, entry in zip(panels.flat, entries, strict=False):
-        axes.set_title(short(entry["label"], 24))
+        axes.set_title(shortened(entry["label"]), fontsize=9.5)
         _draw_curve(axes, entry["curve"])
     for axes in panels.flat[len(entries) :]:
         axes.remove()
@@ -91,12 +87,12 @@ def _draw_curve(axes: "Axes", curve: Entry) -> None:
     if curve["categorical"]:
         axes.vlines(range(len(points)), lows, highs, color=BLUE, alpha=0.4, linewidth=5)
         axes.plot(range(len(points)), effects, "o", markersize=4)
-        labels = [short(value, 15) for value in values]
+        labels = [shortened(value) for value in values]
         axes.set_xticks(range(len(points)), labels, rotation=25, ha="right", fontsize=8)
         axes.margins(x=0.2)
     else:
         axes.fill_between(values, lows, highs, color=BLUE, alpha=0.18, linewidth=0)
         axes.plot(values, effects, "o-", markersize=3)
-        axes.set_xlabel(short(curve["column"], 28), fontsize=9)
+        axes.set_xlabel(shortened(curve["column"]), fontsize=9)
     if curve["missing"]:
         axes.axhline(curve["missing"]["effect"], color=INK, linewidth=1, linestyle="--")
