@@ -42,10 +42,21 @@ EXAMPLES = {
     "admission type": ["Scheduled surgical", "emergency surgery", "medical", "medical", "medical"],
 }
 GIVITI_POINTS = {
-    "age": "age", "HR": "heart_rate", "BP": "systolic_pressure", "temp": "temperature",
-    "paFiIfVent": "oxygenation", "urine": "urine", "urea": "urea", "WBC": "white_cells",
-    "potassium": "K", "sodium": "sodium", "HCO3": "bicarbonate", "bili": "bilirubin",
-    "gcs": "gcs", "chronic": "chronic_disease", "adm": "admission_type",
+    "age": "age",
+    "HR": "heart_rate",
+    "BP": "systolic_pressure",
+    "temp": "temperature",
+    "paFiIfVent": "oxygenation",
+    "urine": "urine",
+    "urea": "urea",
+    "WBC": "white_cells",
+    "potassium": "K",
+    "sodium": "sodium",
+    "HCO3": "bicarbonate",
+    "bili": "bilirubin",
+    "gcs": "gcs",
+    "chronic": "chronic_disease",
+    "adm": "admission_type",
 }
 
 
@@ -105,7 +116,12 @@ def test_giviti_is_reproduced_from_its_points(real_data):
         ("saps2", "urine", {"urine_ml": [3200, 10], "urine_irrigant": [3000, 50]}, [11, 11]),
         ("saps2", "white_cells", {"WBC": ["<1", "1", ">20"]}, [12, 0, 3]),
         ("saps2", "oxygenation", {"PaO2_mmHg": [55], "FiO2": [0.55], "vent": [1]}, [9]),
-        ("saps2", "oxygenation", {"PaO2_mmHg": [55], "FiO2 (%)": [55], "CPAP": [1]}, [9]),
+        (
+            "saps2",
+            "oxygenation",
+            {"PaO2_mmHg": [55], "FiO2 (%)": [55], "vent": [0], "CPAP": [1]},
+            [9],
+        ),
         ("saps2", "oxygenation", {"PF (kPa)": [13.2, 13.3, 26.6], "vent": [1] * 3}, [11, 9, 6]),
         ("saps2", "oxygenation", {"PF (mmHg)": [90, 90, _], "vent": [0, _, 1]}, [0, _, _]),
         ("saps1", "urea", {"urea (mmol/L)": [3.4, 3.5, 7.4, 7.5]}, [1, 0, 0, 1]),

@@ -36,7 +36,7 @@ def test_a_partial_score_is_refused_in_training_and_at_prediction(registry):
     with pytest.raises(InputError, match=r"partial \(no admission_type\).*saps2-custom"):
         trained(partial, "saps2")
     for name in ("saps2", "saps2-custom"):
-        with pytest.raises(InputError, match="lacks admission_type.*too low"):
+        with pytest.raises(InputError, match=r"lacks admission_type.*too low"):
             icurisk.predict(trained(registry, name), partial)
 
 

@@ -106,6 +106,16 @@ def test_an_export_is_partial_for_what_it_never_charts():
     assert "heart_rate" not in result["flow"]["partial"]
 
 
+def test_an_export_gives_chronic_disease_as_a_column():
+    cohort = replace(
+        stay([(1, "HR", 80)], layout="export"),
+        diagnoses=None,
+        columns=pl.DataFrame({"chronic_disease": ["AIDS"], "admission_type": ["their code"]}),
+    )
+    row = icurisk.score("saps2", cohort).table.row(0, named=True)
+    assert (row["chronic_disease_points"], row["admission_type_points"]) == (17, 6)
+
+
 def test_another_window_gets_no_published_risk():
     cohort = simulate_cohort(20, layout="mimic-iii")[0]
     result = icurisk.score("saps2", cohort, hours=12)

@@ -20,9 +20,24 @@ def cells(*values, name="x", **notation):
 
 def test_numbers():
     written = {
-        "0": 0, "-6": -6, "−6": -6, "+2": 2, ".5": 0.5, "1e-3": 0.001, " 7 ": 7, "0,125": 0.125,
-        "36,5": 36.5, "1.234,5": 1234.5, "1,234.5": 1234.5, "1,234,567": 1234567,
-        "1 234,5": 1234.5, "1'234": 1234, "'12": 12, '="12"': 12, ">500": 500, "≤ 3": 3,
+        "0": 0,
+        "-6": -6,
+        "−6": -6,
+        "+2": 2,
+        ".5": 0.5,
+        "1e-3": 0.001,
+        " 7 ": 7,
+        "0,125": 0.125,
+        "36,5": 36.5,
+        "1.234,5": 1234.5,
+        "1,234.5": 1234.5,
+        "1,234,567": 1234567,
+        "1 234,5": 1234.5,
+        "1'234": 1234,
+        "'12": 12,
+        '="12"': 12,
+        ">500": 500,
+        "≤ 3": 3,
         **dict.fromkeys(["", "NA", "n/a", "NaN", "NULL", ".", "-", "#N/A"]),
     }
     assert read_numbers(cells(*written)).to_list() == list(written.values())
@@ -36,19 +51,19 @@ def test_a_value_under_a_limit_stays_under_it():
 
 @pytest.mark.parametrize("word", ["none", "inf", "12 mg", "1.2.3", "1 2", "5-7", "98%", "#DIV/0!"])
 def test_a_word_among_numbers_is_reported_with_its_row(word):
-    with pytest.raises(InputError, match="t.csv, row 3, column 'x'.* is not a number"):
+    with pytest.raises(InputError, match=r"t.csv, row 3, column 'x'.* is not a number"):
         read_predictor(cells("1", word, "2"), categorical=False)
 
 
 def test_many_words_still_do_not_turn_numbers_into_categories():
-    with pytest.raises(InputError, match="row 2.*'not done'.*--categorical"):
+    with pytest.raises(InputError, match=r"row 2.*'not done'.*--categorical"):
         read_predictor(cells(*["not done"] * 9, "2.5"), categorical=False)
     with pytest.raises(InputError, match="'72 kg' is a number with a unit"):
         read_predictor(cells("72 kg", "80.5 kg"), categorical=False)
 
 
 def test_a_comma_before_three_digits_goes_by_the_evidence():
-    with pytest.raises(InputError, match="'1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
         read_numbers(cells("1,234", "900"))
     assert read_numbers(cells("1,234", "0,5"))[0] == 1.234
     assert read_numbers(cells("1,234", "2,345.5"))[0] == 1234
@@ -79,7 +94,7 @@ def test_categories(written, categorical, read):
 
 
 def test_too_many_categories():
-    with pytest.raises(InputError, match="501 categories.*limit is 500"):
+    with pytest.raises(InputError, match=r"501 categories.*limit is 500"):
         read_predictor(cells(*(f"ward{n}" for n in range(MOST_LEVELS + 1))), categorical=False)
 
 
@@ -95,7 +110,7 @@ def test_outcomes(death, survival):
 
 
 def test_coded_outcomes_ask_which_is_death():
-    with pytest.raises(InputError, match="holds 1, 2. Say which means death with --died"):
+    with pytest.raises(InputError, match=r"holds 1, 2. Say which means death with --died"):
         read_outcome(cells("1", "2"), None)
     assert read_outcome(cells("1", "2", ""), "2").to_list() == [False, True, None]
     assert read_outcome(cells(1, 2), "1").to_list() == [True, False]
@@ -132,9 +147,9 @@ def test_unknown_is_no_outcome():
 def test_risks():
     assert read_risk(cells("0", "1", "0,25", "")).to_list() == [0, 1, 0.25, None]
     assert read_risk(cells("12.5%", "0,7 %", "")).to_list() == [0.125, 0.007, None]
-    with pytest.raises(InputError, match="row 3.*'35' is above 1.*percent"):
+    with pytest.raises(InputError, match=r"row 3.*'35' is above 1.*percent"):
         read_risk(cells(0.4, 35.0))
-    with pytest.raises(InputError, match="row 3.*'-1' is not a risk"):
+    with pytest.raises(InputError, match=r"row 3.*'-1' is not a risk"):
         read_risk(cells(0.4, -1.0))
     with pytest.raises(InputError, match="no percent sign"):
         read_risk(cells("12%", "0.3"))
@@ -178,7 +193,7 @@ def test_years_months_and_midnight():
 
 
 def test_day_and_month_are_never_guessed():
-    with pytest.raises(InputError, match="row 3.*'01/02/2024'.*--date-order"):
+    with pytest.raises(InputError, match=r"row 3.*'01/02/2024'.*--date-order"):
         read_dates(cells("01/01/2024", "01/02/2024"))
     assert read_dates(cells("01/02/2024", date_order="mdy"))[0] == datetime(2024, 1, 2)
     assert read_dates(cells("01/02/2024", "13/02/2024"))[0] == datetime(2024, 2, 1)

@@ -91,6 +91,7 @@ def test_other_spellings_give_the_clean_result(form, tmp_path):
 
 REFUSED = {
     "": "the file is empty",
+    "\n" * 200 + CLEAN: "no column names in its first 100 rows",
     HEADER: "no rows under its header",
     CLEAN[:-5]: "row 4: the header has 7 cells, and this row has 6.*cut short",
     CLEAN.replace("58,", ""): "row 3: the header has 7 cells, and this row has 6",
@@ -147,6 +148,17 @@ def test_a_stay_whose_predictors_are_all_missing_keeps_its_row(row, tmp_path):
     assert cohort.stays["stay_id"].to_list() == ["1", "2", "3"]
 
 
+def test_a_row_of_data_is_not_taken_for_the_header(tmp_path):
+    path = saved(tmp_path, "ward,history,test,kind,x\nnorth,AIDS,HR,NA,1\n")
+    assert read_table(path, load_spec(predictors="x")).columns["x"].to_list() == [1.0]
+
+
+def test_a_workbook_without_rows(tmp_path):
+    frame().clear().write_excel(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="no rows under its header"):
+        read(tmp_path / "a.xlsx")
+
+
 def frame():
     return pl.DataFrame(
         {"id": ["007", "008", "009"], "admitted": DATES, **COLUMNS, "died": [False, True, False]}
@@ -197,6 +209,9 @@ def test_what_is_no_table_is_refused():
 def write_book(path, titles=("Stays",), top=0, left=0, extra=None):
     with xlsxwriter.Workbook(path, {"default_date_format": "dd.mm.yyyy"}) as book:
         book.add_worksheet("Notes").write(0, 0, "Exported by the registry")
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": "=Notes!$A$1:$A$2"})
+        book.add_chartsheet("Chart").set_chart(chart)
         for title in titles:
             page = book.add_worksheet(title)
             if top:
@@ -222,10 +237,10 @@ def test_workbook_cells_typed_as_text(tmp_path):
 
 def test_two_fitting_worksheets_need_a_name(tmp_path):
     path = write_book(tmp_path / "a.xlsx", titles=("2023", "2024"))
-    with pytest.raises(UsageError, match="2023, 2024.*--sheet"):
+    with pytest.raises(UsageError, match=r"2023, 2024.*--sheet"):
         read(path)
     assert_clean(read(path, sheet="2024"))
-    with pytest.raises(UsageError, match="no worksheet 'Note'.*Notes"):
+    with pytest.raises(UsageError, match=r"no worksheet 'Note'.*Notes"):
         read(path, sheet="Note")
 
 

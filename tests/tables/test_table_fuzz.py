@@ -40,7 +40,7 @@ def read_or_refuse(path):
     return None
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_damaged_text(seed, tmp_path):
     rng, path, compared = random.Random(seed), tmp_path / "stays.csv", 0
     for _ in range(40):

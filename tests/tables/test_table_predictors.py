@@ -59,7 +59,7 @@ def test_predictors_are_named_and_are_not_the_answer(stays, options, message):
 
 def test_a_misspelt_outcome_matters_only_where_it_is_needed(stays):
     assert read_table(stays, load_spec(outcome="dide")).stays["died"].is_null().all()
-    with pytest.raises(InputError, match="no column 'dide'.*Did you mean 'died'"):
+    with pytest.raises(InputError, match=r"no column 'dide'.*Did you mean 'died'"):
         labelled(stays, outcome="dide", predictors="lactate")
 
 
@@ -86,8 +86,16 @@ def test_prediction_reads_each_column_as_training_did(stays):
     assert one("2,5", "NORTH")["risk"] == one(2.5, "north")["risk"]
     assert "ward '4' was not in training" in one(2.5, 4)["note"]
     assert 0 < one(None, None)["risk"] < 1
-    with pytest.raises(InputError, match="lactate.*high"):
+    with pytest.raises(InputError, match=r"lactate.*high"):
         one("high", "north")
+
+
+def test_a_mapped_category_is_read_alike_at_prediction(stays):
+    codes = {"north": "medical", "south": "elective surgery", "east": "emergency surgery"}
+    mapping = {"ward": {"variable": "AdmissionType", "codes": codes}}
+    options = {"outcome": "died", "predictors": "ward", "variables": mapping}
+    model = icurisk.train(stays, model="logistic", **options).model
+    assert icurisk.predict(model, stays).table["risk"].n_unique() == 3
 
 
 def test_support2_stops_on_death_and_not_on_its_baseline(real_data):

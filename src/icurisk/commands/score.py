@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from icurisk.commands.inputs import SpecSource, read_guarded, settle
 from icurisk.commands.result import Result, tabled
 from icurisk.errors import listing
@@ -57,7 +59,8 @@ def _summary(scored: Scored) -> list[str]:
     title = f"Partial {scored.title}" if scored.partial else scored.title
     sentence = f"{title} of {scores.count():,} of {len(scores):,} stays"
     if scores.count():
-        sentence += f": median {scores.median():g}, from {scores.min()!s} to {scores.max()!s}"
+        lowest, median, highest = np.quantile(scores.drop_nulls(), (0, 0.5, 1))
+        sentence += f": median {median:g}, from {lowest:g} to {highest:g}"
     summary = [f"{sentence}."]
     if risks.count():
         summary.append(

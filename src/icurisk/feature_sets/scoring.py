@@ -72,8 +72,8 @@ def source_remarks(cohort: Cohort, table: PointsTable, found: Measurements) -> l
     """What a reader should know of how the items were obtained."""
     remarks = list(found.remarks)
     for variable, remark in table.remarks_without.items():
-        items = [item for item in table.items if variable in table.variables(item)]
-        if not found.holds(variable) and not set(items or table.items) <= found.points.keys():
+        computed = table.items.keys() - found.points
+        if not found.holds(variable) and any(variable in table.variables(i) for i in computed):
             remarks.append(remark)
     if cohort.layout != "table":
         if cohort.diagnoses is not None and "chronic_disease" in table.items:

@@ -19,6 +19,7 @@ from icurisk.feature_sets.derived import (
 from icurisk.feature_sets.series import Series
 from icurisk.scores.diseases import chronic_disease
 from icurisk.scores.measurements import (
+    SUPPORT,
     Measurements,
     Readings,
     daily_urine,
@@ -29,16 +30,15 @@ from icurisk.scores.points_table import PointsTable, points_table
 from icurisk.scores.scorer import award_points
 from icurisk.sources.cohort import Cohort
 
-_SUPPORT = ("MechVent", "CPAP")
 _DRUGS = ("Dopamine", "Dobutamine", "Epinephrine", "Norepinephrine")
 # The charted variables behind those that a rule reads.
 _CHARTED = {
     "SysABP": ("SysABP", "NISysABP"),
     "MAP": ("MAP", "NIMAP"),
     "Urine": ("Urine", "UrineIrrigant"),
-    "RespiratorySupport": _SUPPORT,
+    "RespiratorySupport": SUPPORT,
     "PFRatio": ("PaO2", "FiO2"),
-    "SupportedPFRatio": ("PaO2", "FiO2", *_SUPPORT),
+    "SupportedPFRatio": ("PaO2", "FiO2", *SUPPORT),
     "GradientOnHighFiO2": ("PaO2", "PaCO2", "FiO2"),
     "PaO2OnLowFiO2": ("PaO2", "FiO2"),
 }
@@ -104,7 +104,7 @@ class _Timeline:
             held = set(events["variable"].unique().cast(pl.String))
         pooled = renamed(net_urine(events), {"NISysABP": "SysABP", "NIMAP": "MAP"})
         # Irrigant alone is no record of urine.
-        self.has_urine = readings(events, "Urine").select("stay", "hours")
+        self.urine_out = _columns(readings(events, "Urine"))
         self.runs = {
             name: _columns(readings(pooled, name))
             for name in {*charted} - {"NISysABP", "NIMAP", "UrineIrrigant"}
@@ -116,7 +116,7 @@ class _Timeline:
             others = (gases[name].to_numpy() for name in ("FiO2", "PaCO2", "supported"))
             for name, value in oxygen_variables(pao2, *others).items():
                 known = ~np.isnan(value)
-                if name != "SupportedPFRatio" or held.intersection(_SUPPORT):
+                if name != "SupportedPFRatio" or held.intersection(SUPPORT):
                     self.runs[name] = (stay[known], hours[known], value[known])
 
     def window(self, start: float, end: float) -> Measurements:
@@ -129,13 +129,12 @@ class _Timeline:
         if "Urine" in self.runs:
             stay, value = found.readings["Urine"]
             total = np.bincount(stay, value, count).astype(float)
-            closed = "both" if start == 0 else "right"
-            charted = self.has_urine.filter(pl.col("hours").is_between(start, end, closed))
-            total[np.bincount(charted["stay"].to_numpy(), minlength=count) == 0] = np.nan
+            charted = Series(count, ("Urine",), *self.urine_out).between(start, end)
+            total[np.bincount(charted.cell, minlength=count) == 0] = np.nan
             hours = np.fmin(self.stays["hours_observed"].to_numpy(), end) - start
             found.readings["Urine"] = Readings.of(daily_urine(total, hours))
         # Only support is charted, never its absence.
-        support = {n: np.nan_to_num(found.highest(n)) for n in _SUPPORT if found.holds(n)}
+        support = {n: np.nan_to_num(found.highest(n)) for n in SUPPORT if found.holds(n)}
         if support:
             support["RespiratorySupport"] = np.maximum.reduce(list(support.values()))
         found.readings |= {name: Readings.of(flag) for name, flag in support.items()}
@@ -156,4 +155,4 @@ def _gases(events: pl.DataFrame) -> pl.DataFrame:
         early = pl.col("hours") - _CHARTING_DELAY_HOURS * pl.col("value")
         entries = readings(events, name).with_columns(early)
         gases = with_latest(gases, entries, holds + _CHARTING_DELAY_HOURS).rename({"latest": name})
-    return gases.with_columns(supported=pl.max_horizontal(_SUPPORT))
+    return gases.with_columns(supported=pl.max_horizontal(SUPPORT))

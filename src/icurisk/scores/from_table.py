@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.clinical.dictionary import Variable, name_key, variables
+from icurisk.clinical.dictionary import Conversion, Variable, name_key
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.mapping import VariableMapping
 from icurisk.scores.measurements import (
     DAY_HOURS,
     HIGH_FIO2,
+    SUPPORT,
     Measurements,
     Readings,
     daily_urine,
@@ -33,7 +34,6 @@ from icurisk.sources.table.headers import (
 from icurisk.sources.table.sheet import numbered_rows
 from icurisk.spec import Spec
 
-_SUPPORT = ("MechVent", "CPAP")
 _DISEASE_FLAGS = {
     "MetastaticCancer": "metastatic cancer",
     "HaematologicMalignancy": "haematologic malignancy",
@@ -46,13 +46,17 @@ _MADE_FROM = {
     "BUN": ("Urea",),
     "Urine": ("UrineIrrigant", "UrineHours"),
     "PFRatio": ("PaO2", "FiO2"),
-    "SupportedPFRatio": ("PFRatio", "PaO2", "FiO2", *_SUPPORT),
-    "RespiratorySupport": _SUPPORT,
+    "SupportedPFRatio": ("PFRatio", "PaO2", "FiO2", *SUPPORT),
+    "RespiratorySupport": SUPPORT,
     "GradientOnHighFiO2": ("AaGradient", "PaO2", "PaCO2", "FiO2"),
     "PaO2OnLowFiO2": ("PaO2", "FiO2"),
     "ChronicDisease": tuple(_DISEASE_FLAGS),
     "ElectiveSurgery": ("AdmissionType",),
     "EmergencySurgery": ("AdmissionType",),
+}
+_BESIDE_EVENTS = {
+    *("ChronicDisease", *_DISEASE_FLAGS, "ChronicOrganFailure", "AcuteRenalFailure"),
+    *("ElectiveSurgery", "DiagnosticWeight"),
 }
 _BUN_PER_UREA = 2.8  # mg/dL of nitrogen in 1 mmol/L of urea.
 
@@ -83,7 +87,7 @@ def table_measurements(cohort: Cohort, table: PointsTable, spec: Spec) -> Measur
     needed |= set(table.equation.terms if table.equation else ())
     needed |= {source for name in needed for source in _MADE_FROM.get(name, ())}
     if cohort.layout != "table":
-        needed -= variables().keys()
+        needed &= _BESIDE_EVENTS
     holding = {
         column: name
         for column, meaning in mapped.items()
@@ -119,8 +123,8 @@ def _item(table: PointsTable, spelling: str, insist: bool) -> str | None:
 def _cells(cohort: Cohort, column: str) -> Cells:
     if column in cohort.faults:
         raise InputError(
-            f"{cohort.faults[column]}\nIts header made it a score item. If it is none, rename it, or "
-            "map the right column under [variables] in --spec."
+            f"{cohort.faults[column]}\nIts header made it a score item. If it is none, rename it, "
+            "or map the right column under [variables] in --spec."
         )
     values = cohort.columns[column]
     return Cells(cohort.name, column, values, numbered_rows(1, len(values)))
@@ -148,7 +152,7 @@ def _require_units(cohort: Cohort, columns: Collection[str], holding: dict[str, 
         and _cells(cohort, column).values.is_not_null().any()
     }
     if unclear:
-        choices = (f"'{c}' ({' or '.join([v.unit, *v.units])})" for c, v in unclear.items())
+        choices = (f"'{c}' ({' or '.join(_distinct_units(v))})" for c, v in unclear.items())
         column, variable = next(iter(unclear.items()))
         raise InputError(
             f"{cohort.name}: state the unit of {listing(choices, most=9)}.\nPut it in the header, "
@@ -180,9 +184,15 @@ def _values(
     return np.where(implausible, np.nan, standard)
 
 
+def _distinct_units(variable: Variable) -> list[str]:
+    return list(dict.fromkeys(_unit_name(variable, u) for u in (variable.unit, *variable.units)))
+
+
 def _unit_name(variable: Variable, unit: str) -> str:
+    """The first of a unit's spellings."""
     conversion = variable.conversion(unit, variable.label)
-    return next((name for name, own in variable.units.items() if own == conversion), variable.unit)
+    known = {variable.unit: Conversion(), **variable.units}
+    return next(name for name, own in known.items() if own == conversion)
 
 
 def _add_readings(columns: Columns, found: Measurements) -> None:
@@ -205,8 +215,8 @@ def _add_readings(columns: Columns, found: Measurements) -> None:
         codes = level_codes("ChronicDisease", pl.Series(list(_DISEASE_FLAGS.values())))
         for flag, code in zip(_DISEASE_FLAGS, codes, strict=True):
             columns.setdefault("ChronicDisease", []).append(highest(flag) * code)
-    if any(name in columns for name in _SUPPORT):
-        columns["RespiratorySupport"] = [highest(*_SUPPORT)]
+    if "MechVent" in columns:
+        columns["RespiratorySupport"] = [highest(*SUPPORT)]
     _add_oxygen(columns, highest("RespiratorySupport"), found)
 
     for values in columns.pop("AdmissionType", ()):

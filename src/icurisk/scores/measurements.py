@@ -11,6 +11,7 @@ from icurisk.arrays import Floats, Ints
 from icurisk.sources.table.headers import table_variables
 
 DAY_HOURS = 24.0
+SUPPORT = ("MechVent", "CPAP")
 
 # With fewer stays than this, nobody having a value may be chance, and not a gap in the source.
 _STAYS_THAT_SHOW_A_GAP = 30

@@ -47,9 +47,9 @@ class Rule:
 
     def points_of(self, values: Floats, given_in: str | None = None) -> Floats:
         """`values` are in the standard unit, but may have been `given_in` another."""
-        points = np.array(self.points)
+        points: Floats = np.array(self.points)
         if self.levels:
-            return points[values.astype(int)]
+            return points.take(values.astype(np.intp))
         cutoffs, unit = self.cutoffs, self.unit
         if given_in is not None and given_in in self.printed:
             cutoffs, unit = self.printed[given_in], given_in

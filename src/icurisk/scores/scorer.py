@@ -39,7 +39,7 @@ class Points:
     def missing_items(self) -> pl.Series:
         """Each stay's, joined by semicolons."""
         pattern = sum(np.isnan(p) * 2**bit for bit, p in enumerate(self.by_item.values()))
-        patterns = pl.Series(pattern)
+        patterns = pl.Series(np.asarray(pattern))
         names = {
             code: ";".join(item for bit, item in enumerate(self.by_item) if code >> bit & 1) or None
             for code in patterns.unique()

@@ -43,7 +43,7 @@ class ScoreEquation(BinaryClassifier):
             glm = GLM(names=["SAPS II", "ln(SAPS II + 1)"]).fit(terms, died)
             self.coefficients_ = np.array([glm.intercept_, *glm.coef_])
             self.errors_ = np.array([glm.intercept_error_, *glm.standard_errors_])
-            self.span_ = _rising_span(*glm.coef_, score.min(), score.max())
+            self.span_ = _rising_span(glm.coef_[0], glm.coef_[1], score.min(), score.max())
         return self
 
     def decision_function(self, X: Any) -> Floats:

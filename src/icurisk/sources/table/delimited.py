@@ -36,8 +36,7 @@ _SAMPLE_ROWS = 1000
 
 class _Top(NamedTuple):
     separator: str
-    index: int
-    """The rows above the header."""
+    rows_above: int
     lines: int
     """The lines up to the header's end."""
     header: list[str]
@@ -58,7 +57,7 @@ def read_delimited(
     notation = Notation(
         spec.decimal, spec.date_order, top.separator, decimal_marks(sample.values())
     )
-    body = Body(name, text, _after_lines(text, top.lines), top.index + 2, header, notation)
+    body = Body(name, text, _after_lines(text, top.lines), top.rows_above + 2, header, notation)
     numbers = {at: sample[at] for at in positions if numeric and numeric(header[at])}
     cells, rows = read_body(body, positions, numbers)
     return Sheet(name, header, dict(zip(positions, cells, strict=True)), rows, notation)

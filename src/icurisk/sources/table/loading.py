@@ -89,8 +89,6 @@ def _read_parquet(path: Path, name: str, wanted: Wanted) -> Sheet:
 
 def _from_polars(frame: pl.LazyFrame, name: str, wanted: Wanted) -> Sheet:
     header = checked_header(name, frame.collect_schema().names())
-    if not header:
-        raise InputError(f"{name}: has no columns.")
     positions = wanted_positions(header, wanted)
     cells = frame.select(pl.nth(positions)).collect()
     loaded = dict(zip(positions, cells, strict=True))

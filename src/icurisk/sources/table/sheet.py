@@ -84,23 +84,28 @@ def _key(name: str) -> str:
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
     """Which of a table's top rows is its header, and how many wanted names it holds.
 
-    It is the first row of words with the most wanted names. A title is narrower than its table.
+    It is the first row of words with the most wanted names, above the data. A title is narrower
+    than its table, and data begins with a wide row that holds a number.
     """
     filled = [[cell for cell in row if cell.strip()] for row in rows[:HEADER_SEARCH_ROWS]]
     widest = max(map(len, filled))
-
-    def merit(cells: list[str]) -> tuple[int, bool]:
+    header, best = 0, (0, False)
+    for index, cells in enumerate(filled):
         words = [cell for cell in cells if not _NUMBER_LIKE.fullmatch(cell)]
-        if 2 * len(words) < len(cells):
-            return 0, False
-        return sum(map(wanted, set(words))), 2 * len(cells) > widest
-
-    merits = [merit(cells) for cells in filled]
-    best = max(merits)
-    return merits.index(best), best[0]
+        wide = 2 * len(cells) > widest
+        if wide and len(words) < len(cells) and all(best):
+            break
+        if 2 * len(words) >= len(cells):
+            # Na is sodium, but a cell that says NA makes no header.
+            merit = sum(map(wanted, set(words) - {"NA"})), wide
+            if merit > best:
+                header, best = index, merit
+    return header, best[0]
 
 
 def checked_header(name: str, cells: Sequence[str]) -> tuple[str, ...]:
+    if not "".join(cells).strip():
+        raise InputError(f"{name}: has no column names in its first {HEADER_SEARCH_ROWS} rows.")
     if len(cells) > MOST_COLUMNS:
         raise InputError(
             f"{name}: has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}. "
