@@ -92,35 +92,40 @@ def _memory():
 
 
 def _accuracy_cases():
-    for rows, seed in [(1000, 0), (1000, 1), (1000, 2), (8000, 0)]:
-        yield f"simulated, seed {seed}", *simulated(rows, seed)
+    yield "simulated", [simulated(1000, seed) for seed in range(12)]
+    yield "simulated", [simulated(8000)]
     if folder := os.environ.get("ICURISK_DATA"):
         table = pl.read_csv(Path(folder, "tables", "support2.csv"), infer_schema=False)
         numbers = pl.col(*_SUPPORT, "hospdead").str.strip_chars().cast(pl.Float64, strict=False)
         table = table.select(numbers).drop_nulls().to_numpy()
-        for part in (table[::9], table[1::9], table):
-            yield "SUPPORT2", part[:, :-1], part[:, -1].astype(int)
+        for parts in ([table[first::9] for first in range(9)], [table]):
+            yield "SUPPORT2", [(part[:, :-1], part[:, -1].astype(int)) for part in parts]
 
 
-def _accuracy(name, values, died):
-    ours, theirs = GAM().fit(values, died), mgcv("gam", values, died)
-    gaps = np.abs(ours.predict_proba(values)[:, 1] - theirs["risks"])
+def _accuracy(name, samples):
+    """A sample's gap is the mean over its rows of the difference in risk."""
+    gaps, edf_gaps = [], []
+    for values, died in samples:
+        ours, theirs = GAM().fit(values, died), mgcv("gam", values, died)
+        gaps.append(np.abs(ours.predict_proba(values)[:, 1] - theirs["risks"]).mean())
+        edf_gaps.append(abs(ours.edf_ / theirs["edf"] - 1))
     return {
         "data": name,
         "rows": len(died),
-        "mean gap in risk": gaps.mean(),
-        "largest gap": gaps.max(),
-        "edf": ours.edf_,
-        "mgcv's edf": theirs["edf"],
-        "gam(REML), s": theirs["seconds"],
+        "samples": len(samples),
+        "gaps under 0.001": int(np.sum(np.array(gaps) < 0.001)),
+        "median gap": np.median(gaps),
+        "worst gap": max(gaps),
+        "worst gap in edf, %": 100 * max(edf_gaps),
     }
 
 
-def _false_alarms(rows, seeds=1000):
+def _false_alarms(shrink, seeds=1000):
     """Predictor 8 of the simulation has no effect."""
-    cases = (simulated(rows, seed) for seed in range(seeds))
-    tests = [GAM().fit(values[:, :9], died).term_tests()[8]["p"] for values, died in cases]
-    return {"rows": rows, "seeds": seeds, "rejected at 5 %": np.mean(np.array(tests) < 0.05)}
+    cases = (simulated(1000, seed) for seed in range(seeds))
+    fits = (GAM(shrink=shrink).fit(values[:, :9], died) for values, died in cases)
+    rejected = np.mean([fit.term_tests()[8]["p"] < 0.05 for fit in fits])
+    return {"shrink": str(shrink), "samples of 1,000 rows": seeds, "rejected at 5 %": rejected}
 
 
 def run(part="speed"):
@@ -128,5 +133,5 @@ def run(part="speed"):
         "speed": lambda: [_speed(rows) for rows in (1000, 8000, 200_000)],
         "memory": _memory,
         "accuracy": lambda: [_accuracy(*case) for case in _accuracy_cases()],
-        "tests": lambda: [_false_alarms(rows) for rows in (1000, 4000)],
+        "tests": lambda: [_false_alarms(shrink) for shrink in (False, True)],
     }[part]()

@@ -24,8 +24,9 @@ def table():
     """Nobody dies in the four stays of the unit `<burns>`."""
     rng = np.random.default_rng(0)
     pulse, lactate = rng.normal(90, 25, 3000), rng.lognormal(0.5, 0.6, 3000)
-    died = rng.random(3000) < expit(((pulse - 85) / 35) ** 2 + 0.4 * lactate - 2.8)
     unit = rng.choice(["medical", "surgical"], 3000).astype(object)
+    logit = ((pulse - 85) / 35) ** 2 + 0.4 * lactate - 0.6 * (unit == "surgical") - 2.5
+    died = rng.random(3000) < expit(logit)
     unit[np.flatnonzero(~died)[:4]] = "<burns>"
     lactate[::9] = np.nan
     columns = {"pulse": pulse, "lactate": lactate, "unit": unit.tolist(), "flat": 1.0, "died": died}
@@ -46,9 +47,12 @@ def test_a_saved_model_describes_itself_and_scores_a_new_category(name, table, t
     pulse, lactate, *_ = details["partial_functions"]["terms"]
     assert 70 < pulse["values"][np.argmin(pulse["function"]["estimate"])] < 100
     assert (sum(pulse["rug"]), lactate["missing"]) == (2970, 334)
-    page = html_of(*(PAGES[key].section(found) for key, found in details.items()))
-    assert "&lt;burns&gt;" in page
-    assert "<burns>" not in page
+    sections = [PAGES[key].section(found) for key, found in details.items()]
+    page, files = render(Page("", "", [], sections))
+    assert ("or not known" in page) == (name == "gam-cutoffs")
+    assert "lactate" in files["figures/partial-functions.svg"]
+    assert "&lt;burns&gt; (4)" in files["figures/category-effects.svg"]
+    assert "the values of flat." in page
 
     new = table.head(3).with_columns(unit=pl.lit("neuro"))
     scored = icurisk.predict(model, new).table

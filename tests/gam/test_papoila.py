@@ -63,7 +63,7 @@ def test_every_approach_sees_the_current_admissions_diagnoses():
 
 
 def test_own_predictors_without_a_score_run_the_four_learners(registry):
-    table = registry.select("died", a="Age", b="GCS", c="BUN")
+    table = registry.select("died", a="Age", b="GCS", c="HR")
     result = icurisk.reproduce("papoila", table, outcome="died", predictors="a,b,c", **QUICK)
     assert list(result["models"]) == SIX[2:]
     assert list(result["not_run"]) == SIX[:2]

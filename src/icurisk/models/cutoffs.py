@@ -81,7 +81,7 @@ class CutoffModel(BinaryClassifier):
         self.gam_ = GAM(self.basis_size, categorical=self.categorical, **shared).fit(values, died)
         columns = list(zip(self.gam_.effects_, np.ascontiguousarray(values.T), strict=True))
         functions = [effect.log_odds(column) for effect, column in columns]
-        risks = expit(self.gam_.baseline_ + sum(functions))
+        risks: Floats = expit(self.gam_.baseline_ + np.sum(functions, axis=0))
         self.bands_ = [
             _bands(effect, column, function, risks * (1 - risks), self.max_bands)
             for (effect, column), function in zip(columns, functions, strict=True)
@@ -161,7 +161,7 @@ def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands:
             for edge, last in enumerate(extended.argmax(axis=0))
         ]
         best = np.maximum(best, extended.max(axis=0))
-    return candidates[paths[-1]]
+    return candidates[np.array(paths[-1], dtype=int)]
 
 
 def _candidates(values: Floats) -> tuple[Floats, Ints]:
@@ -187,7 +187,7 @@ def _candidates(values: Floats) -> tuple[Floats, Ints]:
 
 
 def _equation(scores: Ints, died: Ints) -> tuple[float, float, float]:
-    """SAPS II's form of equation, or a straight line if that would ever lower a higher score's risk."""
+    """SAPS II's form of equation, or a line if that would give a higher score a lower risk."""
     terms = np.column_stack([scores, np.log1p(scores)])
     curved = GLM(warn=False).fit(terms, died)
     per_point, per_log = curved.coef_.tolist()
@@ -216,7 +216,7 @@ def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any
                 "bands": [{"band": b, "points": p, "stays": int(n)} for b, p, n in rows],
             }
         )
-    highest = sum(max(band["points"] for band in item["bands"]) for item in items)
+    highest = sum(points.max() for points in model.points_)
     return {
         "items": items,
         "unused": unused,

@@ -95,7 +95,7 @@ class _Network(BinaryClassifier):
 
 @stored
 class MLP(_Network):
-    """One layer of `hidden` sigmoid units under a sigmoid output, by steepest descent with momentum.
+    """A layer of `hidden` sigmoid units and a sigmoid output, by steepest descent with momentum.
 
     `loss` is "mse" (squared error) or "kl" (Kullback-Leibler distance), and each of the `steps`
     sees every row. `penalty` is the precision of a normal prior on the weights; 0 gives the
@@ -193,7 +193,7 @@ class GANN(_Network):
 
 
 def network_functions(model: GANN, columns: Sequence[Column], scale: float) -> dict[str, Any]:
-    """The partial functions as plain data, times the `scale` that calibration gives the log odds."""
+    """The partial functions as plain data, times calibration's `scale` of the log odds."""
     terms = []
     for index, (column, term) in enumerate(zip(columns, model.terms_, strict=True)):
         axis, at = layout(column, term)

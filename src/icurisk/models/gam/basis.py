@@ -208,7 +208,8 @@ def _natural_spline(knots: Floats, at_knots: Floats) -> PPoly:
 def _quantiles(ordered: Floats, probabilities: Floats) -> Floats:
     position = probabilities * (len(ordered) - 1)
     below = np.minimum(position.astype(int), len(ordered) - 2)
-    return ordered[below] + (position - below) * (ordered[below + 1] - ordered[below])
+    gaps: Floats = ordered[below + 1] - ordered[below]
+    return np.asarray(ordered[below] + (position - below) * gaps)
 
 
 def _span(ordered: Floats, tail: float) -> tuple[float, float]:

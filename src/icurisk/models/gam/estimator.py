@@ -132,7 +132,7 @@ class _Additive(BinaryClassifier):
         return effect.log_odds(at), effect.standard_error(at)
 
     def term_tests(self) -> list[dict[str, Any]]:
-        """A row for each predictor: its kind, effective degrees of freedom and test of no effect."""
+        """A row for each predictor: its kind, degrees of freedom and test of no effect."""
         check_is_fitted(self)
         return [
             {

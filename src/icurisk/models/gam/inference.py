@@ -64,7 +64,7 @@ class Effect:
 def effects_of(fit: Fit, blocks: list[Block]) -> tuple[list[Effect], float]:
     """Each term's effect, and the effective degrees of freedom of the whole model."""
     shrinkage = fit.covariance * fit.penalties
-    edf = ~fit.aliased - np.diag(shrinkage)
+    edf: Floats = ~fit.aliased - np.diag(shrinkage)
     # The diagonal of 2F - FF, for F the matrix that takes unpenalised coefficients to penalised.
     ranks = ~fit.aliased - (shrinkage * shrinkage.T).sum(axis=1)
     effects = []

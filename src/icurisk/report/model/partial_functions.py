@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from icurisk.errors import listing
 from icurisk.report.model.odds_ratios import separation_notices
-from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table
+from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
-from icurisk.report.style import BLUE, GREY, LIGHT, RED
+from icurisk.report.style import BLUE, GREY, RED
 from icurisk.report.validation.incumbent import p_cell
 
 if TYPE_CHECKING:
@@ -20,17 +21,23 @@ Term = Mapping[str, Any]
 
 _PANELS_A_ROW = 4
 _MOST_PANELS = 32
-_MOST_LEVELS = 12
+_MOST_LEVELS, _MOST_LINES = 15, 60
+_LEAST_EDF = 0.05
 _KINDS = {"smooth": "spline", "linear": "line", "category": "category", "constant": "does not vary"}
 
 
 def section(details: Mapping[str, Any]) -> Section:
     blocks: list[Block] = [*separation_notices(details["separated"])]
-    varying = [term for term in details["terms"] if len(term["function"]["estimate"]) > 1]
-    if varying:
-        blocks.append(
-            _figure(sorted(varying, key=_spread, reverse=True), details["edf"] is not None)
-        )
+    ranked = sorted(details["terms"], key=_spread, reverse=True)
+    # A term that is shrunk away has a band of no width, which would pass for certainty.
+    shown = [term for term in ranked if _spread(term) > 0 and term.get("edf", 1) >= _LEAST_EDF]
+    flat = [term["name"] for term in ranked if term not in shown]
+    if curves := [term for term in shown if "values" in term]:
+        blocks.append(_curves(curves))
+    if categories := [term for term in shown if "levels" in term]:
+        blocks.append(_categories(categories))
+    if flat:
+        blocks.append(Text(f"The model gives no weight to the values of {listing(flat, most=30)}."))
     if details["edf"] is not None:
         blocks.append(_tests(details))
     return Section("Partial functions", blocks)
@@ -45,9 +52,9 @@ def _spread(term: Term) -> float:
     return math.sqrt(term["rug"] @ function**2 / (sum(term["rug"]) + term["missing"]))
 
 
-def _figure(ranked: Sequence[Term], banded: bool) -> Figure:
+def _curves(ranked: Sequence[Term]) -> Figure:
     terms = ranked[:_MOST_PANELS]
-    columns = min(len(terms), _PANELS_A_ROW)
+    columns = max(min(len(terms), _PANELS_A_ROW), 2)
     rows = math.ceil(len(terms) / columns)
     estimates = np.concatenate([term["function"]["estimate"] for term in terms])
     limits = (min(estimates.min(), -0.5) - 0.3, max(estimates.max(), 0.5) + 0.3)
@@ -62,13 +69,13 @@ def _figure(ranked: Sequence[Term], banded: bool) -> Figure:
             axes = canvas.add_subplot(grid[divmod(index, columns)])
             axes.set_title(shortened(term["name"]), y=1)
             axes.tick_params(labelsize=8.5)
-            (_curve if "values" in term else _levels)(axes, term, limits)
+            _curve(axes, term, limits)
             if index % columns == 0:
-                axes.set_ylabel("Log odds" if "values" in term else "")
+                axes.set_ylabel("Log odds")
 
-    caption = "What each predictor adds to the log odds of death, the others held fixed; strongest first. "
-    if banded:
-        caption += "Bands and bars are pointwise 95 % intervals. "
+    caption = "What each predictor adds to the log odds of death, strongest first. "
+    if "low" in terms[0]["function"]:
+        caption += "Bands are pointwise 95 % intervals. "
     caption += "Grey bars show where the training values lie, without the outer 0.5 % at each end."
     if any(term.get("cutoffs") for term in terms):
         caption += " Red lines mark the cut-offs."
@@ -93,24 +100,33 @@ def _curve(axes: "Axes", term: Term, limits: tuple[float, float]) -> None:
     axes.locator_params(nbins=5)
 
 
-def _levels(axes: "Axes", term: Term, limits: tuple[float, float]) -> None:
-    """The commonest levels, one to a line, on the scale that the curves have upright."""
-    shown = np.argsort(term["rug"], kind="stable")[::-1][:_MOST_LEVELS]
-    function = {end: np.array(values)[shown] for end, values in term["function"].items()}
-    places = np.arange(len(shown))
-    low, high = limits
-    shares = np.array(term["rug"])[shown] / sum(term["rug"])
-    axes.barh(places, shares * (high - low), height=0.8, left=low, color=LIGHT, alpha=0.7)
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    below = 0.2 if len(shown) <= 5 else 0.0
-    if "low" in function:
-        axes.hlines(places + below, function["low"], function["high"], color=BLUE, linewidth=1.2)
-    axes.plot(function["estimate"], places + below, "o", color=BLUE, markersize=4)
-    for place, level in zip(places, shown, strict=True):
-        label = shortened(term["levels"][level])
-        axes.text(low + 0.02 * (high - low), place - below, label, va="center", fontsize=7.5)
-    axes.set(xlim=limits, ylim=(len(shown) - 0.5, -0.5), yticks=[])
-    axes.locator_params(axis="x", nbins=5)
+def _categories(terms: Sequence[Term]) -> Figure:
+    levels = [
+        (term, level)
+        for term in terms
+        for level in np.argsort(term["rug"], kind="stable")[::-1][:_MOST_LEVELS]
+    ][:_MOST_LINES]
+
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.add_subplot(xlabel="Log odds", ylim=(len(levels) - 0.5, -0.5))
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        places = range(len(levels))
+        ends = {end: [t["function"][end][i] for t, i in levels] for end in terms[0]["function"]}
+        if "low" in ends:
+            axes.hlines(places, ends["low"], ends["high"], color=BLUE, linewidth=1.2)
+        axes.plot(ends["estimate"], places, "o", color=BLUE, markersize=4)
+        labels = [
+            f"{shortened(term['name'])}: {shortened(term['levels'][i])} ({term['rug'][i]:,})"
+            for term, i in levels
+        ]
+        axes.set_yticks(places, labels, fontsize=9)
+
+    caption = "What each category adds to the log odds, with its training stays in brackets."
+    if "low" in terms[0]["function"]:
+        caption += " Bars are 95 % intervals."
+    if len(levels) < sum(len(term["levels"]) for term in terms):
+        caption += " The rest are in results.json."
+    return Figure("category-effects", caption, draw, (WIDE[0], 0.7 + 0.22 * len(levels)))
 
 
 def _tests(details: Mapping[str, Any]) -> Table:

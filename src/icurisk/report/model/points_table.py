@@ -38,7 +38,11 @@ def section(details: Mapping[str, Any]) -> Section:
         axes.margins(x=0)
         as_percent(axes.yaxis)
 
-    totals = [{"Score": score, "Risk": Cell(risk, ".1%")} for score, risk in enumerate(risks)]
+    totals = [
+        {"Score": tens}
+        | {f"+{units}": Cell(risk, ".1%") for units, risk in enumerate(risks[tens : tens + 10])}
+        for tens in range(0, len(risks), 10)
+    ]
     blocks: list[Block] = [
         *separation_notices(details["separated"]),
         Table("points", caption, rows, shown=200) if rows else Text("No predictor earns points."),
@@ -47,8 +51,8 @@ def section(details: Mapping[str, Any]) -> Section:
             "risk is 1 / (1 + exp(−log odds)). The model's own risks use the unrounded "
             "coefficients, so they differ a little."
         ),
-        Figure("score-to-risk", "The risk of each score.", draw, (WIDE[0], 2.8)),
-        Table("score-to-risk", "Every fifth score.", totals[::5]),
+        Figure("score-to-risk", "The equation's curve.", draw, (WIDE[0], 2.8)),
+        Table("score-to-risk", "The risk of each score: tens down, units across.", totals),
     ]
     return Section("Bedside score", blocks)
 

@@ -1,4 +1,4 @@
-"""The paper's six approaches on one cohort, each judged on the whole sample and on held-out folds."""
+"""The paper's six approaches, each judged on the whole sample and on held-out folds."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
