@@ -98,6 +98,13 @@ def test_times_since_admission_need_no_dates(export, header, time):
     assert (cohort.events["hours"].item(), cohort.stays["hours_observed"].item()) == (1.5, 72)
 
 
+@pytest.mark.parametrize(("mapping", "hours"), [("", 1), ('events.minutes = "minutes"', 5)])
+def test_clock_times_go_first_unless_the_mapping_names_another_column(export, mapping, hours):
+    header = "stay_id,time,minutes,variable,value\n"
+    cohort = export.read("a,2024-03-01 11:00,300,HR,80", header=header, mapping=mapping)
+    assert cohort.events["hours"].item() == hours
+
+
 def test_ids_match_as_pandas_writes_them(export):
     cohort = export.read("7.0,2024-03-01 11:00,HR,80,", stays=TIMES + "7,2024-03-01 10:00,\n")
     assert cohort.events.height == 1

@@ -64,7 +64,7 @@ def draft_of(export: Export, spec: Spec) -> Draft:
     for option, value in spec.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {_quoted(value)}")
-    stays, events = (export.sheet(table, spec, None) for table in ("stays", "events"))
+    stays, events = (export.sheet(table, spec) for table in ("stays", "events"))
     stay_headers, guessed = _find("stays", stays, {})
     event_headers, guessed_events = _find("events", events, _shared_id(stays, events, stay_headers))
     if "id" not in stay_headers and (shared := stays.find(event_headers.get("stay", ""))):

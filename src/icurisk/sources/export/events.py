@@ -139,7 +139,8 @@ def _stay_rows(ids: Cells, stay_ids: pl.Series) -> pl.Series:
 
 def _hours(events: Columns, admitted: pl.Series, clock: Clock) -> pl.Series:
     """Since ICU admission."""
-    if "hours" in events:
+    by_clock = "time" in events and clock.admission is not None
+    if "hours" in events and not by_clock:
         cells = events["hours"]
         as_clock = cells.values.dtype == pl.String and cells.values.str.contains(":").any()
         return (
@@ -147,7 +148,7 @@ def _hours(events: Columns, admitted: pl.Series, clock: Clock) -> pl.Series:
             if as_clock or cells.values.dtype.is_temporal()
             else read_numbers(cells)
         )
-    if "minutes" in events:
+    if "minutes" in events and not by_clock:
         return pl.Series(read_numbers(events["minutes"]).to_numpy() / 60, nan_to_null=True)
     if clock.admission is None:
         raise InputError(

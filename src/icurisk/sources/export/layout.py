@@ -14,7 +14,7 @@ from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
-from icurisk.sources.table.sheet import Sheet, named
+from icurisk.sources.table.sheet import Sheet, Wanted, named
 from icurisk.spec import Spec, load_spec
 
 TableName = Literal["stays", "events"]
@@ -24,6 +24,7 @@ OPTION_ROLES = ("id", "patient", "admission", "site", "date", "outcome")
 """Columns of the stays table that options name, as they do for a table with a row a stay."""
 
 _TABLES: tuple[TableName, ...] = ("stays", "events")
+_EVENT_TIMES = ("time", "hours", "minutes")
 _READING_OPTIONS = {
     *(*OPTION_ROLES, *_TABLES, "variables", "died", "sheet", "decimal", "date_order", "encoding")
 }
@@ -70,11 +71,16 @@ class Export:
             given[table] = reading.get(table, {}) | given.get(table, {})
         return load_spec(**(reading | given))
 
-    def sheet(self, table: TableName, spec: Spec, headers: list[str] | None) -> Sheet:
-        """The columns with these headers, or all."""
+    def sheet(
+        self,
+        table: TableName,
+        spec: Spec,
+        wanted: Wanted | None = None,
+        numeric: Wanted | None = None,
+    ) -> Sheet:
         source = self.tables[table]
         name = None if isinstance(source, str | os.PathLike) else f"the {table} frame"
-        return read_sheet(source, spec, None if headers is None else named(*headers), name)
+        return read_sheet(source, spec, wanted, name, numeric)
 
 
 def table_files(folder: Path, table: TableName) -> list[Path]:
@@ -136,8 +142,12 @@ class Columns:
         usual = {role: meaning.usual for role, meaning in roles()[table].items()}
         if stay_id:
             usual["stay"] = (stay_id, *usual["stay"])
+        # Once the mapping names a way to tell the time, a "minutes" column is not another.
+        if any(stated.get(role) for role in _EVENT_TIMES):
+            stated = dict.fromkeys(_EVENT_TIMES, "") | stated
         sought = [name for role in usual if role not in stated for name in usual[role]]
-        sheet = export.sheet(table, spec, [*stated.values(), *sought])
+        values = named(stated["value"]) if "value" in stated else named(*usual.get("value", ()))
+        sheet = export.sheet(table, spec, named(*stated.values(), *sought), values)
         headers = {role: name for role, name in stated.items() if name}
         taken = named(*headers.values())
         for role in usual:

@@ -4,11 +4,11 @@ Five chart rows in six are unused. The sieve drops a row only if its item is pla
 nobody wants. All else, and any row at a block's edge, goes on to the real parser.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.extending import intrinsic
 
@@ -16,6 +16,7 @@ _LINE_END, _QUOTE, _COMMA, _ZERO = b'\n",0'
 _MOST_DIGITS = 9
 # Unsigned positions spare Numba a test for negative indexes.
 _ONE, _SPAN = np.uint64(1), np.uint64(64)
+_intrinsic: Callable[[Any], Any] = intrinsic
 
 
 def sifted(blocks: Iterable[bytes], position: int, items: Sequence[int]) -> Iterator[bytes]:
@@ -28,7 +29,7 @@ def sifted(blocks: Iterable[bytes], position: int, items: Sequence[int]) -> Iter
         yield kept[:length].tobytes()
 
 
-@intrinsic
+@_intrinsic
 def _marks(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
     """A bit for each of `text[at : at + 64]` that equals `byte`: one vector comparison."""
 
@@ -43,7 +44,7 @@ def _marks(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
     return (types.uint64(text, at, byte), generate) if isinstance(byte, types.Literal) else None
 
 
-@intrinsic
+@_intrinsic
 def _count(_typing: Any, marks: Any) -> Any:
     return types.uint64(marks), lambda _context, builder, _signature, bits: builder.ctpop(bits[0])
 
