@@ -3,13 +3,16 @@ from pathlib import Path
 
 import pytest
 
+# Resolved now, since tests change the working folder.
+REAL_DATA = Path(os.environ["ICURISK_DATA"]).resolve() if os.environ.get("ICURISK_DATA") else None
+
 
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of open data sets. Tests that use it skip where it is not given."""
-    if not os.environ.get("ICURISK_DATA"):
+    if REAL_DATA is None:
         pytest.skip("ICURISK_DATA is not set")
-    return Path(os.environ["ICURISK_DATA"]).resolve()
+    return REAL_DATA
 
 
 @pytest.fixture(scope="session")
