@@ -20,14 +20,16 @@ SIMULATED_NOTICE = "The data is simulated: no figure here describes real patient
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """Prints as the command's own output, and shows its report or table in a notebook."""
+    """Prints as the command's own output, and shows its report or table in a notebook.
+
+    `result["metrics"]` looks in `data`, which is what `results.json` holds. `table` is the Polars
+    frame of `predict`, `score` or `features`, and `model` that of `train` or `recalibrate`.
+    """
 
     summary: Sequence[str]
     notices: Sequence[str] = ()
     data: Mapping[str, Any] = field(default_factory=dict)
-    """What `results.json` holds. `result["metrics"]` is `result.data["metrics"]`."""
     table: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """The output of `predict`, `score` or `features`."""
     model: "RiskModel | None" = None
     page: Page | None = None
     written: Sequence[PathLike] = ()

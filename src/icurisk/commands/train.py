@@ -12,6 +12,7 @@ from icurisk.models.model_file import save_model
 from icurisk.models.recipes import DEFAULT_MODEL, get_recipe
 from icurisk.models.training import train_model, training_data
 from icurisk.report.development import training_page
+from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.tables import number
 from icurisk.report.wording import flow_sentences
 from icurisk.sources.reading import Data
@@ -59,4 +60,8 @@ def train(
         "Add --report DIR to see how good it is.",
     ]
     notices = [SIMULATED_NOTICE] * cohort.simulated + flow["remarks"]
+    for learner in model.blend.learners_.values():
+        notices += [
+            notice.text for notice in separation_notices(getattr(learner, "separated_", []))
+        ]
     return Result(summary, notices, {"flow": flow}, model=model, written=written)

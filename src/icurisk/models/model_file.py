@@ -30,6 +30,7 @@ _DAMAGE = (
 
 
 def save_model(model: RiskModel, path: PathLike) -> None:
+    """Write a model to a file, as `train` does when it is given `out`."""
     arrays: list[np.ndarray] = []
     document = {"format": FORMAT_VERSION, "recipe": model.name, "model": _encode(model, arrays)}
     members = {_DOCUMENT: json.dumps(document, allow_nan=False).encode()}

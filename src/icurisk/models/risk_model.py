@@ -22,6 +22,8 @@ from icurisk.stored import stored
 @stored
 @dataclass(frozen=True, repr=False)
 class RiskModel:
+    """A trained model, which every function that takes a model file also takes."""
+
     name: str
     """The recipe's."""
     settings: dict[str, Any]
