@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from running import icurisk_command
 
 import icurisk
+from benchmarks.grid import halving
 from icurisk.errors import InputError
 from icurisk.sources.simulation import simulate_registry
 from icurisk.validation.grid import search, workers
@@ -103,6 +104,19 @@ def test_halving_runs_a_part_of_the_same_experiments(whole):
     assert halved["experiments"] == 6 + 2 * 5
     same = scores(whole).join(halved.table, on=["setting", "split"], how="semi")
     assert_frame_equal(scores(halved), same, check_exact=True, check_row_order=False)
+
+
+def test_the_benchmark_replays_halving_on_a_whole_store(whole, folder):
+    as_run = halving(str(folder / STORE))[0]
+    assert as_run["share of experiments"] == pytest.approx(16 / 36)
+    pick = whole["ranking"][int(as_run["rank of the pick"]) - 1]["score"]["estimate"]
+    assert as_run["regret"] == pytest.approx(whole["ranking"][0]["score"]["estimate"] - pick)
+
+
+def test_a_store_without_results_gives_way_to_another_search(tmp_path):
+    for seed in (0, 1):
+        Store(tmp_path / STORE, {"grid": {}, "seed": seed, "data": ""})
+    assert json.loads((tmp_path / STORE).read_text())["seed"] == 1
 
 
 @pytest.mark.parametrize(

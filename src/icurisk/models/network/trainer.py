@@ -90,7 +90,7 @@ def train(
     arguments = (
         [np.asarray(array, np.float32) for array in weights],
         _padded(values, capacity),
-        _padded(np.reshape(targets, (rows, -1)), capacity),
+        _padded(np.asarray(targets, np.float32).reshape(rows, -1), capacity),
         batches,
         numbers,
     )
@@ -103,7 +103,7 @@ def _size_class(size: int, per_doubling: int = 1) -> int:
     return int(-(-size // unit) * unit)
 
 
-def _padded(table: Floats | Ints, capacity: int) -> Floats:
+def _padded(table: Floats, capacity: int) -> Floats:
     padded = np.zeros((capacity, table.shape[1]), np.float32)
     padded[: len(table)] = table
     return padded
@@ -121,13 +121,14 @@ def _batches(rows: int, steps: int, size: int, rng: np.random.Generator) -> Ints
 @cache
 def _device() -> Any:
     """The processor, even beside a GPU. Also keeps compiled code on disk, where that is allowed."""
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+    config: Any = jax.config
+    if config.jax_compilation_cache_dir is None:
         with suppress(OSError):
             folder = user_cache_path("icurisk") / "compiled"
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
-                jax.config.update("jax_compilation_cache_dir", str(folder))
-                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+                config.update("jax_compilation_cache_dir", str(folder))
+                config.update("jax_persistent_cache_min_compile_time_secs", 0)
                 # A full disk or a damaged entry only costs a compilation.
                 warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation")
     return jax.devices("cpu")[0]

@@ -24,8 +24,8 @@ METRIC_NAMES = {
 }
 SCORE_NOTE = (
     "The score is the paper's: the least of accuracy, sensitivity and balanced accuracy, for the "
-    "networks' raw vote at 0.5. The paper calls the last of these AUROC; the AUROC here is that "
-    "of the output behind the vote."
+    "networks' raw vote at 0.5. The paper's AUROC matches the last of these; the AUROC here is "
+    "that of the output behind the vote."
 )
 
 _PANELS_A_ROW = 4
@@ -171,7 +171,7 @@ def _method(results: Results) -> str:
         for name, value in grid["fixed"].items()
         if value is not None
     )
-    halved = results["experiments"] < results["full_experiments"]
+    halved: bool = results["experiments"] < results["full_experiments"]
     return (
         f"Stratified cross-validation, {grid['repeats']} x {grid['folds']} folds, each patient "
         "in one. Imputation, scaling, selection and sampling were learnt inside each fold. "

@@ -42,7 +42,7 @@ def steinmeyer_page(results: Results) -> Page:
         f"sensitivity {ours['sensitivity']} and "
         f"balanced accuracy {ours['balanced_accuracy']}, where the paper has {theirs['accuracy']}, "
         f"{theirs['sensitivity']} and {theirs['balanced_accuracy']}.",
-        f"The paper's AUROC is that balanced accuracy; the true AUROC is {ours['auroc']}. The raw "
+        f"Its AUROC matches balanced accuracy; our true AUROC is {ours['auroc']}. The raw "
         f"output averages {ours['mean_output']} at a death rate of "
         f"{ours['death_rate']}.",
         f"Of {len(verdicts)} of the paper's conclusions, {verdicts.count('held')} held, "
@@ -77,7 +77,7 @@ def _notices(results: Results) -> list[str]:
         "do not.": results["database"] == "mimic",
         f"The test stays have only {deaths:,} deaths, too few to confirm or refute any published "
         "figure.": deaths < _FEW_DEATHS,
-        "The spec changes the networks' settings, so this is not the paper's protocol.": (
+        "The spec changes the settings or the window, so this is not the paper's protocol.": (
             not results["as_published"]
         ),
     }
@@ -118,7 +118,8 @@ def _chen_and_yang_section(results: Results) -> Section:
         f"{results['published']['counts']['mrmr_features']} features and leaves "
         f"{results['rankings']['mrmr']['kept']} here. The paper found that their log-sigmoid "
         "output predicted only survivors. Read as the logarithm of a sigmoid it must, for that is "
-        "never above 0, let alone 0.5. But the name is also used for the plain sigmoid."
+        "never above 0, let alone 0.5. But the name is also used for the plain sigmoid. Both "
+        "readings start from He's weights."
     )
     table = Table("chen-and-yang", _seeds_note(results), rows)
     return Section("The starting point: Chen & Yang", [Text(text), table])

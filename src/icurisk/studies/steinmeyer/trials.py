@@ -16,6 +16,7 @@ from icurisk.models.recipes import get_recipe
 from icurisk.models.training import settings_for
 from icurisk.parallel import parallel_map
 from icurisk.spec import Spec
+from icurisk.studies.steinmeyer.sets import WINDOW_HOURS
 from icurisk.validation.calibration import calibration_line
 from icurisk.validation.estimates import Estimate, estimate
 from icurisk.validation.grid.conclusions import only_survivors
@@ -45,7 +46,8 @@ class Protocol:
     def described(self, feature_set: str) -> dict[str, Any]:
         return {
             "setting": given_values(self.setting),
-            "as_published": self.setting == best_published(feature_set, {}),
+            "as_published": self.setting == best_published(feature_set, {})
+            and self.spec.hours in (None, WINDOW_HOURS),
             "seeds": len(self.seeds),
         }
 

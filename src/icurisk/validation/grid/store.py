@@ -55,6 +55,10 @@ class Store:
 
     def _resume(self, path: Path, header: Mapping[str, Any]) -> None:
         found, self.results, whole = read_store(path)
+        if found["format"] == FORMAT_VERSION and not self.results:
+            # A run that stopped before its first result binds the folder to nothing.
+            write_text(json.dumps(header) + "\n", path)
+            return
         for name, difference in _DIFFERENCES.items():
             if found.get(name) != header[name]:
                 raise InputError(f"{path}: these results were made {difference}. {_FIX}")
