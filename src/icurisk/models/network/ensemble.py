@@ -22,8 +22,9 @@ _VOTING: dict[str, Any] = {"hard": np.median, "soft": np.mean}
 
 _USUAL_EPOCHS = 20
 _LEAST_STEPS = 480
-# With no more hidden units than this, held-out scores still rise up to twice those steps.
-_FEW_UNITS = 40
+# With few hidden units, held-out scores still rise up to twice those steps. With many, they are
+# level after a quarter of them, and over-sampled networks overfit in the second half.
+_FEW_UNITS, _MANY_UNITS = 40, 400
 _COUNT_LIMITS = {"depth": 64, "width": 4096, "members": 1000, "batch_size": 65536, "epochs": 10**5}
 
 
@@ -32,8 +33,8 @@ class NetworkEnsemble(BinaryClassifier):
     """`members` ReLU networks of `depth` hidden layers of `width` units, trained by Adam.
 
     Each member draws its own balanced sample (`sampling`: "over", "under", "smote" or None) and
-    makes `epochs` passes over it. Without `epochs` it makes 20, or more where that is needed to
-    converge. `loss` is "f1" or "log", and `initialisation` "normal" or "he". Inputs should lie in
+    makes `epochs` passes over it. Without `epochs` it makes about 20: more if it is small, fewer if
+    large. `loss` is "f1" or "log", and `initialisation` "normal" or "he". Inputs should lie in
     about 0 to 1, with no NaN.
 
     With "hard" `voting`, `decision_function` is the members' median log odds, whose sign is their
@@ -98,12 +99,12 @@ class NetworkEnsemble(BinaryClassifier):
     def schedule(self, rows: int) -> Schedule:
         """A member's schedule on a sample of this many rows."""
         steps = ceil((self.epochs or _USUAL_EPOCHS) * rows / self.batch_size)
-        least = _LEAST_STEPS * (2 if self.depth * self.width <= _FEW_UNITS else 1)
+        if self.epochs is None:
+            units = self.depth * self.width
+            steps = max(steps, _LEAST_STEPS * (2 if units <= _FEW_UNITS else 1))
+            steps //= 2 if units >= _MANY_UNITS else 1
         return Schedule(
-            steps if self.epochs else max(steps, least),
-            self.batch_size,
-            learning_rate=self.learning_rate,
-            drop_rate=self.drop_rate,
+            steps, self.batch_size, learning_rate=self.learning_rate, drop_rate=self.drop_rate
         )
 
     def check_settings(self) -> None:
