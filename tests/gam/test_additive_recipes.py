@@ -96,3 +96,13 @@ def test_without_shrinking_the_report_names_a_separating_predictor(table):
 def _read(table, model):
     spec = model.reading_spec(Spec())
     return read_cohort(table, spec), spec
+
+
+def test_the_bedside_equation_is_calibrated_as_the_model_is(table):
+    small = table.head(400)
+    model = icurisk.train(small, model="gam-cutoffs", **OPTIONS).model
+    model.blend.weights_, model.blend.intercept_ = np.array([0.6]), -0.8
+    values = model.dataset(*_read(small, model))[0].features.values
+    scores = model.blend.learners_["cutoffs"].points(values).sum(axis=1)
+    risks = get_recipe("gam-cutoffs").details(model.blend, model.columns)["points_table"]["risks"]
+    assert np.abs(np.array(risks)[scores] - model.risk(values)).mean() < 0.012

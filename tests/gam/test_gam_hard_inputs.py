@@ -140,6 +140,7 @@ def test_shrinking_removes_useless_terms_and_keeps_useful_ones():
     assert min(test["edf"] for test in plain) > 0.99
     assert sum(test["edf"] for test in shrunk[1:]) < sum(test["edf"] for test in plain[1:]) / 2
     assert shrunk[0]["edf"] > 0.95
+    assert [test["p"] for test in shrunk] == pytest.approx([test["p"] for test in plain], rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -216,3 +217,12 @@ def test_shrinking_favours_no_level_of_a_category():
         risks(GLM([0, 1], shrink=True).fit(codes, died), codes) for codes in (values, 2 - values)
     )
     assert forwards == pytest.approx(backwards, abs=1e-3)
+
+
+@both
+@pytest.mark.parametrize("value", [1e12, -1e200])
+def test_a_value_that_leaves_no_digits_for_the_rest_is_refused(kind, value):
+    values, died = sample()
+    values[3, 1] = value
+    with pytest.raises(InputError, match=r"'lactate' holds -?1e"):
+        kind(names=["age", "lactate"]).fit(values, died)

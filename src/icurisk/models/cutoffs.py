@@ -105,9 +105,7 @@ class CutoffModel(BinaryClassifier):
         return self._points(self._new_data(X))
 
     def risk_of_score(self, score: Any) -> Floats:
-        intercept, per_point, per_log = self.equation_
-        risk: Floats = expit(intercept + per_point * np.asarray(score) + per_log * np.log1p(score))
-        return risk
+        return _risk_of(np.asarray(score), *self.equation_)
 
     def _points(self, values: Floats) -> Ints:
         by_column = zip(self.points_, self._banded(values).T, strict=True)
@@ -145,7 +143,7 @@ def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands:
     def by_band(amounts: Floats | None) -> Floats:
         """Totals of the band from edge i to edge j, at [i, j]."""
         below = np.append(0, np.bincount(bins, amounts, len(candidates) + 1).cumsum())
-        return below - below[:, None]
+        return np.asarray(below - below[:, None])
 
     squares = by_band(weights * function) ** 2 / np.maximum(by_band(weights), 1e-9)
     gains = np.where(by_band(None) >= least, squares, -np.inf)
@@ -161,7 +159,7 @@ def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands:
             for edge, last in enumerate(extended.argmax(axis=0))
         ]
         best = np.maximum(best, extended.max(axis=0))
-    return candidates[np.array(paths[-1], dtype=int)]
+    return np.asarray(candidates[paths[-1]])
 
 
 def _candidates(values: Floats) -> tuple[Floats, Ints]:
@@ -197,8 +195,17 @@ def _equation(scores: Ints, died: Ints) -> tuple[float, float, float]:
     return straight.intercept_, float(straight.coef_[0]), 0.0
 
 
-def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any]:
-    """The bedside score as plain data: each item's bands and points, and the risk of each total."""
+def _risk_of(score: Ints, intercept: float, per_point: float, per_log: float) -> Floats:
+    return np.asarray(expit(intercept + per_point * score + per_log * np.log1p(score)))
+
+
+def points_table(
+    model: CutoffModel, columns: Sequence[Column], shift: float = 0.0, slope: float = 1.0
+) -> dict[str, Any]:
+    """The bedside score as plain data: each item's bands and points, and the risk of each total.
+
+    `shift` and `slope` calibrate the equation's log odds as they do the model's.
+    """
     items, unused = [], []
     for index, (column, bands) in enumerate(zip(columns, model.bands_, strict=True)):
         points = model.points_[index].tolist()
@@ -217,12 +224,13 @@ def points_table(model: CutoffModel, columns: Sequence[Column]) -> dict[str, Any
             }
         )
     highest = sum(points.max() for points in model.points_)
+    equation = (slope * np.array(model.equation_) + [shift, 0, 0]).tolist()
     return {
         "items": items,
         "unused": unused,
         "separated": model.separated_,
-        "equation": dict(zip(("intercept", "score", "log_score"), model.equation_, strict=True)),
-        "risks": model.risk_of_score(np.arange(highest + 1)).tolist(),
+        "equation": dict(zip(("intercept", "score", "log_score"), equation, strict=True)),
+        "risks": _risk_of(np.arange(highest + 1), *equation).tolist(),
     }
 
 

@@ -192,12 +192,12 @@ class GANN(_Network):
         return function
 
 
-def network_functions(model: GANN, columns: Sequence[Column], scale: float) -> dict[str, Any]:
-    """The partial functions as plain data, times calibration's `scale` of the log odds."""
+def network_functions(model: GANN, columns: Sequence[Column]) -> dict[str, Any]:
+    """The partial functions as plain data."""
     terms = []
     for index, (column, term) in enumerate(zip(columns, model.terms_, strict=True)):
         axis, at = layout(column, term)
-        *function, if_missing = (scale * model.partial_function(index, [*at, np.nan])).tolist()
+        *function, if_missing = model.partial_function(index, [*at, np.nan]).tolist()
         missing = {"estimate": if_missing} if term.has_missing_effect else None
         terms.append(axis | {"function": {"estimate": function}, "if_missing": missing})
     return {"edf": None, "separated": [], "terms": terms}

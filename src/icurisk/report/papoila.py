@@ -28,7 +28,8 @@ _DEPARTURES = (
     "The paper does not give its smoother. Here it is a penalised cubic spline, tuned by REML.",
     "The paper does not give its networks' learning rate, momentum or stopping rule. Here inputs "
     "are standardised and weights decay slightly, without which a network learns a small sample "
-    "by heart. As in the paper, the outputs are not recalibrated.",
+    "by heart.",
+    "As in the paper, and unlike in training, no risk is recalibrated and no whole term is shrunk.",
     "A missing value counts as normal in the score. The other approaches learn what it means.",
 )
 

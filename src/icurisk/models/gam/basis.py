@@ -23,6 +23,7 @@ Kind = Literal["smooth", "linear", "category", "constant"]
 MAX_COEFFICIENTS = 3000
 RUG_BINS = 40
 
+_MOST_GAPS_OUT = 1e9
 _ROWS_IN_CACHE = 2048
 # Centring only moves a constant into the intercept, so this many evenly spaced ranks suffice.
 _ROWS_TO_CENTRE = 4096
@@ -86,6 +87,11 @@ class Block:
         return slice(self.start, self.start + self.term.width)
 
     @property
+    def straight(self) -> slice:
+        """The columns that no penalty on bending touches."""
+        return slice(self.start, self.start + 1) if self.term.kind == "smooth" else self.columns
+
+    @property
     def flag(self) -> int | None:
         """The column that marks a missing value, if there is one."""
         return self.start + self.term.width if self.term.has_missing_effect else None
@@ -112,6 +118,18 @@ def make_term(values: Floats, kind: Kind, basis_size: int) -> Term:
         knots = _quantiles(distinct, np.linspace(0, 1, min(basis_size, len(distinct))))
         return Term("smooth", knots, missing, edges, rug)
     return Term("linear", np.array(_span(present, 0.1)), missing, edges, rug)
+
+
+def refuse_wild(name: str, values: Floats, term: Term) -> None:
+    """A value this far out is a slip or a code, and would leave no digits for the others."""
+    if term.kind in ("smooth", "linear"):
+        usual = np.median(term.nodes)
+        farthest = values[np.nanargmax(np.abs(values - usual))]
+        if abs(farthest - usual) > _MOST_GAPS_OUT * np.median(np.diff(term.nodes)):
+            raise InputError(
+                f"'{name}' holds {farthest:g}, while its usual values lie near {usual:.4g}. "
+                "Correct the value, leave it empty, or give the column's logarithm."
+            )
 
 
 def build_design(values: Floats, terms: Sequence[Term], shrink: bool) -> tuple[Floats, list[Block]]:

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from icurisk.arrays import Floats
 from icurisk.errors import UsageError, listing, suggestion
 from icurisk.models.binary import BinaryClassifier, require_setting, require_whole
-from icurisk.models.gam.basis import Block, Kind, build_design, make_term
+from icurisk.models.gam.basis import Block, Kind, build_design, make_term, refuse_wild
 from icurisk.models.gam.inference import effects_of
 from icurisk.models.gam.smoothness import Groups
 from icurisk.models.gam.solver import Fit, fit_penalised
@@ -53,12 +53,16 @@ class _Additive(BinaryClassifier):
             kinds[position] = "linear"
         for position in self._positions(self.categorical):
             kinds[position] = "category"
-        terms = [make_term(values[:, i], kind, basis_size) for i, kind in enumerate(kinds)]
+        terms = []
+        for name, kind, strided in zip(self._names(), kinds, values.T, strict=True):
+            column = np.ascontiguousarray(strided)
+            terms.append(make_term(column, kind, basis_size))
+            refuse_wild(name, column, terms[-1])
         # The matrices are too small for BLAS's threads to pay, and one thread gives one answer.
         with _thread_pools().limit(limits=1, user_api="blas"):
             design, blocks = build_design(values, terms, self.shrink)
             fit = fit_penalised(design, died.astype(float), self._groups(blocks, len(design)))
-            self.effects_, self.edf_ = effects_of(fit, blocks)
+            self.effects_, self.edf_ = effects_of(fit, blocks, self.shrink)
         self.baseline_ = float(fit.coefficients[0])
         self.n_iter_, self.converged_ = fit.reweightings, fit.converged
         self.separated_ = [
@@ -90,9 +94,9 @@ class _Additive(BinaryClassifier):
         """Each smooth's bends; with `shrink`, also each line and category."""
         spans, priors = [], np.zeros(width)
         for block in blocks:
-            start, stop = block.columns.start, block.columns.stop
-            bends = start + 1 if block.term.kind == "smooth" else stop
-            spans += [(bends, stop, _BENDS), (start, bends if self.shrink else start, _STRAIGHT)]
+            spans.append((block.straight.stop, block.columns.stop, _BENDS))
+            if self.shrink:
+                spans.append((block.start, block.straight.stop, _STRAIGHT))
             if block.flag is not None:
                 priors[block.flag] = MISSING_SD**-2
         first, last, penalty = np.reshape([s for s in spans if s[0] < s[1]], (-1, 3)).T

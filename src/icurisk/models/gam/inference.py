@@ -1,6 +1,7 @@
 """What a fit says about each term: its function, uncertainty, degrees of freedom and test."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -13,6 +14,8 @@ from icurisk.stored import stored
 Test = tuple[float, float, float]
 """A chi-square, its degrees of freedom and its p-value."""
 
+# A penalty that only keeps repeated columns solvable.
+_SLIGHT = 1e-4
 _MIDPOINTS, _ANGLES = ((np.arange(count) + 0.5) / count for count in (24, 8))
 
 
@@ -61,24 +64,14 @@ class Effect:
         return contrast @ self.at_nodes, np.sqrt(np.where(variance > 0, variance, np.nan))
 
 
-def effects_of(fit: Fit, blocks: list[Block]) -> tuple[list[Effect], float]:
+def effects_of(fit: Fit, blocks: list[Block], shrunk: bool) -> tuple[list[Effect], float]:
     """Each term's effect, and the effective degrees of freedom of the whole model."""
-    shrinkage = fit.covariance * fit.penalties
-    edf: Floats = ~fit.aliased - np.diag(shrinkage)
-    # The diagonal of 2F - FF, for F the matrix that takes unpenalised coefficients to penalised.
-    ranks = ~fit.aliased - (shrinkage * shrinkage.T).sum(axis=1)
+    edf: Floats = ~fit.aliased - np.diag(fit.covariance) * fit.penalties
+    tests = _tests(_unshrunk(fit, blocks) if shrunk else fit, blocks)
     effects = []
-    for block in blocks:
+    for block, test in zip(blocks, tests, strict=True):
         columns, flag = block.columns, block.flag
         coefficients, covariance = fit.coefficients[columns], fit.covariance[columns, columns]
-        aliased, penalties = fit.aliased[columns], fit.penalties[columns]
-        if aliased.all() or fit.separated[columns].any():
-            test = (np.nan, np.nan, np.nan)
-        elif (penalties > 0).all() and not aliased.any():
-            test = _shrunk_test(coefficients, covariance, penalties)
-        else:
-            rank = max(round(float(ranks[columns].sum()), 6), 1.0)
-            test = _wald_test(coefficients, covariance, fit.information[columns, columns], rank)
         flagged = flag is not None
         effects.append(
             Effect(
@@ -93,6 +86,36 @@ def effects_of(fit: Fit, blocks: list[Block]) -> tuple[list[Effect], float]:
             )
         )
     return effects, float(edf.sum())
+
+
+def _unshrunk(fit: Fit, blocks: list[Block]) -> Fit:
+    """The fit with its lines and categories set free, at the same weights.
+
+    A penalty that can remove a term is chosen by the very evidence that a test would weigh, and a
+    test under it calls noise significant too often.
+    """
+    penalties = fit.penalties.copy()
+    for block in blocks:
+        penalties[block.straight] = _SLIGHT
+    covariance = np.linalg.inv(fit.information + np.diag(penalties))
+    target = fit.information @ fit.coefficients + fit.penalties * fit.coefficients
+    return replace(
+        fit, coefficients=covariance @ target, covariance=covariance, penalties=penalties
+    )
+
+
+def _tests(fit: Fit, blocks: list[Block]) -> Iterator[Test]:
+    shrinkage = fit.covariance * fit.penalties
+    # The diagonal of 2F - FF, for F the matrix that takes unpenalised coefficients to penalised.
+    ranks = ~fit.aliased - (shrinkage * shrinkage.T).sum(axis=1)
+    for block in blocks:
+        own = block.columns
+        if fit.aliased[own].all() or fit.separated[own].any():
+            yield np.nan, np.nan, np.nan
+        else:
+            rank = float(np.clip(ranks[own].sum().round(6), 1, block.term.width))
+            matrices = fit.covariance[own, own], fit.information[own, own]
+            yield _wald_test(fit.coefficients[own], *matrices, rank)
 
 
 def _wald_test(coefficients: Floats, covariance: Floats, information: Floats, rank: float) -> Test:
@@ -118,18 +141,3 @@ def _wald_test(coefficients: Floats, covariance: Floats, information: Floats, ra
     weight = (1 + fraction + np.sqrt(1 - fraction**2) * np.cos(np.pi * _ANGLES)) / 2
     either = np.abs([statistic - cross, statistic + cross])[:, None, None]
     return statistic, rank, float(chdtrc(whole + 1, either / (1 - share + share * weight)).mean())
-
-
-def _shrunk_test(coefficients: Floats, covariance: Floats, penalties: Floats) -> Test:
-    """For a term that is penalised all the way to 0, which is tested as a random effect is.
-
-    The statistic is then a sum of chi-squares weighted by each direction's degree of freedom. It
-    is shifted and scaled to the one chi-square that has the same first three moments.
-    """
-    roots = np.sqrt(penalties)
-    kept, axes = np.linalg.eigh(covariance * np.outer(roots, roots))
-    statistic = np.sum((coefficients * roots @ axes) ** 2 / np.maximum(kept, 1e-100))
-    first, second, third = (np.sum(np.maximum(1 - kept, 1e-12) ** power) for power in (1, 2, 3))
-    df = second**3 / third**2
-    matched = max((statistic - first) * second / third + df, 0.0)
-    return float(matched), float(df), float(chdtrc(df, matched))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.arrays import Bools, Floats
+from icurisk.errors import InputError
 from icurisk.models.gam.smoothness import Groups, Posterior, WorkingModel, improve
 
 PRIOR_SD = 2.5
@@ -40,10 +41,13 @@ class Fit:
     converged: bool
 
 
-class _BreakdownError(Exception):
-    """The fit is running off to risks of 0 and 1."""
+class _BreakdownError(InputError):
+    """The fit is running off to risks of 0 and 1. It reaches the user if the restart fails too."""
 
     def __init__(self, coefficients: Floats, runaway: Bools) -> None:
+        super().__init__(
+            "The model cannot be fitted. Look for wild values, or use fewer predictors."
+        )
         self.coefficients, self.runaway = coefficients, runaway
 
 

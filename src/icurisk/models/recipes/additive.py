@@ -15,7 +15,8 @@ def _gam(design: Design) -> dict[str, Learner]:
 
 
 def _gam_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
-    return {"partial_functions": partial_functions(blend.learners_["gam"], columns)}
+    functions = partial_functions(blend.learners_["gam"], columns)
+    return {"partial_functions": functions | {"calibration_slope": float(blend.weights_[0])}}
 
 
 def _cutoffs(design: Design) -> dict[str, Learner]:
@@ -27,7 +28,8 @@ def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]
     functions = partial_functions(model.gam_, columns)
     for term, bands in zip(functions["terms"], model.bands_, strict=True):
         term["cutoffs"] = [] if bands.categorical else bands.edges.tolist()
-    return {"points_table": points_table(model, columns), "partial_functions": functions}
+    table = points_table(model, columns, blend.intercept_, float(blend.weights_[0]))
+    return {"points_table": table, "partial_functions": functions}
 
 
 RECIPES = (
@@ -38,7 +40,6 @@ RECIPES = (
         "(shrinking of whole terms: {shrink})",
         "saps2",
         _gam,
-        calibrate=False,
         regression=True,
         defaults={"basis_size": 10, "linear": (), "shrink": True},
         details=_gam_details,
@@ -50,7 +51,6 @@ RECIPES = (
         "(shrinking of whole terms: {shrink})",
         "saps2",
         _cutoffs,
-        calibrate=False,
         regression=True,
         defaults={"max_bands": 5, "basis_size": 10, "shrink": True},
         details=_cutoff_details,

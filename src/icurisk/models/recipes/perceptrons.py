@@ -33,8 +33,8 @@ def _perceptron(loss: str, criterion: str) -> Recipe:
 
 
 def _gann_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
-    scale = float(blend.weights_[0])
-    return {"partial_functions": network_functions(blend.learners_["network"], columns, scale)}
+    functions = network_functions(blend.learners_["network"], columns)
+    return {"partial_functions": functions | {"calibration_slope": float(blend.weights_[0])}}
 
 
 RECIPES = (

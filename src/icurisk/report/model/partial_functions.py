@@ -38,6 +38,11 @@ def section(details: Mapping[str, Any]) -> Section:
         blocks.append(_categories(categories))
     if flat:
         blocks.append(Text(f"The model gives no weight to the values of {listing(flat, most=30)}."))
+    if (slope := details.get("calibration_slope")) is not None:
+        text = (
+            f"Calibration on held-out stays multiplies these log odds by {slope:.2f} in the risks."
+        )
+        blocks.append(Text(text))
     if details["edf"] is not None:
         blocks.append(_tests(details))
     return Section("Partial functions", blocks)

@@ -10,7 +10,6 @@ from scipy.special import expit
 from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.feature_sets.scoring import Scored, score_cohort
 from icurisk.models.recipes import get_recipe
 from icurisk.models.recipes.recipe import Recipe
@@ -58,7 +57,6 @@ def reproduce_papoila(cohort: Cohort, spec: Spec) -> dict[str, Any]:
     settings = [settings_for(recipe, spec) for recipe in recipes]
     datasets, _ = shared_stays(recipes, cohort, spec)
     data = datasets[-1]
-    refuse_leaks(data, spec)
     died, patients = data.died, repeated_patients(data)
 
     held = held_out_together(list(zip(recipes, datasets, strict=True)), spec)
@@ -92,7 +90,7 @@ def reproduce_papoila(cohort: Cohort, spec: Spec) -> dict[str, Any]:
 
 
 def _as_published(name: str) -> Recipe:
-    """The paper neither recalibrates its networks nor shrinks whole terms."""
+    """The paper neither recalibrates its models nor shrinks whole terms."""
     recipe = get_recipe(name)
     plain = {"shrink": False} if "shrink" in recipe.defaults else {}
     return replace(recipe, calibrate=False, defaults={**recipe.defaults, **plain})
@@ -118,7 +116,7 @@ def _score(cohort: Cohort, spec: Spec) -> tuple[Scored | None, dict[str, str]]:
     except InputError as error:
         if spec.score or not spec.predictors:
             raise
-        return None, dict.fromkeys(_SCORES, f"SAPS II could not be worked out. {error}")
+        return None, dict.fromkeys(_SCORES, f"SAPS II could not be worked out. {error} {hint}.")
     if spec.predictors and len(scored.partial) > _MOST_LACKING:
         lacking = f"The table lacks {listing(scored.partial)} of SAPS II's items. {hint}."
         return None, dict.fromkeys(_SCORES, lacking)
