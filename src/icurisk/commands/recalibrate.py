@@ -14,6 +14,7 @@ from icurisk.report.recalibration import recalibration_page
 from icurisk.sources.reading import Data
 from icurisk.validation.recalibration import recalibrated
 from icurisk.validation.shift import charting_differences
+from icurisk.validation.subject import simulation_notices
 
 
 def recalibrate(
@@ -35,7 +36,11 @@ def recalibrate(
     cohort = read_guarded(data, reading, [out, report], spec, model)
     dataset = parent.dataset(cohort, reading)[0]
     updated, results = recalibrated(parent, dataset, settled, _identity(model))
-    results["notices"] = [*results["flow"]["remarks"], *charting_differences(parent, dataset)]
+    results["notices"] = [
+        *simulation_notices(parent, dataset),
+        *results["flow"]["remarks"],
+        *charting_differences(parent, dataset),
+    ]
     page = recalibration_page(results)
     if out is not None:
         save_model(updated, out)

@@ -29,9 +29,9 @@ def evaluation_page(results: Results) -> Page:
     subject, flow = results["subject"], results["flow"]
     is_model = subject["kind"] == "model"
     stays = f"On {counted(results['stays'], 'stay')}"
-    if is_model and results["overlap"]["overlaps"]:
+    if is_model and _overlaps(results["overlap"]):
         stays += ", not all of them new to it"
-    origin = f", trained on {subject['training']['source']}," if is_model else ""
+    origin = f", trained on {subject['training']['source']}," if subject.get("learnt") else ""
     return Page(
         title=f"Validation of {'the model ' if is_model else ''}{subject['name']}",
         subtitle=f"Risks of death in hospital{origin} against the outcomes in {flow['source']}",
@@ -56,6 +56,10 @@ def evaluation_page(results: Results) -> Page:
     )
 
 
+def _overlaps(overlap: Results) -> bool:
+    return overlap["overlaps"] or overlap["recalibration"] is not None
+
+
 def _column_notices(results: Results) -> Iterator[str]:
     if certain := results["certain_risks"]:
         yield (
@@ -65,6 +69,7 @@ def _column_notices(results: Results) -> Iterator[str]:
 
 
 def _model_notices(results: Results) -> Iterator[str]:
+    yield from results["notices"]
     overlap = results["overlap"]
     uses = {"trained": overlap, "recalibrated": overlap["recalibration"]}
     for use, found in uses.items():
@@ -78,13 +83,11 @@ def _model_notices(results: Results) -> Iterator[str]:
     if new := overlap["new_stays"]:
         auroc = with_limits(new["metrics"]["auroc"])
         yield f"On the other {new['stays']:,} stays alone, the AUROC is {auroc}."
-    if not overlap["detectable"] and not overlap["overlaps"]:
+    if not overlap["detectable"] and not _overlaps(overlap):
         yield (
             "This model's inputs are too coarse to tell stays apart, so check for yourself that "
             "none of these stays was used to fit it."
         )
-    if results["subject"]["training"]["simulated"] and not results["flow"]["simulated"]:
-        yield "The model was trained on simulated data."
     yield from results["shift"]["sentences"]
     if unseen := results["new_categories"]:
         yield f"{counted(unseen, 'stay')} had a category new to the model, treated as missing."

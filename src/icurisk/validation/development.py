@@ -49,7 +49,7 @@ def validate_training(
         else validation_size(held.risks[0], rate, found["metrics"]["auroc"]["estimate"])
     )
     return {
-        "subject": describe_model(recipe, model.settings, data),
+        "subject": describe_model(recipe, model.settings, data) | {"learnt": model.learnt},
         "flow": data.flow(),
         "scheme": scheme,
         "threshold": model.threshold,

@@ -12,14 +12,14 @@ from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, patients_among, repeated_patients
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
-from icurisk.validation.overlap import overlap_of
+from icurisk.validation.overlap import Overlap, find_overlaps
 from icurisk.validation.performance import performance
 from icurisk.validation.risk_column import risk_dataset
 from icurisk.validation.sample_size import validation_size
 from icurisk.validation.shift import shift
 from icurisk.validation.splits import Split, fold_splits
 from icurisk.validation.subgroups import FEWEST_TO_JUDGE, groupings, subgroup_results
-from icurisk.validation.subject import describe_column, describe_model
+from icurisk.validation.subject import describe_column, describe_model, simulation_notices
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -43,20 +43,23 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> dict[str, 
 
     every, notes = model.dataset(cohort, spec)
     data = every.labelled()
-    values = data.features.values
-    risks = model.risk(values)
-    overlap = _overlap(model, data, risks)
-    fitted = overlap["matched"] == len(risks) == model.training["stays"]
+    risks = model.risk(data.features.values)
+    overlaps = find_overlaps(model, data)
+    # Only a fit of both level and slope takes two degrees of freedom from these outcomes.
+    fitted = overlaps[-1].whole and all(u["slope"] != 1 for u in model.recalibrations[-1:])
     history = {
         "training": model.training,
+        "learnt": model.learnt,
         "recalibrations": [
-            {key: update[key] for key in ("intercept", "slope")} for update in model.recalibrations
+            {key: update[key] for key in ("intercept", "slope", "stays", "source", "simulated")}
+            for update in model.recalibrations
         ],
     }
     return {
         "subject": describe_model(get_recipe(model.name), model.settings, data) | history,
         **_results(data, risks, spec.threshold or model.threshold, spec, fitted),
-        "overlap": overlap,
+        "overlap": _overlap(overlaps, data, risks),
+        "notices": simulation_notices(model, data),
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),
     }
@@ -96,24 +99,14 @@ def _incumbent_splits(data: Dataset, spec: Spec) -> list[Split]:
         return []  # Too few deaths to recalibrate on; the comparison as published still stands.
 
 
-def _overlap(model: "RiskModel", data: Dataset, risks: Floats) -> dict[str, Any]:
+def _overlap(found: list[Overlap], data: Dataset, risks: Floats) -> dict[str, Any]:
     """Overlap with the stays of training and of each recalibration, and metrics without them."""
-    values = data.features.values
-    known = model.known_stays
-    matches = [seen.fold_of(values) >= 0 for seen, _ in known]
-    training, *updates = (
-        overlap_of(found, seen.chance, stays)
-        for found, (seen, stays) in zip(matches, known, strict=True)
-    )
-    if not model.learnt:
-        matches[0][:] = False
-        training = overlap_of(matches[0], 0.0, model.training["stays"])
-    recalibration = next((update for update in updates if update["overlaps"]), None)
-    overlaps = training["overlaps"] or recalibration is not None
-    new = ~np.any(matches, axis=0)
-    return training | {
-        "recalibration": recalibration,
-        "new_stays": _on_new_stays(data, risks, new) if overlaps else None,
+    training, *updates = found
+    known = [each.matches for each in found if each.overlaps]
+    return training.summary() | {
+        "detectable": all(each.detectable for each in found),
+        "recalibration": next((update.summary() for update in updates if update.overlaps), None),
+        "new_stays": _on_new_stays(data, risks, ~np.any(known, axis=0)) if known else None,
     }
 
 

@@ -1,9 +1,10 @@
 """Whether a model is being judged on the stays that made it."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from icurisk.arrays import Bools, Floats
+from icurisk.arrays import Bools
+from icurisk.feature_sets.dataset import Dataset
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -13,22 +14,49 @@ _ERRORS = 3.3
 _MOSTLY_ALIKE = 0.5
 
 
-def training_overlap(model: "RiskModel", values: Floats) -> dict[str, Any]:
-    """How many rows match a training stay, and whether that is more than coincidence explains.
+class Overlap(NamedTuple):
+    role: Literal["trained", "recalibrated"]
+    matches: Bools
+    """The stays whose features equal those of a stay that had this role."""
+    by_chance: float
+    whole: bool
+    """These are the very stays, no more and no fewer."""
+    overlaps: bool
+    """More stays match than coincidence explains."""
+    detectable: bool
+    """With few or coarse features many stays look alike, which hides a partial overlap."""
 
-    With few or coarse features many stays look alike, and a partial overlap is not `detectable`.
-    """
-    return overlap_of(model.seen.fold_of(values) >= 0, model.seen.chance, model.training["stays"])
+    def summary(self) -> dict[str, Any]:
+        return {
+            "stays": len(self.matches),
+            "matched": int(self.matches.sum()),
+            "by_chance": self.by_chance,
+            "overlaps": self.overlaps,
+            "detectable": self.detectable,
+        }
 
 
-def overlap_of(matches: Bools, chance: float, known_stays: int) -> dict[str, Any]:
-    stays, matched = len(matches), int(matches.sum())
-    # `chance` is itself an estimate, from known stays that match each other in pairs.
-    error = math.sqrt(stays * chance * (1 - chance) * (1 + 2 * stays / known_stays))
-    return {
-        "stays": stays,
-        "matched": matched,
-        "by_chance": stays * chance,
-        "overlaps": matched > stays * chance + _ERRORS * error or matched == stays == known_stays,
-        "detectable": chance < _MOSTLY_ALIKE,
-    }
+def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
+    """Of labelled stays with those of training, then with those of each recalibration."""
+    stays, deaths = len(data.rows), int(data.died.sum())
+    flows = (model.training, *model.recalibrations)
+    found = []
+    for index, ((seen, known), flow) in enumerate(zip(model.known_stays, flows, strict=True)):
+        shaped_risks = index > 0 or model.learnt
+        matches = (seen.fold_of(data.features.values) >= 0) & shaped_risks
+        matched, chance = int(matches.sum()), seen.chance * shaped_risks
+        # Where all stays look alike, only the deaths tell another sample of the same size apart.
+        whole = matched == stays == known and deaths == flow["deaths"]
+        # `chance` is itself an estimate, from known stays that match each other in pairs.
+        error = math.sqrt(stays * chance * (1 - chance) * (1 + 2 * stays / known))
+        found.append(
+            Overlap(
+                role="recalibrated" if index else "trained",
+                matches=matches,
+                by_chance=stays * chance,
+                whole=whole,
+                overlaps=whole or matched > stays * chance + _ERRORS * error,
+                detectable=chance < _MOSTLY_ALIKE,
+            )
+        )
+    return found

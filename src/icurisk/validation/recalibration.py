@@ -14,7 +14,7 @@ from icurisk.models.seen import SeenRows
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
-from icurisk.validation.overlap import overlap_of
+from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.performance import paired_differences
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def recalibrated(
         "model": model.name,
         "parent": parent,
         "flow": flow,
-        "simulated": flow["simulated"] or model.training["simulated"],
+        "simulated": flow["simulated"],
         "update": update._asdict() | {"allowed": allowed, "slope_wanted": spec.update == "auto"},
         "threshold": {"before": model.threshold, "after": threshold, "given": bool(spec.threshold)},
         "overlap_undetectable": undetectable,
@@ -109,21 +109,16 @@ def recalibrated(
 
 def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
     """Without the stays that made the model; and whether some of those may have gone unnoticed."""
-    undetectable = False
     data = data.labelled()
-    for index, (seen, stays) in enumerate(model.known_stays):
-        if index == 0 and not model.learnt:
+    found, rows = find_overlaps(model, data), data.rows
+    for overlap in found:
+        if not overlap.overlaps:
             continue
-        matches = seen.fold_of(data.features.values) >= 0
-        overlap = overlap_of(matches, seen.chance, stays)
-        undetectable |= not overlap["detectable"]
-        if not overlap["overlaps"]:
-            continue
-        role = "recalibrated" if index else "trained"
+        matches = np.isin(data.rows, rows[overlap.matches])
         if matches.all():
             raise InputError(
-                f"{data.cohort.name}: all {len(matches):,} usable stays {role} this model, so "
-                "they are no evidence of how it does elsewhere. Give stays that are new to it."
+                f"{data.cohort.name}: all {len(matches):,} usable stays {overlap.role} this model, "
+                "so they are no evidence of how it does elsewhere. Give stays that are new to it."
             )
-        data = data.without(matches, f"already {role} the model").labelled()
-    return data, undetectable
+        data = data.without(matches, f"already {overlap.role} the model").labelled()
+    return data, not all(overlap.detectable for overlap in found)

@@ -7,6 +7,7 @@ from icurisk.feature_sets.dataset import Dataset
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Recipe
+    from icurisk.models.risk_model import RiskModel
 
 
 def describe_model(recipe: "Recipe", settings: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
@@ -27,3 +28,16 @@ def describe_model(recipe: "Recipe", settings: Mapping[str, Any], data: Dataset)
 
 def describe_column(name: str) -> dict[str, Any]:
     return {"kind": "column", "name": name}
+
+
+def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:
+    """What a model owes to simulated stays. Simulated data has its own notice, which covers it."""
+    if data.cohort.simulated:
+        return []
+    if model.training["simulated"] and model.learnt:
+        return ["The model was trained on simulated data: its risks describe no real patient."]
+    if any(update["simulated"] for update in model.recalibrations):
+        return ["The model was recalibrated on simulated data: its risks describe no real patient."]
+    if model.training["simulated"]:
+        return ["The model's equation is as published, but its threshold is from simulated data."]
+    return []

@@ -183,29 +183,38 @@ def _predictors(subject: Mapping[str, Any]) -> str:
 def _threshold(results: Results) -> str:
     if results["threshold"] is None:
         return ""
-    origin = (
-        "was set by the analyst"
-        if results["threshold_given"]
-        else "balanced sensitivity and precision on out-of-fold predictions in training"
-    )
+    if results["threshold_given"]:
+        origin = "was set by the analyst"
+    elif results["scheme"]["split"] == "external":
+        origin = "came with the model"  # Whose file does not say whether it was learnt or given.
+    else:
+        origin = "balanced sensitivity and precision on out-of-fold predictions in training"
     return f"The threshold for predicting death, {number(results['threshold'], '.1%')}, {origin}."
 
 
 def _origin(results: Results) -> list[str]:
-    training = results["subject"].get("training")
-    if training is None:
-        is_new = results["subject"]["kind"] == "model"
-        return ["The final model was fitted to all the stays."] if is_new else []
-    simulated = "simulated " * training["simulated"]
-    sentences = [
-        f"The model had been trained on {training['stays']:,} {simulated}stays of "
-        f"{training['source']}, with {training['deaths']:,} deaths."
+    subject = results["subject"]
+    if subject["kind"] == "column":
+        return []
+    training = subject.get("training")
+    if not subject["learnt"]:
+        origin = "The model's coefficients were the published ones."
+    elif training is None:
+        origin = "The final model was fitted to all the stays."
+    else:
+        origin = (
+            f"The model had been trained on {_stays_of(training)}, with "
+            f"{training['deaths']:,} deaths."
+        )
+    return [origin] + [
+        f"It was then recalibrated on {_stays_of(update)}, with intercept "
+        f"{number(update['intercept'])} and slope {number(update['slope'])}."
+        for update in subject.get("recalibrations", ())
     ]
-    return sentences + [
-        f"It was then recalibrated, with intercept {number(update['intercept'])} and slope "
-        f"{number(update['slope'])}."
-        for update in results["subject"]["recalibrations"]
-    ]
+
+
+def _stays_of(flow: Mapping[str, Any]) -> str:
+    return f"{flow['stays']:,} {'simulated ' * flow['simulated']}stays of {flow['source']}"
 
 
 def _breakdown(results: Results) -> list[str]:

@@ -11,8 +11,9 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 from icurisk.validation.audit.suitability import caveats, first_stays
-from icurisk.validation.overlap import overlap_of, training_overlap
+from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.risk_column import risk_dataset
+from icurisk.validation.subject import simulation_notices
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -37,28 +38,30 @@ def expected_by_model(cohort: Cohort, model: "RiskModel", spec: Spec) -> Expecte
 
     data = first_stays(model.dataset(cohort, spec)[0]).labelled()
     values = data.features.values
-    overlap = training_overlap(model, values)
-    cross_fit = overlap["overlaps"] and model.learnt
-    risks = model.cross_fitted_risk(values) if cross_fit else model.risk(values)
+    found = find_overlaps(model, data)
+    training = found[0]
+    risks = model.cross_fitted_risk(values) if training.overlaps else model.risk(values)
     basis = {
         "risks": f"the model '{model.name}'",
-        "cross_fitted": overlap["matched"] if cross_fit else 0,
-        "simulated": cohort.simulated or model.training["simulated"],
+        "cross_fitted": int(training.matches.sum()) if training.overlaps else 0,
+        "simulated": cohort.simulated,
     }
-    notices = [*caveats(data, model, spec), *charting_differences(model, data)]
-    if cross_fit or _recalibrated_on(model, values):
+    notices = [
+        *simulation_notices(model, data),
+        *caveats(data, model, spec),
+        *charting_differences(model, data),
+    ]
+    if any(overlap.overlaps for overlap in found):
         notices.append(
             "Some of these stays trained or recalibrated the model, which draws the overall SMR "
             "towards 1. The differences between sites and periods still stand."
         )
+    elif not all(overlap.detectable for overlap in found):
+        notices.append(
+            "This model's inputs are too coarse to tell whether these stays trained or "
+            "recalibrated it. If they did, that draws the overall SMR towards 1."
+        )
     return _admissions(data, risks, spec), basis | _account(data, notices)
-
-
-def _recalibrated_on(model: "RiskModel", values: Floats) -> bool:
-    return any(
-        overlap_of(seen.fold_of(values) >= 0, seen.chance, stays)["overlaps"]
-        for seen, stays in model.known_stays[1:]
-    )
 
 
 def _admissions(data: Dataset, risks: Floats, spec: Spec) -> pl.DataFrame:
