@@ -7,12 +7,15 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.models.binary import require_number
-from icurisk.models.classifier import WideClassifier
+from icurisk.models.classifier import USUAL_ROWS, WideClassifier
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import stored
 
 TREES = 1500
-EFFORTS = (0.01, 10)
+
+
+def require_effort(effort: Any) -> None:
+    require_number("effort", effort, 0.01, 10)
 
 
 @stored
@@ -37,7 +40,7 @@ class BoostedTrees(WideClassifier):
     def _learn(self, values: Floats, target: Floats) -> None:
         import lightgbm
 
-        require_number("effort", self.effort, *EFFORTS)
+        require_effort(self.effort)
         trees = round(TREES * self.effort)
         settings = _settings(*values.shape, trees) | {"seed": self.random_state}
         # Without `keep_training_booster`, LightGBM would print the model and parse it again.
@@ -51,11 +54,11 @@ class BoostedTrees(WideClassifier):
 
 
 def _settings(rows: int, columns: int, trees: int) -> dict[str, Any]:
-    """Chosen on 3,200 rows. More rows earn larger trees, and a longer way down the gradient."""
-    size = rows / 3200
+    """More rows earn larger trees, and a longer way down the gradient."""
+    size = rows / USUAL_ROWS
     return {
         "objective": "cross_entropy",
-        "learning_rate": min(24 * size**0.3 / trees, 0.2),
+        "learning_rate": min(24 * min(size**0.55, size**0.3) / trees, 0.2),
         "num_leaves": int(np.clip(round(7 * size**0.4), 3, MAX_LEAVES)),
         "min_data_in_leaf": int(np.clip(30 * size**0.5, 1, 100)),
         "feature_fraction": min(0.75 / columns**0.5 + 2 / columns, 1),

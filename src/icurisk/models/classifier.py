@@ -1,6 +1,6 @@
 """What the ensemble's learners share: categories, emphasis, and graded outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +14,14 @@ MAX_LEVELS = 100
 """Of a category's levels, only so many of the commonest get an effect of their own."""
 
 MOST_NARROW_COLUMNS = 80
+USUAL_ROWS = 3200
+"""The learners' settings were chosen on this many rows, and are scaled from there."""
 
 _COPIES = 8
 _CASE_MIX = ("Age", "ICUType", "AdmissionType")
 
 
-def is_wide(columns: Sequence[Column]) -> bool:
+def is_wide(columns: Sized) -> bool:
     """Whether there are too many columns for a regression without a penalty."""
     return len(columns) > MOST_NARROW_COLUMNS
 

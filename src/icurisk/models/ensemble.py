@@ -8,26 +8,34 @@ import numpy as np
 from icurisk.arrays import Floats
 from icurisk.models.binary import BinaryClassifier
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
-from icurisk.models.boosting import BoostedTrees
+from icurisk.models.boosting import BoostedTrees, require_effort
+from icurisk.models.classifier import is_wide
 from icurisk.models.folds import fold_numbers
+from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
 from icurisk.stored import stored
 
 COMPONENTS = 36
+NETWORKS = 3
 
 
 def unlike_learners(
-    effort: float, categorical: Sequence[int], emphasised: Sequence[int], random_state: int
+    effort: float, wide: bool, random_state: int, **roles: Sequence[int]
 ) -> dict[str, Learner]:
-    return {
-        "trees": BoostedTrees(effort, categorical, emphasised, random_state),
-        "linear": PenalisedLogistic(COMPONENTS, categorical, emphasised),
+    """Networks join only on wide data. On a few columns they would be most of the wait."""
+    require_effort(effort)
+    learners = {
+        "trees": BoostedTrees(effort, random_state=random_state, **roles),
+        "linear": PenalisedLogistic(COMPONENTS, **roles),
     }
+    if wide and (members := int(NETWORKS * effort)):
+        learners["networks"] = GatedNetworks(members, random_state=random_state, **roles)
+    return learners
 
 
 @stored
 class Ensemble(BinaryClassifier):
-    """Boosted trees and a penalised linear model, weighted and calibrated on out-of-fold logits.
+    """Trees, a linear model and networks, weighted and calibrated on out-of-fold logits.
 
     NaN is missing, and the `categorical` columns hold codes.
     """
@@ -51,7 +59,9 @@ class Ensemble(BinaryClassifier):
         values, died = self._training_data(X, y)
         count = int(np.clip(np.bincount(died).min(), 2, INNER_FOLDS))
         folds = fold_numbers(died, groups, count, self.random_state)
-        learners = unlike_learners(self.effort, self.categorical, (), self.random_state)
+        learners = unlike_learners(
+            self.effort, is_wide(values.T), self.random_state, categorical=self.categorical
+        )
         self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs)
         return self
 

@@ -1,11 +1,13 @@
-"""`RobustScores`: hundreds of skewed columns with gaps, as a matrix that a linear model can use."""
+"""Hundreds of skewed columns with gaps, as a matrix that a linear model or a network can use."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.models.ridge import fit_ridge, total_variance
 from icurisk.stored import stored
 
 _SHARES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])
@@ -13,6 +15,9 @@ _LIMIT = 3
 _MEAN_DISTANCE = 0.8
 _DISTANCE_WEIGHT = 0.75
 _MISSING_WEIGHT = 2
+_RELEVANCE_POWER = 0.65
+_SAMPLE_ROWS = 12_000
+_BLOCK_ROWS = 256
 
 
 @stored
@@ -56,10 +61,6 @@ class RobustScores:
         flagged = np.array(list(patterns.values()), dtype=np.int64)
         return cls(used, low, high, median, spread, mean, sd, flagged)
 
-    @property
-    def width(self) -> int:
-        return 2 * len(self.used) + len(self.flagged)
-
     def transform(self, values: Floats) -> Floats:
         used = values.take(self.used, axis=1)
         scores = _drawn_in(used, self.low, self.high, self.median, self.spread)
@@ -68,6 +69,58 @@ class RobustScores:
         flags = np.isnan(values.take(self.flagged, axis=1)) * np.float32(_MISSING_WEIGHT)
         every = np.hstack([scores, distances, flags])
         return np.where(np.isnan(every), 0, every)
+
+
+@stored
+@dataclass(frozen=True)
+class WeightedScores:
+    """`RobustScores`, centred, and stretched where a first fit finds signal, which is then
+    penalised less."""
+
+    scores: RobustScores
+    centre: Floats
+    relevance: Floats
+
+    @classmethod
+    def of(cls, values: Floats, target: Floats) -> "WeightedScores":
+        rows = sample_rows(len(values))
+        sample = values[rows]
+        scores = RobustScores.of(sample)
+        centred = np.concatenate([scores.transform(block) for block in blocks(sample)])
+        centre = centred.mean(axis=0)
+        centred -= centre
+        return cls(scores, centre, _relevance(centred, target[rows]))
+
+    def transform(self, values: Floats) -> Floats:
+        weighted: Floats = (self.scores.transform(values) - self.centre) * self.relevance
+        return weighted
+
+    def matrix(self, values: Floats, spare_columns: int = 0) -> Floats:
+        """Like `transform`, with no large temporary, and with columns of zeros at the end."""
+        matrix = np.zeros((len(values), len(self.centre) + spare_columns), dtype=np.float32)
+        for block, rows in zip(blocks(values), blocks(matrix), strict=True):
+            rows[:, : len(self.centre)] = self.transform(block)
+        return matrix
+
+
+def sample_rows(rows: int) -> Ints:
+    """Enough rows from which to learn scales and directions."""
+    return np.random.default_rng(0).permutation(rows)[:_SAMPLE_ROWS]
+
+
+def blocks(values: Floats) -> Iterator[Floats]:
+    """Views small enough to stay in the processor's cache."""
+    return (values[start : start + _BLOCK_ROWS] for start in range(0, len(values), _BLOCK_ROWS))
+
+
+def _relevance(centred: Floats, target: Floats) -> Floats:
+    """A scale for each column, from its ridge coefficient and its correlation with the target."""
+    slopes = fit_ridge(centred, target, 0.7 * total_variance(centred))[1]
+    covariance = (target - target.mean()).astype(np.float32) @ centred
+    evidence = np.abs([slopes, covariance / (centred.std(axis=0) + 0.1)]) + 1e-12
+    scale = (evidence / evidence.sum(axis=1, keepdims=True)).sum(axis=0) ** _RELEVANCE_POWER
+    relevance: Floats = (scale * len(scale) ** 0.5 / np.linalg.norm(scale)).astype(np.float32)
+    return relevance
 
 
 def _drawn_in(values: Floats, low: Floats, high: Floats, median: Floats, spread: Floats) -> Floats:

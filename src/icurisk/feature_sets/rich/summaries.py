@@ -18,22 +18,13 @@ _PARTS = tuple(f"part{number}" for number in range(1, 9))
 _LEVELS = ("mean", "min", "max", "first", "last", "late_mean", "recent_mean", "change")
 _PATTERN = ("q25", "q75", "sd", "late_sd", "jitter", "skew", "persistence", "late_trend")
 _RATES = ("rate", "early_rate", "late_rate", "rate_per_kg", "late_rate_per_kg")
+_ENTRIES = ("q25", "q75", "max", "recent_mean", "skew", "persistence")
 SUMMARIES: dict[Kind, tuple[str, ...]] = {
     "bedside": (*_LEVELS, "late_min", "late_max", *_PATTERN, *_PARTS, "coverage"),
     "lab": (*_LEVELS, "sd", "coverage", "before"),
     "body": ("first", "last", "change"),
     "support": ("share", "start", "end", *_PARTS),
-    "urine": (
-        *_RATES,
-        "q25",
-        "q75",
-        "max",
-        "recent_mean",
-        "skew",
-        "persistence",
-        *_PARTS,
-        "coverage",
-    ),
+    "urine": (*_RATES, *_ENTRIES, *_PARTS, "coverage"),
     "organ": ("mean", "min", "max", "last", "early_mean", "late_mean", "change"),
 }
 
@@ -103,8 +94,10 @@ def _tables(series: Series, signals: tuple[Signal, ...], hours: float) -> dict[K
     tables["organ"] |= _of_scores(organ_scores(timeline))
     if names["urine"]:
         tables["urine"] |= _of_urine(timeline, np.nan_to_num(kg, nan=_USUAL_KG))
-        for summary in ("q25", "q75", "max", "recent_mean"):
-            tables["urine"][summary] = tables["urine"][summary].clip(min=0)
+        # Irrigant can be taken from a total, but not from the single entries that drained it.
+        irrigated = shared["min"][:, series.variables.index("Urine")] < 0
+        for summary in _ENTRIES:
+            tables["urine"][summary][irrigated] = np.nan
     return tables
 
 

@@ -2,7 +2,7 @@
 
 from icurisk.models.blend import Learner
 from icurisk.models.boosting import BoostedTrees
-from icurisk.models.classifier import column_roles
+from icurisk.models.classifier import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.ensemble import unlike_learners
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.severity import GRADED
@@ -10,7 +10,7 @@ from icurisk.models.severity import GRADED
 
 def _ensemble(design: Design) -> dict[str, Learner]:
     roles = column_roles(design.columns)
-    return unlike_learners(**design.settings, **roles, random_state=design.seed)
+    return unlike_learners(design.settings["effort"], is_wide(design.columns), design.seed, **roles)
 
 
 def _boosting(design: Design) -> dict[str, Learner]:
@@ -21,8 +21,9 @@ def _boosting(design: Design) -> dict[str, Learner]:
 RECIPES = (
     Recipe(
         "ensemble",
-        "a blend of gradient-boosted trees and a ridge logistic regression with interactions "
-        f"between principal components, which learn {GRADED}",
+        "a blend of gradient-boosted trees, a ridge logistic regression with interactions between "
+        f"principal components and (on over {MOST_NARROW_COLUMNS} features, from an effort of 1/3) "
+        f"small neural networks, which learn {GRADED}",
         "rich",
         _ensemble,
         defaults={"effort": 1.0},
