@@ -9,8 +9,8 @@ from icurisk.feature_sets.steinmeyer.preparation import candidate_columns
 from icurisk.models.network.setting import Setting
 from icurisk.models.recipes import get_recipe
 from icurisk.models.training import training_data
-from icurisk.report.grid.steinmeyer import steinmeyer_page
 from icurisk.report.html import render
+from icurisk.report.studies.steinmeyer import steinmeyer_page
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec, load_spec
 from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer, trials

@@ -77,6 +77,7 @@ def test_the_prediction_is_the_majority_vote():
 def test_a_small_sample_gets_enough_steps_unless_epochs_are_given():
     assert NetworkEnsemble().schedule(1000).steps == 480
     assert NetworkEnsemble().schedule(25_600).steps == 2000
+    assert NetworkEnsemble(depth=2, width=200).schedule(1000).steps == 240
     assert NetworkEnsemble(epochs=2).schedule(1024).steps == 8
 
 

@@ -11,7 +11,7 @@ from icurisk.files import PathLike, protect_inputs, write_text
 from icurisk.models.network.setting import best_published
 from icurisk.models.recipes import get_recipe
 from icurisk.models.training import settings_for, training_data
-from icurisk.report.grid.search import grid_page
+from icurisk.report.grid import grid_page
 from icurisk.sources.reading import Data
 from icurisk.validation.grid.definition import GridSource, load_grid
 from icurisk.validation.grid.search import search

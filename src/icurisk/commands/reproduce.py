@@ -6,8 +6,8 @@ from icurisk.commands.inputs import SpecSource, read_guarded, settle
 from icurisk.commands.result import Result, reported
 from icurisk.errors import UsageError, suggestion
 from icurisk.files import PathLike
-from icurisk.report.grid.steinmeyer import steinmeyer_page
-from icurisk.report.papoila import papoila_page
+from icurisk.report.studies.papoila import papoila_page
+from icurisk.report.studies.steinmeyer import steinmeyer_page
 from icurisk.sources.reading import Data
 from icurisk.studies.papoila import reproduce_papoila
 from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from icurisk.report.grid.search import networks_phrase
+from icurisk.report.grid import networks_phrase
 from icurisk.report.page import Figure, Section, Table, Text
 from icurisk.report.style import BLUE, GREY, RED
 

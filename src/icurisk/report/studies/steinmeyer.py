@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from icurisk.report.grid.rankings import challenge_rankings, mimic_rankings
-from icurisk.report.grid.search import (
+from icurisk.report.grid import (
     METRIC_NAMES,
     SCORE_NOTE,
     box_figures,
@@ -13,6 +12,7 @@ from icurisk.report.grid.search import (
     training_phrase,
 )
 from icurisk.report.page import WIDE, Figure, Page, Section, Table, Text, Tile
+from icurisk.report.studies.rankings import challenge_rankings, mimic_rankings
 from icurisk.report.style import GREY
 from icurisk.report.tables import number
 from icurisk.report.validation.metrics import flow_section

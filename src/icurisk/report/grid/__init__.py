@@ -1,1 +1,0 @@
-"""The report of a grid search, and that of the paper that it comes from."""
