@@ -118,3 +118,16 @@ def test_bad_input_writes_nothing(parent, tmp_path):
     with pytest.raises(UsageError, match="also an input"):
         icurisk.recalibrate(parent, AWAY, out=parent)
     assert (out.exists(), parent.read_bytes()) == (False, before)
+
+
+def test_stays_tied_at_the_threshold_keep_their_alert():
+    def scored(seed):
+        table = hospital(800, seed)
+        return table.select("died", points=(40 + 8 * (pl.col("a") + pl.col("b"))).round().clip(0))
+
+    model = icurisk.train(scored(0), model="saps2", outcome="died", score="points").model
+    before = icurisk.predict(model, scored(0)).table
+    assert (before["risk"] == model.threshold).sum() > 1
+    for seed in range(1, 9):
+        updated = icurisk.recalibrate(model, scored(seed)).model
+        assert icurisk.predict(updated, scored(0)).table["prediction"].equals(before["prediction"])

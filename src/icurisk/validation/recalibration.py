@@ -26,6 +26,8 @@ Kind = Literal["shrunk intercept", "intercept", "intercept and slope"]
 LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE = 25, 100
 # How far a model's log odds are taken to stray from one place to another (an odds ratio of 1.6).
 _PRIOR_SD = 0.5
+# In log odds. Many stays can share the threshold's own risk, and rounding must not drop them.
+_ROUNDING = 1e-9
 
 
 class Update(NamedTuple):
@@ -82,7 +84,8 @@ def recalibrated(
         held_out[~rest] = fit_update(died[rest], logits[rest], update.kind).apply(logits[~rest])
 
     # The threshold moves with the risks, so the same stays are alerted as before.
-    threshold = spec.threshold or float(expit(update.apply(logit([model.threshold])))[0])
+    moved = update.apply(logit([model.threshold])) - _ROUNDING
+    threshold = spec.threshold or float(expit(moved)[0])
     flow = data.flow()
     record = flow | update._asdict() | {"parent": parent, "seen": SeenRows.of(values, 0 * folds)}
     updated = replace(model, threshold=threshold, recalibrations=(*model.recalibrations, record))
