@@ -39,6 +39,22 @@ def test_a_small_group_keeps_its_counts_and_gets_no_metric(tmp_path):
     assert "too small to judge" in (tmp_path / "tables" / "subgroups.csv").read_text("utf-8")
 
 
+@pytest.mark.parametrize("deaths", [0, 5])
+def test_far_fewer_deaths_than_expected_do_not_make_a_group_too_small_to_show_it(deaths):
+    spared = pl.col("ward") == "east"
+    late = pl.col("died").cum_sum().over("ward") > deaths
+    table = registry().with_columns(died=pl.when(spared & late).then(0).otherwise("died"))
+    result = icurisk.evaluate(
+        table.drop("age", "sex"), risk="risk", outcome="died", subgroups="ward"
+    )
+    (east,) = (group for group in result["subgroups"] if group["group"] == "east")
+    ratio = deaths / table.filter(spared)["risk"].sum()
+    assert (east["auroc"], east["observed_expected"]["estimate"]) == (None, pytest.approx(ratio))
+    (section,) = (section for section in result.page.sections if section.title == "Subgroups")
+    fewer = section.blocks[0].text.partition("Fewer died")[2]
+    assert "east (ward)" in fewer
+
+
 def test_a_measurement_is_cut_into_quarters_and_a_code_is_not():
     table = registry().with_columns(code=pl.int_range(900) % 3)
     quarters = groups(table, "noise", subgroups="noise")

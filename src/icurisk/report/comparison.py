@@ -188,7 +188,7 @@ def _subgroup_sections(models: Models) -> list[Section]:
         rows = [
             counts(groups[0])
             | {
-                model: TOO_SMALL if group["too_small"] else Cell(group[metric], form)
+                model: Cell(group[metric] or TOO_SMALL, form)
                 for model, group in zip(models, groups, strict=True)
             }
             for groups in zip(*(model["subgroups"] for model in models.values()), strict=True)

@@ -13,6 +13,7 @@ from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import Spec
 from icurisk.validation.assessment import patients_among
+from icurisk.validation.calibration import observed_expected
 from icurisk.validation.performance import performance
 from icurisk.validation.risk_column import own_column
 
@@ -74,14 +75,21 @@ def subgroup_results(
 
     def result(among: Ints) -> dict[str, Any]:
         deaths, theirs = int(died[among].sum()), repeats[:, among]
-        too_small = min(deaths, len(among) - deaths) < FEWEST_TO_JUDGE
-        metrics = (
-            {} if too_small else performance(died[among], theirs, patients_among(patients, among))
+        expected = float(theirs.sum() / len(theirs))
+        too_small, too_few_expected = (
+            min(count, len(among) - count) < FEWEST_TO_JUDGE for count in (deaths, expected)
         )
+        metrics = {}
+        if not too_small:
+            metrics = performance(died[among], theirs, patients_among(patients, among))
+        elif not too_few_expected:
+            # Going by the deaths alone would hide the very groups whose risks are far too high.
+            ratio = observed_expected(died[among], theirs.mean(axis=0))
+            metrics = {"observed_expected": ratio.interval(patients_among(patients, among))}
         return {
             "stays": len(among),
             "deaths": deaths,
-            "expected_deaths": float(theirs.sum() / len(theirs)),
+            "expected_deaths": expected,
             "too_small": too_small,
         } | {name: metrics.get(name) for name in _SHOWN}
 

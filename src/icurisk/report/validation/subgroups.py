@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 TOO_SMALL = "too small to judge"
-TOO_SMALL_RULE = f"A group with fewer than {FEWEST_TO_JUDGE} deaths or survivors is {TOO_SMALL}."
+TOO_SMALL_RULE = (
+    f"A group with fewer than {FEWEST_TO_JUDGE} deaths or survivors is {TOO_SMALL}, except by "
+    "observed / expected if that many were expected."
+)
 
 _MOST_PLOTTED = 30
 
@@ -31,13 +34,15 @@ def subgroup_sections(results: Results) -> list[Section]:
         {
             **counts(group),
             "Expected": Cell(group["expected_deaths"], ",.1f"),
-            **({"AUROC": TOO_SMALL} if group["too_small"] else _metrics(group)),
+            **_metrics(group),
         }
         for group in groups
     ]
     blocks: list[Block] = [Table("subgroups", f"With 95 % intervals. {TOO_SMALL_RULE}", rows)]
     if len(judged) > 1:
-        blocks = [Text(_standing_out(judged)), _forest(judged, results["metrics"]), *blocks]
+        blocks.insert(0, _forest(judged, results["metrics"]))
+    if any(group["observed_expected"] for group in groups):
+        blocks.insert(0, Text(_standing_out(groups)))
     return [Section("Subgroups", blocks)]
 
 
@@ -52,21 +57,22 @@ def counts(group: Mapping[str, Any]) -> dict[str, Any]:
 
 def _metrics(group: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        "AUROC": group["auroc"],
+        "AUROC": group["auroc"] or TOO_SMALL,
         "Observed / expected": Cell(group["observed_expected"], ".2f"),
         "Calibration slope": Cell(group["calibration_slope"], ".2f"),
     }
 
 
-def _standing_out(judged: Sequence[Mapping[str, Any]]) -> str:
+def _standing_out(groups: Sequence[Mapping[str, Any]]) -> str:
     ratios = {
-        f"{group['group']} ({group['factor']})": group["observed_expected"]
-        for group in judged
-        if group["observed_expected"]["low"]
+        f"{group['group']} ({group['factor']})": ratio
+        for group in groups
+        if (ratio := group["observed_expected"]) and ratio["estimate"] is not None
     }
+    # A ratio lacks limits where nobody died, or everybody.
     sides = {
-        "More": [label for label, ratio in ratios.items() if ratio["low"] > 1],
-        "Fewer": [label for label, ratio in ratios.items() if ratio["high"] < 1],
+        "More": [label for label, r in ratios.items() if (r["low"] or r["estimate"]) > 1],
+        "Fewer": [label for label, r in ratios.items() if (r["high"] or r["estimate"]) < 1],
     }
     found = [
         f"{side} died than expected in these groups: {listing(ls)}."
@@ -74,7 +80,7 @@ def _standing_out(judged: Sequence[Mapping[str, Any]]) -> str:
         if ls
     ]
     if not found:
-        return "In every group large enough to judge, deaths agree with the number expected."
+        return "In no group large enough to judge do deaths differ clearly from those expected."
     return " ".join([*found, "Even with right risks, one group in twenty would stand out."])
 
 
