@@ -75,6 +75,16 @@ def test_sites_and_periods_add_up_and_rows_may_come_in_any_order(registry):
     assert shuffled["time"]["cusum"]["peak"] == pytest.approx(result["time"]["cusum"]["peak"])
 
 
+def test_the_opening_sentences_hide_no_excess_of_deaths(registry):
+    halved = registry.with_columns(pl.col("risk") / 2)
+    overall, _, time = icurisk.audit(halved, **COLUMNS, site="site", date="date").summary
+    assert "more deaths than the risks predict" in overall
+    assert time.startswith("Against the sites' common level")
+    slight = icurisk.audit(registry.head(200).with_columns(risk=0.01), **COLUMNS)
+    assert slight["overall"]["too_small"]
+    assert "more deaths than the risks predict" in slight.summary[0]
+
+
 def test_a_lower_false_alarm_rate_raises_the_limit(registry):
     usual, strict = (
         icurisk.audit(registry, **COLUMNS, date="date", false_alarms=rate)["time"]["cusum"]["limit"]

@@ -39,7 +39,7 @@ def audit_page(results: Row) -> Page:
         summary=[
             _overall_sentence(overall),
             _sites_sentence(results["sites"], results["funnel"]),
-            _time_sentence(time),
+            _time_sentence(time, results["funnel"]),
             *flow_sentences(flow)[: bool(flow["excluded"])],
         ],
         sections=sections,
@@ -62,10 +62,8 @@ def _shown(smr: Row) -> tuple[str, str]:
 def _overall_sentence(overall: Row) -> str:
     smr = overall["smr"]
     ratio, interval = _shown(smr)
-    if overall["too_small"]:
-        reading = "too few to judge"
-    elif smr["low"] <= 1 <= smr["high"]:
-        reading = "in line with the risks"
+    if smr["low"] <= 1 <= smr["high"]:
+        reading = "too few to judge" if overall["too_small"] else "no clear difference"
     else:
         reading = f"{'more' if smr['low'] > 1 else 'fewer'} deaths than the risks predict"
     return (
@@ -88,13 +86,17 @@ def _sites_sentence(sites: Sequence[Row], funnel: Row | None) -> str:
     return f"Sites ({len(sites):,}), set against {level}: {'; '.join(parts)}."
 
 
-def _time_sentence(time: Row | None) -> str:
+def _level(funnel: Row | None) -> str:
+    return "the sites' common level" if funnel and funnel["peer_level"] else "the risks"
+
+
+def _time_sentence(time: Row | None, funnel: Row | None) -> str:
     if time is None:
         return "The data has no admission dates (--date), so there are no periods, VLAD or CUSUM."
     if time["cusum"] is None:
         return "Too few deaths are expected for a VLAD or CUSUM."
     whole = time["cusum"]["alarm"]
-    sentence = "The CUSUM for doubled odds of death gave " + (
+    sentence = f"Against {_level(funnel)}, the CUSUM for doubled odds of death gave " + (
         f"an alarm on {whole} for all admissions together" if whole else "no alarm overall"
     )
     if not (sites := time["site_cusums"]):
@@ -199,12 +201,11 @@ def _periods(time: Row, overall: Row) -> Section:
 
 def _monitoring(time: Row, funnel: Row | None) -> Section:
     sites = time["site_cusums"]
-    level = "sites' common level" if funnel and funnel["peer_level"] else "risks"
     reading = (
-        f"The VLAD falls with each death beyond those expected from the {level}. The CUSUM gathers "
-        "evidence that the odds of death have doubled. Its dashed limit is set so that a site in "
-        f"control reaches it with a chance of at most {100 * time['false_alarms']:g} % in the "
-        "whole time audited."
+        f"The VLAD falls with each death beyond those expected from {_level(funnel)}. The CUSUM "
+        "gathers evidence that the odds of death have doubled. Its dashed limit is set so that a "
+        f"site in control reaches it with a chance of at most {100 * time['false_alarms']:g} % in "
+        "the whole time audited."
     )
     charted = [site for site in sites if "chart" in site]
     if len(charted) < len(sites):
