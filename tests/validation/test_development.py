@@ -1,6 +1,7 @@
 """`train --report`."""
 
 import json
+from datetime import date
 
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ from registries import OPTIONS, registry
 import icurisk
 from icurisk.errors import UsageError
 from icurisk.report.page import Text
+from icurisk.report.validation.methods import methods_sections
 
 
 def trained(table, report=True, **options):
@@ -42,6 +44,22 @@ def test_a_temporal_report_judges_the_latest_stays_alone():
     assert result["flow"]["stays"] == 900
     assert result["scheme"]["first_test_day"] in methods(result)
     assert "cross-validation" not in methods(result)
+
+
+def test_the_sample_size_counts_both_terms_and_takes_no_fall_in_deaths_for_skill():
+    spared = (pl.col("admitted") > date(2021, 9, 1)) & (pl.int_range(2000) % 4 > 0)
+    table = registry(2000).with_columns(died=pl.when(spared).then(0).otherwise("died"))
+    options = {"model": "saps2-custom", "predictors": None, "score": "points"}
+    size = trained(table, split="temporal", date="admitted", **options)["sample_size"]
+    assert size["parameters"] == 2
+    assert size["r_squared"] < 0.1
+
+
+def test_classes_that_were_not_resampled_are_reported_so():
+    results = trained(registry(300), model="logistic", folds=2).data
+    results["subject"]["settings"] = {"sampling": "none"}
+    checklist = methods_sections(results)[1].blocks[0]
+    assert "Classes were not resampled." in [row["In this study"] for row in checklist.rows]
 
 
 def test_leaving_out_a_site_shows_a_difference_that_folds_hide():

@@ -16,6 +16,8 @@ from icurisk.validation.splits import plan_splits
 from icurisk.validation.subgroups import groupings, subgroup_results
 from icurisk.validation.subject import describe_model
 
+_TERMS_A_NUMBER = {"saps2-custom": 2}
+
 
 def check_validation(recipe: Recipe, data: Dataset, spec: Spec) -> None:
     """Raise now, before any training, what `validate_training` would raise about the options."""
@@ -42,9 +44,9 @@ def validate_training(
         optimism["cross_validated"], found["metrics"] = found["metrics"], optimism["corrected"]
         scheme |= {"split": "bootstrap", "samples": optimism["samples"]}
     incumbent = find_incumbent(data, spec)
-    rate = float(data.died.mean())
+    rate, terms = float(died.mean()), _TERMS_A_NUMBER.get(recipe.name, 1)
     size = (
-        development_size(model.columns, len(data.rows), rate, log_loss)
+        development_size(model.columns, len(data.rows), rate, log_loss, terms)
         if model.learnt
         else validation_size(held.risks[0], rate, found["metrics"]["auroc"]["estimate"])
     )

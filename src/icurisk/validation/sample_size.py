@@ -21,11 +21,14 @@ _WIDTHS = {"observed_expected": 0.2, "calibration_slope": 0.2, "auroc": 0.1}
 
 
 def development_size(
-    columns: Sequence[Column], stays: int, rate: float, log_loss: float
+    columns: Sequence[Column], stays: int, rate: float, log_loss: float, terms: int = 1
 ) -> dict[str, Any]:
-    """The check for these candidate features, with the R² that a held-out log loss implies."""
+    """The check for these candidate features, with the R² that a held-out log loss implies.
+
+    `rate` is the death rate of the stays behind that loss. A number takes `terms` parameters.
+    """
     features = [column for column in columns if not column.helper]
-    parameters = sum(1 if c.levels is None else max(len(c.levels) - 1, 0) for c in features)
+    parameters = sum(terms if c.levels is None else max(len(c.levels) - 1, 0) for c in features)
     r_squared = max(
         1 - math.exp(2 * (log_loss - _entropy(rate))), _LEAST_EXPLAINED * _most_explained(rate)
     )

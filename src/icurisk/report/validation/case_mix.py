@@ -5,6 +5,7 @@ from typing import Any
 
 from icurisk.clinical.dictionary import variables
 from icurisk.report.page import Block, Cell, Section, Table, Text
+from icurisk.report.validation.verdict import counted
 
 Summary = Mapping[str, Any]
 
@@ -69,9 +70,10 @@ def sample_size_section(size: Mapping[str, Any]) -> Section:
     caption = "Riley's criteria for validating a prediction model."
     if size["purpose"] == "development":
         caption = (
-            f"Riley's criteria for {size['parameters']:,} candidate parameters and a Cox-Snell R² "
-            f"of {size['r_squared']:.2f}. They are made for unpenalised regression, and are only a "
-            "guide for other models: the held-out calibration slope shows the real overfitting."
+            f"Riley's criteria for {counted(size['parameters'], 'candidate parameter')} and a "
+            f"Cox-Snell R² of {size['r_squared']:.2f}. They are made for unpenalised regression, "
+            "and count no splines, bands or interactions, so for other models they are only a "
+            "guide: the held-out calibration slope shows the real overfitting."
         )
     return Section("Sample size", [Text(size_sentence(size)), Table("sample-size", caption, rows)])
 

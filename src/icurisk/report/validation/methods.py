@@ -155,7 +155,7 @@ def _eligibility(flow: Mapping[str, Any]) -> str:
 
 def _participants(flow: Mapping[str, Any]) -> str:
     return (
-        f"The outcome was death in hospital, which ended {flow['deaths']:,} of the "
+        f"The outcome was death in hospital, which followed {flow['deaths']:,} of the "
         f"{flow['stays']:,} stays of {flow['patients']:,} patients."
     )
 
@@ -226,10 +226,10 @@ def _tripod(results: Results) -> list[tuple[str, str, str]]:
     """Item, topic and answer. An item with no answer does not apply to this run."""
     flow, subject, metrics = results["flow"], results["subject"], results["metrics"]
     is_model, external = subject["kind"] == "model", results["scheme"]["split"] == "external"
-    sampling = subject.get("settings", {}).get("sampling")
+    sampling = subject.get("settings", {}).get("sampling", "none")
     imbalance = (
         f"Classes were rebalanced in training ({sampling}), and risks calibrated afterwards."
-        if sampling
+        if sampling != "none"
         else "Classes were not resampled."
     )
     missing = (
