@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from registries import OPTIONS, registry
 from running import icurisk_command, icurisk_process
+from scipy.stats import chi2
 from sklearn.metrics import recall_score, roc_auc_score
 
 import icurisk
@@ -78,6 +79,9 @@ def test_naming_the_patient_widens_the_intervals():
     apart, grouped = (icurisk.evaluate(table, patient=name, **COLUMN) for name in (None, "person"))
     assert grouped["metrics"]["auroc"]["low"] < apart["metrics"]["auroc"]["low"] - 0.01
     assert (apart["repeated_patients"], grouped["repeated_patients"]) == (False, True)
+    test = grouped["hosmer_lemeshow"]
+    assert test["p"] == pytest.approx(chi2.sf(test["statistic"] / test["design_effect"], 10))
+    assert "for repeated patients" in str(grouped.page.sections)
 
 
 def test_empty_risks_and_outcomes_are_counted_out():
@@ -119,6 +123,7 @@ def test_degenerate_risks_still_make_a_report(risk, tmp_path):
     ("risk", "words"),
     [
         (1 - pl.col("risk"), "worse than guessing"),
+        (1 - pl.col("died"), "worse than guessing"),
         (pl.col("noise").rank() / 20_001, "not shown to be better than guessing"),
         (pl.col("risk") / 2, "too low"),
         (1 / (1 + (2 - 1.3 * (pl.col("severity") + 1.8) / 1.6).exp()), "are well calibrated"),
@@ -129,6 +134,18 @@ def test_the_opening_sentences_follow_the_figures(risk, words):
     summary = icurisk.evaluate(table, **COLUMN).summary
     assert len(summary) == 3
     assert words in " ".join(summary)
+
+
+@pytest.mark.parametrize("deaths", [1, 4])
+def test_a_few_deaths_earn_no_grade_and_one_no_interval(deaths):
+    table = (
+        registry(300)
+        .sort("risk")
+        .with_columns(died=pl.int_range(300).is_between(281, 280 + deaths))
+    )
+    result = icurisk.evaluate(table, **COLUMN)
+    assert "too uncertain to grade" in result.summary[0]
+    assert (result["metrics"]["auroc"]["low"] is None) == (deaths == 1)
 
 
 def test_exactly_one_of_model_and_risk_is_needed(model, tmp_path):

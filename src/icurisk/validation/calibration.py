@@ -105,6 +105,7 @@ def hosmer_lemeshow(
 
     return {
         "statistic": statistic,
+        "design_effect": effect,
         "df": max(freedom, 0),
         "p": float(chdtrc(freedom, statistic / effect)) if freedom > 0 else None,
         "groups": [row(index) for index in range(len(stays))],

@@ -29,9 +29,11 @@ class Ranking:
         beats = 1 - (self._false_alerts - self._survivors / 2) / survivors
         beaten = (self._caught - self._deaths / 2) / deaths
         value = float((beats * self._deaths).sum() / deaths)
+        if min(deaths, survivors) == 1:
+            return Statistic(value, np.zeros(len(self._died)))  # One stay shows no variance.
         influence = self._by_stay(
-            (beats - value) / np.sqrt(deaths * max(deaths - 1, 1)),
-            (beaten - value) / np.sqrt(survivors * max(survivors - 1, 1)),
+            (beats - value) / np.sqrt(deaths * (deaths - 1)),
+            (beaten - value) / np.sqrt(survivors * (survivors - 1)),
         )
         return Statistic(value, influence, "unit")
 

@@ -132,9 +132,11 @@ def _risk_groups(test: Mapping[str, Any]) -> Table:
         }
         for index, group in enumerate(test["groups"], start=1)
     ]
+    effect = test["design_effect"]
+    divided = f" once χ² is divided by {effect:.2f} for repeated patients" if effect > 1 else ""
     caption = (
         f"Hosmer-Lemeshow: χ² = {number(test['statistic'], ',.1f')} on "
-        f"{counted(test['df'], 'degree')} of freedom, {p_text(test['p'])}. In a large sample the "
-        "test rejects misfit too small to matter, so read it beside the calibration plot."
+        f"{counted(test['df'], 'degree')} of freedom, {p_text(test['p'])}{divided}. In a large "
+        "sample the test rejects misfit too small to matter, so read it beside the plot."
     )
     return Table("hosmer-lemeshow", caption, rows)

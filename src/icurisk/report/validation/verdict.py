@@ -5,6 +5,7 @@ from typing import Any
 
 from icurisk.report.page import Tile
 from icurisk.report.tables import limits, number
+from icurisk.validation.subgroups import FEWEST_TO_JUDGE
 
 Results = Mapping[str, Any]
 
@@ -84,10 +85,13 @@ def _misfits(results: Results) -> bool:
 def _ranking(results: Results, stays: str, name: str) -> str:
     auroc = results["metrics"]["auroc"]
     value = auroc["estimate"]
-    if auroc["low"] is not None and auroc["high"] < 0.5:
+    low, high = (value if auroc[end] is None else auroc[end] for end in ("low", "high"))
+    if high < 0.5:
         grade = "worse than guessing, so check which outcome means death"
-    elif value == 0.5 or (auroc["low"] is not None and auroc["low"] <= 0.5):
+    elif low <= 0.5:
         grade = "not shown to be better than guessing"
+    elif min(results["deaths"], results["stays"] - results["deaths"]) < FEWEST_TO_JUDGE:
+        grade = "too uncertain to grade"
     else:
         grade = next(word for least, word in _GRADES.items() if round(value, 2) >= least)
     return (
