@@ -62,6 +62,23 @@ def test_a_measurement_is_cut_into_quarters_and_a_code_is_not():
     assert list(groups(table, "code", subgroups="code")) == ["0", "1", "2"]
 
 
+def test_long_codes_keep_their_digits():
+    table = registry().with_columns(code=pl.int_range(900) % 2 + 260100120)
+    assert list(groups(table, "code", subgroups="code")) == ["260100120", "260100121"]
+
+
+def test_an_age_that_is_empty_or_not_in_years_gets_no_bands_of_years():
+    empty = registry().with_columns(age=pl.lit(None, pl.Float64))
+    assert list(groups(empty, "Age", subgroups="age")) == ["not recorded"]
+    assert len(groups(registry().with_columns(age="noise"), "Age", subgroups="age")) == 4
+
+
+def test_one_site_is_a_group_only_on_request():
+    table = registry().with_columns(hospital=pl.lit("A"))
+    assert groups(table, "Site", site="hospital") == {}
+    assert list(groups(table, "Site", site="hospital", subgroups="site")) == ["A"]
+
+
 def test_past_250_groups_the_smallest_are_pooled():
     table = registry().with_columns(hospital=pl.format("H{}", pl.int_range(900) % 300))
     found = groups(table, "Site", site="hospital")

@@ -48,11 +48,15 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
     def identifies(values: pl.Series) -> bool:
         return values.dtype == pl.String and values.n_unique() > most
 
+    asked = set(map(_key, spec.subgroups))
     columns = {
         title: stays[field]
         for field, title in _DESCRIPTORS.items()
-        if stays[field].n_unique() > 1 and not identifies(stays[field])
+        if (stays[field].n_unique() > 1 or (_key(title) in asked and stays[field].count()))
+        and not identifies(stays[field])
     }
+    # A column that the reader did not take for the age, such as a standardised one, has no bands.
+    banded = "Age" if "Age" in columns else None
     titles = {_key(title): title for title in _DESCRIPTORS.values()}
     for name in spec.subgroups:
         title = titles.get(_key(name), name)
@@ -64,7 +68,7 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
                 f"{data.cohort.name}, column '{name}': its {columns[title].n_unique():,} different "
                 "values are identifiers, not subgroups. Leave it out."
             )
-    return {title: _grouping(values, title == "Age") for title, values in columns.items()}
+    return {title: _grouping(values, title == banded) for title, values in columns.items()}
 
 
 def subgroup_results(
@@ -109,18 +113,26 @@ def _key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
+def _label(value: object) -> str:
+    """A whole number keeps all its digits, since it may be a code."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if value.is_integer() else f"{value:g}"
+
+
 def _grouping(values: pl.Series, is_age: bool) -> Grouping:
     present = values.drop_nulls()
     if values.dtype.is_numeric() and (is_age or present.n_unique() > _MOST_VALUES_AS_GROUPS):
         quartiles = np.quantile(present.to_numpy(), (0.25, 0.5, 0.75), method="inverted_cdf")
         cuts = list(_AGE_BANDS) if is_age else np.unique(quartiles).tolist()
-        between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
-        labels = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} or over"]
+        ends = list(map(_label, cuts))
+        between = [f"{low} to under {high}" for low, high in pairwise(ends)]
+        labels = [f"under {ends[0]}", *between, f"{ends[-1]} or over"]
         group = np.searchsorted(cuts, values.to_numpy(), side="right")
     else:
         counts = present.alias("level").value_counts().sort("count", "level", descending=True)
         levels = counts["level"].head(MAX_GROUPS).sort()
-        labels = [f"{level:g}" if isinstance(level, float) else str(level) for level in levels]
+        labels = list(map(_label, levels))
         positions = values.replace_strict(levels, range(len(levels)), default=len(levels))
         labels, group = [*labels, "all others"], positions.to_numpy()
     group = np.where(values.is_null().to_numpy(), len(labels), group)
