@@ -15,7 +15,10 @@ class UsageError(InputError):
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice to a misspelt name, or else lists some."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(name.casefold(), by_folded, n=1)
+    longer = [
+        choice for choice in by_folded if len(name) > 2 and choice.startswith(name.casefold())
+    ]
+    close = get_close_matches(name.casefold(), by_folded, n=1) or longer
     if close:
         return f"Did you mean '{by_folded[close[0]]}'?"
     return f"Choose from: {listing(by_folded.values(), most=15)}."

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -63,8 +64,11 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     if Path(path).suffix.lower() == ".csv":
         write_text(csv_text(frame), path)
         return
-    with atomic(path) as partial, partial.open("wb") as handle:
-        frame.write_parquet(handle)
+    # By way of memory, since Polars would turn a full disk into an error of its own.
+    packed = BytesIO()
+    frame.write_parquet(packed)
+    with atomic(path) as partial:
+        partial.write_bytes(packed.getbuffer())
 
 
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:

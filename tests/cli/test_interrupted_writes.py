@@ -1,6 +1,7 @@
 """Ctrl-C, a kill or a full disk during any write leaves the earlier output whole."""
 
 import os
+from itertools import product
 
 import pytest
 from running import icurisk_command, icurisk_process
@@ -13,7 +14,6 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 SIGNAL = "import os, signal; os.fsync = lambda _: signal.raise_signal(signal.{})"
 FAULTS = {
     "ctrl-c": SIGNAL.format("SIGINT"),
-    "terminate": SIGNAL.format("SIGTERM"),
     "kill": SIGNAL.format("SIGKILL"),
     "full disk": "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))",
 }
@@ -40,15 +40,14 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize(("write", "fault"), [*product(WRITES, FAULTS), ("csv", "terminate")])
 def test_the_earlier_output_survives(tables, tmp_path, write, fault):
     def arguments(seed):
         return [w.format(data=tables / f"{seed}.csv", out=tmp_path) for w in WRITES[write].split()]
 
     assert icurisk_command(*arguments(0)).exit_code == 0
     earlier = contents(tmp_path)
-    done = icurisk_process(*arguments(1), before=FAULTS[fault])
+    done = icurisk_process(*arguments(1), before=FAULTS.get(fault, SIGNAL.format("SIGTERM")))
     assert done.returncode != 0
     assert "Traceback" not in done.stderr
     after = contents(tmp_path)

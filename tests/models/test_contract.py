@@ -16,7 +16,7 @@ from icurisk.sources.simulation import simulate_cohort, simulate_registry
 from icurisk.spec import load_spec
 
 QUICK = {"ensemble": {"effort": 0.05}, "boosting": {"effort": 0.1}, "network": {"members": 3}}
-PREDICTORS = ["Age", "admission_type", "GCS", "SysABP", "BUN", "Bilirubin"]
+PREDICTORS = ["Age", "admission_type", "GCS", "SysABP", "BUN_mg_dl", "Bilirubin_mg_dl"]
 CASES = [(name, "table") for name in MODELS] + [
     (name, "events") for name in MODELS if name != "saps2"
 ]
@@ -52,7 +52,10 @@ def risks(model, data):
 def test_risks_are_informative_probabilities(name, kind):
     result = icurisk.evaluate(stays(kind, 2), model=trained(name, kind))
     predicted = risks(trained(name, kind), stays(kind, 2))
-    assert ((predicted > 0) & (predicted < 1)).all()
+    scored = predicted[~np.isnan(predicted)]
+    # Only a severity score leaves out the stays in which next to nothing was measured.
+    assert len(scored) >= len(predicted) * (0.97 if name.startswith("saps2") else 1)
+    assert ((scored > 0) & (scored < 1)).all()
     assert result["metrics"]["auroc"]["estimate"] > 0.62
     if name != "saps2":
         assert 0.6 < result["metrics"]["observed_expected"]["estimate"] < 1.6

@@ -1,11 +1,18 @@
 """The `icurisk` command: parse, call the library, print."""
 
+import atexit
+import gc
 import signal
 import sys
 from io import TextIOWrapper
 
 
 def main() -> None:
+    # The libraries create many lasting objects as they load. Searching those for garbage,
+    # then and again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
     from icurisk.cli.app import build_app
 
     for stream in (sys.stdout, sys.stderr):

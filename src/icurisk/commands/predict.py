@@ -14,6 +14,7 @@ from icurisk.report.tables import number
 from icurisk.report.wording import flow_sentences
 from icurisk.sources.reading import Data
 from icurisk.validation.shift import charting_differences
+from icurisk.validation.subject import simulation_notices
 
 
 def predict(
@@ -56,9 +57,9 @@ def predict(
         f"{number(threshold, '.1%')}.",
         *flow_sentences(flow),
     ]
-    notices = [*flow["remarks"], *charting_differences(fitted, dataset)]
-    if fitted.training["simulated"]:
-        notices.append(
-            "The model was trained on simulated data: its risks describe no real patient."
-        )
+    notices = [
+        *simulation_notices(fitted, dataset),
+        *flow["remarks"],
+        *charting_differences(fitted, dataset),
+    ]
     return tabled(table, summary, notices, flow, out)
