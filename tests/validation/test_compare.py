@@ -32,6 +32,8 @@ def test_models_share_folds_and_a_real_difference_is_found(tmp_path):
     )
     assert run.exit_code == 0, run.stderr
     assert "clearly ahead of logistic" in run.stdout
+    tables = {path.stem for path in (tmp_path / "out" / "tables").iterdir()}
+    assert {"thresholds", "sample-size", "tripod-ai"} <= tables
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     aurocs = {name: m["metrics"]["auroc"]["estimate"] for name, m in results["models"].items()}
     recipe, data, spec = prepared(bent(), predictors="noise,ward", patient=None, folds=3)

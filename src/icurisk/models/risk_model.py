@@ -13,8 +13,10 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.models.blend import Blend
 from icurisk.models.profile import Profile
+from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.models.seen import SeenRows
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.table.sheet import named
 from icurisk.spec import Spec, load_spec
 from icurisk.stored import stored
 
@@ -52,7 +54,7 @@ class RiskModel:
     @property
     def learnt(self) -> bool:
         """False for the published equation, whose risks owe nothing to the training stays."""
-        return self.name != "saps2"
+        return self.name != PUBLISHED_MODEL
 
     @property
     def known_stays(self) -> list[tuple[SeenRows, int]]:
@@ -64,7 +66,11 @@ class RiskModel:
         """The spec under which to read data for this model."""
         if spec.hours not in (None, self.hours):
             raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
-        return replace(spec.over(load_spec(**self.reading)), hours=self.hours)
+        remembered = load_spec(**self.reading)
+        if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
+            # Under `survived`, 0 was a death. Under `died`, that would turn every outcome round.
+            remembered = replace(remembered, died=None)
+        return replace(spec.over(remembered), hours=self.hours)
 
     def dataset(self, cohort: Cohort, spec: Spec) -> tuple[Dataset, dict[int, list[str]]]:
         """The cohort as this model sees it, and notes by row. `spec` is a `reading_spec`."""

@@ -13,8 +13,15 @@ from icurisk.report.performance_plots import (
     roc_figure,
 )
 from icurisk.report.validation import methods
+from icurisk.report.validation.case_mix import case_mix_section, sample_size_section
 from icurisk.report.validation.incumbent import difference_cells, incumbent_sections, p_cell
-from icurisk.report.validation.metrics import MAIN_METRICS, METRICS, flow_section, metric_cells
+from icurisk.report.validation.metrics import (
+    MAIN_METRICS,
+    METRICS,
+    flow_section,
+    metric_cells,
+    thresholds_table,
+)
 from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE, counts, dots_with_limits
 from icurisk.report.validation.verdict import (
     Results,
@@ -36,7 +43,8 @@ _LEAST_LEAD = 0.005
 
 def comparison_page(results: Results) -> Page:
     models, flow = results["models"], results["flow"]
-    best = models[results["best"]]
+    # The best model's results, in the shape of a report on it alone.
+    best = {**results, **models[results["best"]], "threshold": None}
     shared = (
         f"All models were fitted and judged on the {flow['stays']:,} stays that suit every one."
     )
@@ -51,10 +59,13 @@ def comparison_page(results: Results) -> Page:
             _results_section(models),
             calibration_section(models),
             differences_section(results["differences"]),
-            _alerts_section(models),
+            _alerts_section(models, best),
             *incumbent_sections(results["incumbent"], results["best"]),
             *_subgroup_sections(models),
+            case_mix_section(results["case_mix"], flow["layout"]),
+            sample_size_section(results["sample_size"]),
             _methods(results),
+            methods.tripod_section(best),
         ],
     )
 
@@ -173,13 +184,17 @@ def _results_section(models: Models) -> Section:
     return Section("Results", [table, roc_figure(models), precision_recall_figure(models)])
 
 
-def _alerts_section(models: Models) -> Section:
+def _alerts_section(models: Models, best: Results) -> Section:
     names = tuple(METRICS)[tuple(METRICS).index("sensitivity") :]
     rows = [{"Model": name, **metric_cells(m["metrics"], names)} for name, m in models.items()]
     caption = "Yes/no predictions at each model's threshold, which no test stay helped to choose."
     return Section(
         "Acting on the risks",
-        [replace(decision_figure(models), size=WIDE), Table("predictions", caption, rows)],
+        [
+            replace(decision_figure(models), size=WIDE),
+            Table("predictions", caption, rows),
+            thresholds_table(best),
+        ],
     )
 
 

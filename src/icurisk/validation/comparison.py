@@ -12,11 +12,13 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.profile import case_mix
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import settings_for, training_data
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, patients_among, repeated_patients
+from icurisk.validation.development import needed_size
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
 from icurisk.validation.performance import comparable, differences
 from icurisk.validation.resampling import held_out_together
@@ -45,6 +47,8 @@ def compare_recipes(recipes: Sequence[Recipe], cohort: Cohort, spec: Spec) -> di
     }
     risks = {recipe.name: each.risks for recipe, each in zip(recipes, held, strict=True)}
     ranked = sorted(models, key=lambda name: -models[name]["metrics"]["auroc"]["estimate"])
+    best = list(models).index(ranked[0])
+    size = needed_size(recipes[best], datasets[best], held[best], models[ranked[0]]["metrics"])
     remarks = dict.fromkeys(remark for each in datasets for remark in each.features.remarks)
     return {
         "flow": data.flow() | {"remarks": list(remarks)},
@@ -52,6 +56,8 @@ def compare_recipes(recipes: Sequence[Recipe], cohort: Cohort, spec: Spec) -> di
         "threshold_given": spec.threshold is not None,
         "models": models,
         "best": ranked[0],
+        "sample_size": size,
+        "case_mix": case_mix(datasets[best]),
         "differences": pairwise_differences({name: risks[name] for name in ranked}, died, patients),
         "incumbent": incumbent
         and against_incumbent(incumbent, data, plan.splits, plan.rows, risks[ranked[0]]),

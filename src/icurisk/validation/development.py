@@ -1,16 +1,18 @@
 """Internal validation: how good a model trained this way is on stays that it has not seen."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.spec import Spec
 from icurisk.validation.assessment import assess, patients_among, repeated_patients
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
 from icurisk.validation.optimism import bootstrap_optimism, check_bootstrap
-from icurisk.validation.resampling import held_out_risks
+from icurisk.validation.resampling import HeldOut, held_out_risks
 from icurisk.validation.sample_size import development_size, validation_size
 from icurisk.validation.splits import plan_splits
 from icurisk.validation.subgroups import groupings, subgroup_results
@@ -38,20 +40,14 @@ def validate_training(
     held = held_out_risks(recipe, data, _holding_out(spec))
     died, patients = data.died[held.rows], patients_among(repeated_patients(data), held.rows)
     found = assess(died, held.risks, patients, held.predicted, threshold=model.threshold)
-    log_loss = found["metrics"]["log_loss"]["estimate"]
+    size = needed_size(recipe, data, held, found["metrics"])
     scheme = held.plan.scheme | {"seed": spec.seed}
     if optimism is not None:
         optimism["cross_validated"], found["metrics"] = found["metrics"], optimism["corrected"]
         scheme |= {"split": "bootstrap", "samples": optimism["samples"]}
     incumbent = find_incumbent(data, spec)
-    rate, terms = float(died.mean()), _TERMS_A_NUMBER.get(recipe.name, 1)
-    size = (
-        development_size(model.columns, len(data.rows), rate, log_loss, terms)
-        if model.learnt
-        else validation_size(held.risks[0], rate, found["metrics"]["auroc"]["estimate"])
-    )
     return {
-        "subject": describe_model(recipe, model.settings, data) | {"learnt": model.learnt},
+        "subject": describe_model(recipe, model.settings, data),
         "flow": data.flow(),
         "scheme": scheme,
         "threshold": model.threshold,
@@ -66,6 +62,17 @@ def validate_training(
         "variables": variable_effects(model, data, spec.seed),
         "details": recipe.details(model.blend, model.columns),
     }
+
+
+def needed_size(
+    recipe: Recipe, data: Dataset, held: HeldOut, metrics: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Riley's check for developing this model, or for validating one that learns nothing."""
+    rate = float(data.died[held.rows].mean())
+    if recipe.name == PUBLISHED_MODEL:
+        return validation_size(held.risks[0], rate, metrics["auroc"]["estimate"])
+    log_loss, terms = metrics["log_loss"]["estimate"], _TERMS_A_NUMBER.get(recipe.name, 1)
+    return development_size(data.features.columns, len(data.rows), rate, log_loss, terms)
 
 
 def _holding_out(spec: Spec) -> Spec:

@@ -49,7 +49,6 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> dict[str, 
     fitted = overlaps[-1].whole and all(u["slope"] != 1 for u in model.recalibrations[-1:])
     history = {
         "training": model.training,
-        "learnt": model.learnt,
         "recalibrations": [
             {key: update[key] for key in ("intercept", "slope", "stays", "source", "simulated")}
             for update in model.recalibrations

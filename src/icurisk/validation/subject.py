@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.recipes import PUBLISHED_MODEL
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Recipe
@@ -17,6 +18,7 @@ def describe_model(recipe: "Recipe", settings: Mapping[str, Any], data: Dataset)
         "name": recipe.name,
         "method": recipe.method.format(**settings),
         "settings": dict(settings),
+        "learnt": recipe.name != PUBLISHED_MODEL,
         "calibrated": recipe.calibrate,
         "feature_set": data.feature_set.name,
         "day_one": data.feature_set.day_one,

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Recipe
 
 DEFAULT_MODEL = "ensemble"
+PUBLISHED_MODEL = "saps2"
+"""The one whose risks owe nothing to the training stays."""
 
 MODELS = {
     "ensemble": "ensemble",

@@ -45,16 +45,17 @@ def methods_sections(results: Results) -> list[Section]:
         ],
         [*analysis_sentences(results), *_breakdown(results), *incumbent_sentences(results)],
     ]
+    return [methods_section(paragraphs, results["scheme"]), tripod_section(results)]
+
+
+def tripod_section(results: Results) -> Section:
     rows = [
         {"Item": item, "Topic": topic, "In this study": answer}
         for item, topic, answer in _tripod(results)
         if answer
     ]
-    checklist = Table("tripod-ai", "The items that this run can answer.", rows)
-    return [
-        methods_section(paragraphs, results["scheme"]),
-        Section("TRIPOD+AI", [checklist, Text(_FOR_AUTHORS)]),
-    ]
+    caption = f"The items that this run can answer for {results['subject']['name']}."
+    return Section("TRIPOD+AI", [Table("tripod-ai", caption, rows), Text(_FOR_AUTHORS)])
 
 
 def methods_section(paragraphs: list[list[str]], scheme: Mapping[str, Any]) -> Section:
@@ -241,7 +242,7 @@ def _tripod(results: Results) -> list[tuple[str, str, str]]:
     by_site = any(group["factor"] == "Site" for group in results["subgroups"])
     performance = (
         f"AUROC {with_limits(metrics['auroc'])}; observed/expected "
-        f"{with_limits(metrics['observed_expected'], '.2f')}. See Every metric."
+        f"{with_limits(metrics['observed_expected'], '.2f')}."
     )
     compared = " ".join(_origin(results)) + " See Differences from the training data."
     return [
@@ -265,6 +266,6 @@ def _tripod(results: Results) -> list[tuple[str, str, str]]:
             "Patients' characteristics",
             "" if external else "See Case mix and missing values.",
         ),
-        ("22", "The full model", "" if external else "The model file; study.toml rebuilds it."),
+        ("22", "The full model", "" if external else "Training with study.toml rebuilds it."),
         ("23a", "Performance", performance),
     ]

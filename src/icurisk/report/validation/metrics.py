@@ -69,6 +69,15 @@ def performance_section(results: Results) -> Section:
 
 def alerts_section(results: Results) -> Section:
     one = {results["subject"]["name"]: results}
+    blocks: list[Block] = [
+        thresholds_table(results),
+        decision_figure(one),
+        precision_recall_figure(one),
+    ]
+    return Section("Acting on the risks", blocks)
+
+
+def thresholds_table(results: Results) -> Table:
     marker = "given" if results["threshold_given"] else "the model's own"
     rows = [
         {
@@ -85,13 +94,12 @@ def alerts_section(results: Results) -> Section:
         for row in results["thresholds"]
     ]
     formats = {heading: ".1f" if "per 100" in heading else ".2f" for heading in rows[0]}
-    caption = "What each threshold would mean for 100 patients, with 95 % intervals."
-    if results["scheme"]["split"] != "external" and not results["threshold_given"]:
+    name = results["subject"]["name"]
+    caption = f"What each threshold of {name} would mean for 100 patients, with 95 % intervals."
+    learnt = results["threshold"] and not results["threshold_given"]
+    if learnt and results["scheme"]["split"] != "external":
         caption += " In the model's own row, each test stay met the threshold of its training set."
-    table = Table("thresholds", caption, rows, formats)
-    return Section(
-        "Acting on the risks", [table, decision_figure(one), precision_recall_figure(one)]
-    )
+    return Table("thresholds", caption, rows, formats)
 
 
 def every_metric_section(results: Results, *more: Block) -> Section:
