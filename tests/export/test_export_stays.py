@@ -152,6 +152,7 @@ def test_faulty_stays_and_times_name_their_place(export, stays, event, message):
         ("admission_type", "URGENT", "codes.admission_type"),
         ("weight", "150", "column 'weight'.* could be in kg or lb"),
         ("age", "25000", "no possible age"),
+        ("earlier_stays", "-1", "cannot be a count"),
     ],
 )
 def test_descriptors_are_never_guessed(export, column, cell, message):
@@ -198,3 +199,38 @@ def test_a_lab_after_the_window_changes_no_feature(export):
     before = icurisk.features(export.write("Lactate,2,mmol/L")).table
     later = export.write("Lactate,2,mmol/L", "a,2024-03-03 11:00,Lactate,9,mmol/L")
     assert icurisk.features(later).table.equals(before)
+
+
+@pytest.mark.parametrize("never", ["9999-12-31 23:59", "31.12.4712", "1900-01-01"])
+def test_a_placeholder_is_neither_a_discharge_nor_a_death(export, never):
+    stays = (
+        f"stay_id,admitted_at,discharged_at,died_at,died\na,2024-03-01 10:00,{never},{never},0\n"
+    )
+    cohort = export.read(stays=stays)
+    assert reasons(cohort) == ["not yet observed for 48 hours"]
+    assert cohort.stays.select("died", "survival_days").row(0) == (None, None)
+
+
+@pytest.mark.parametrize("column", ["hospital_discharged_at", "died_at"])
+@pytest.mark.parametrize(
+    ("mapping", "included"),
+    [("", [True, True, False, False]), ('stays.exported_at = "2024-06-01 00:00"', [True] * 4)],
+)
+def test_without_icu_discharges_the_outcome_does_not_decide_who_is_included(
+    export, column, mapping, included
+):
+    stays = f"stay_id,admitted_at,died,{column}\n"
+    for stay, died in zip("abcd", (0, 1, 0, 1), strict=True):
+        end = "2024-03-20 10:00" if died or column != "died_at" else ""
+        stays += f"{stay},2024-03-01 10:00,{died},{end}\n"
+    events = [f"{s},2024-03-0{day} 11:00,HR,80," for s, day in zip("abcd", "4411", strict=True)]
+    cohort = export.read(*events, stays=stays, mapping=mapping)
+    assert [reason is None for reason in reasons(cohort)] == included
+
+
+def test_pandas_times_with_a_zone_are_not_set_against_those_without():
+    start = pd.Timestamp("2024-03-01 10:00")
+    stays = pd.DataFrame({"stay_id": [1], "admitted_at": [start]})
+    events = {"stay_id": [1], "time": [start.tz_localize("Etc/GMT-5")], "variable": "HR"}
+    with pytest.raises(InputError, match="'time' has a time zone, but"):
+        read_cohort({"stays": stays, "events": pd.DataFrame(events | {"value": 80})}, Spec())

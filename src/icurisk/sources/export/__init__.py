@@ -14,7 +14,7 @@ from icurisk.sources.coma_scale import with_gcs_totals
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.events import read_events
 from icurisk.sources.export.layout import Columns, open_export, table_files
-from icurisk.sources.export.stays import DATE_ROLES, describe_stays, read_as_table
+from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, read_as_table
 from icurisk.sources.export.variables import MEASURED_AT_ADMISSION, in_standard_unit, no_units
 from icurisk.sources.table.headers import kind_of, meanings, standard_name
 from icurisk.spec import Spec
@@ -45,7 +45,7 @@ def read_export(
         table,
         name=export.name,
         layout="export",
-        stays=_observed_until_last_event(stays, events),
+        stays=_observed_until_last_event(stays, events, has_ends(stay_columns)),
         events=events if until_hours is None else events.filter(pl.col("hours") <= until_hours),
         columns=_with_standard_names(table.columns, spec),
         unread=dict(sorted((+unread).items())),
@@ -83,9 +83,11 @@ def _with_standard_names(columns: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     )
 
 
-def _observed_until_last_event(stays: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+def _observed_until_last_event(
+    stays: pl.DataFrame, events: pl.DataFrame, with_ends: bool
+) -> pl.DataFrame:
     """Without a discharge or a time of export, a stay is known to have lasted only that long."""
-    unknown = stays["ongoing"] & stays["hours_observed"].is_null()
+    unknown = stays["hours_observed"].is_null() & (stays["ongoing"] | (not with_ends))
     if not unknown.any():
         return stays
     last = events.group_by("stay").agg(pl.col("hours").max().clip(lower_bound=0))

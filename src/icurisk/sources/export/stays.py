@@ -54,16 +54,17 @@ def describe_stays(
         cells = recoded(stays[role], spec.stays.codes.get(role)) if role in stays else None
         described[role] = None if cells is None else read_category(role, cells)
     if "earlier_stays" in stays:
-        described["earlier_stays"] = read_numbers(stays["earlier_stays"])
-    frame = known.with_columns(**described).hstack(times).with_columns(_course())
+        described["earlier_stays"] = earlier = read_numbers(stays["earlier_stays"])
+        stays["earlier_stays"].fault(earlier < 0, "cannot be a count. Empty it if it is unknown.")
+    frame = known.with_columns(**described).hstack(times).with_columns(_course(has_ends(stays)))
     unfinished = pl.col("ongoing") & ~pl.col("died") & pl.col("hospital_discharged").is_null()
-    if _has_ends(stays) and (count := frame.select(unfinished.sum()).item()):
+    if has_ends(stays) and (count := frame.select(unfinished.sum()).item()):
         unread["survivals of stays that have not ended"] += count
         frame = frame.with_columns(died=pl.when(~unfinished).then("died"))
     return make_stays(frame)
 
 
-def _has_ends(stays: Columns) -> bool:
+def has_ends(stays: Columns) -> bool:
     return any(role in stays for role in ("discharged", "hours_observed", "days_observed"))
 
 
@@ -97,7 +98,7 @@ def _times(stays: Columns, clock: Clock, spec: Spec) -> pl.DataFrame:
     return pl.DataFrame(times).with_columns(length=length)
 
 
-def _course() -> list[pl.Expr]:
+def _course(with_ends: bool) -> list[pl.Expr]:
     """How long each stay was observed, and when it ended in death."""
 
     def hours_until(role: str) -> pl.Expr:
@@ -116,10 +117,15 @@ def _course() -> list[pl.Expr]:
     death = pl.coalesce(hours_until_end("death_time"), pl.when(died).then(left))
     ended = pl.coalesce(length, death.clip(lower_bound=0))
     ongoing = ended.is_null() & left.is_null()
-    so_far = pl.when(ongoing).then(hours_until("exported_at").clip(lower_bound=0))
+    exported = hours_until("exported_at")
+    if with_ends:
+        observed = pl.coalesce(ended, pl.when(ongoing).then(exported))
+    else:
+        # Were a death taken for the stay's end, only the dead would be known to fill a window.
+        observed = pl.when(exported.is_not_null()).then(pl.min_horizontal(exported, death, left))
     return [
         pl.col("date").alias("admitted_at"),
-        pl.coalesce(ended, so_far).alias("hours_observed"),
+        observed.clip(lower_bound=0).alias("hours_observed"),
         ongoing.alias("ongoing"),
         pl.when(died.fill_null(True)).then(death).alias("death_hours"),
         (-hours_until("hospital_admitted")).clip(lower_bound=0).alias("hours_before_icu"),

@@ -1,5 +1,7 @@
 """Dates and clock times in the usual spellings. Day and month are never guessed apart."""
 
+from datetime import date
+
 import polars as pl
 
 from icurisk.sources.table.cells import Cells, DateOrder
@@ -33,13 +35,24 @@ _REWRITES = {
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}
 _LAST_TWO_DIGIT_YEAR = 68  # As in POSIX, 69 is 1969.
 _EXCEL_DAYS_TO_1970 = 25569
+# What databases and spreadsheets write for "never" and "not yet".
+_PLACEHOLDERS = (
+    *(date(year, 1, 1) for year in (1, 1753, 1900, 3000, 4000, 9999)),
+    *(date(year, 12, 31) for year in (1899, 2999, 4000, 4712, 9999)),
+    date(1899, 12, 30),
+)
 
 
 def read_dates(cells: Cells, order: DateOrder | None = None) -> pl.Series:
-    """Datetimes without a zone; those with an offset become UTC.
+    """Datetimes without a zone; those with an offset become UTC. A placeholder is missing.
 
     `order` settles 01/02/2024 where neither `--date-order` nor the column itself does.
     """
+    dates = _as_written(cells, order)
+    return dates.set(dates.dt.date().is_in(_PLACEHOLDERS).fill_null(False), None)
+
+
+def _as_written(cells: Cells, order: DateOrder | None) -> pl.Series:
     values = cells.values
     if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
         values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
@@ -157,14 +170,14 @@ def _moment(order: DateOrder | None) -> pl.Expr:
     year = pl.when(year_first).then(a).when("short_year").then(c + century).otherwise(c)
     month = pl.when(month_first).then(a).otherwise(b)
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-    date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
+    midnight = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
 
     digits = pl.col("zone").str.replace_all(r"\D", "").str.pad_end(4, "0").cast(pl.Int32)
     sign = pl.when(pl.col("zone").str.starts_with("-")).then(-1).otherwise(1)
     offset = (sign * (digits // 100 * 3600 + digits % 100 * 60)).fill_null(0)
     seconds = pl.when(pl.col("hour").is_null()).then(0).otherwise(_seconds())
     elapsed = pl.duration(microseconds=((seconds - offset) * 1e6).round().cast(pl.Int64))
-    return pl.when(year >= 1000, seconds <= 86400).then(date.cast(pl.Datetime("us")) + elapsed)
+    return pl.when(year >= 1000, seconds <= 86400).then(midnight.cast(pl.Datetime("us")) + elapsed)
 
 
 def _seconds() -> pl.Expr:
