@@ -284,3 +284,21 @@ def test_support2_reads_as_polars_reads_it(real_data):
     expected = text.select(pl.col(names).str.strip_chars().cast(pl.Float64))
     assert_frame_equal(cohort.columns.select(names), expected, check_exact=True)
     assert cohort.stays["died"].sum() == 2360
+
+
+def test_points_typed_into_a_workbook_may_separate_thousands(tmp_path):
+    def urine(*cells, **options):
+        with xlsxwriter.Workbook(tmp_path / "typed.xlsx") as book:
+            book.add_worksheet().write_column(0, 0, ["urine", *cells])
+        spec = load_spec(predictors="urine", **options)
+        return read_table(tmp_path / "typed.xlsx", spec).columns["urine"].to_list()
+
+    with pytest.raises(InputError, match=r"'1\.250' could hold a decimal mark or a thousands"):
+        urine("1.250", "350")
+    assert urine("1.250", "350", decimal=",") == [1250, 350]
+    assert urine(1.251, 0.35, "2,5", decimal=",") == [1.251, 0.35, 2.5]
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    source = pl.DataFrame({"unit": ["Su\u0308d", "S\u00fcd"]})
+    assert set(read_table(source, load_spec(predictors="unit")).columns["unit"]) == {"S\u00fcd"}

@@ -41,12 +41,15 @@ class Notation:
     """None unless the file is delimited text."""
     decimal_marks: frozenset[str] = frozenset()
     """Those that the top rows use beyond doubt."""
+    workbook: bool = False
 
     @property
     def dots_in_doubt(self) -> bool:
         """Whether 1.234 may mean over a thousand."""
         if self.separator is None:
-            return False
+            # True numbers arrive as text with a point, where their column also holds words.
+            marks = {self.decimal, *self.decimal_marks}
+            return "." not in marks and (self.workbook or "," in marks)
         if self.decimal is not None:
             return self.decimal == ","
         return "," in self.decimal_marks or (self.separator == ";" and not self.decimal_marks)
@@ -104,7 +107,7 @@ class Cells:
         """Categories. Spellings that differ only in case or spacing become the first one used."""
 
         def merged(distinct: Cells) -> pl.Series:
-            label = pl.col("label").str.replace_all(r"\s+", " ")
+            label = pl.col("label").str.normalize("NFC").str.replace_all(r"\s+", " ")
             # One program writes the code 2 as "2", and another as "2.0".
             label = label.str.replace(r"^(-?\d+)[.,]0$", "${1}")
             frame = distinct.identifiers().to_frame("label").select(label)

@@ -54,7 +54,7 @@ def read_sheet(
         return sheet
     loaded = {position: _plain(values) for position, values in sheet.loaded.items()}
     marks = decimal_marks(v.head(_SAMPLE_ROWS) for v in loaded.values() if v.dtype == pl.String)
-    notation = Notation(spec.decimal, spec.date_order, decimal_marks=marks)
+    notation = Notation(spec.decimal, spec.date_order, None, marks, sheet.notation.workbook)
     return replace(sheet, loaded=loaded, notation=notation)
 
 
@@ -110,7 +110,7 @@ def _from_pandas(frame: Any, name: str, wanted: Wanted) -> Sheet:
 def _pandas_column(column: Any) -> pl.Series:
     """By way of NumPy, since Polars' own conversion needs PyArrow."""
     if column.dtype.kind == "M" and column.dt.tz is not None:
-        column = column.dt.tz_convert(None)
+        return _pandas_column(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
     if column.dtype.kind in "Mm":
         return pl.Series(column.dt.as_unit("us").to_numpy(f"{column.dtype.kind}8[us]"))
     if column.dtype.kind in "biuf":

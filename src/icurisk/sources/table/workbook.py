@@ -9,6 +9,7 @@ from pathlib import Path
 import fastexcel
 
 from icurisk.errors import InputError, UsageError, listing, suggestion
+from icurisk.sources.table.cells import Notation
 from icurisk.sources.table.sheet import (
     HEADER_SEARCH_ROWS,
     Sheet,
@@ -45,7 +46,9 @@ def read_workbook(path: Path, name: str, title: str | None, wanted: Wanted) -> S
             f"{name}: the workbook is cut short, damaged or not xlsx. Save it again from Excel."
         ) from error
     loaded = {position: frame[:, position] for position in wanted_positions(header, wanted)}
-    sheet = Sheet(name, header, loaded, numbered_rows(index + 2, frame.height))
+    sheet = Sheet(
+        name, header, loaded, numbered_rows(index + 2, frame.height), Notation(workbook=True)
+    )
     return sheet.where(~blank_rows(frame))
 
 
