@@ -147,10 +147,12 @@ def test_giviti_is_reproduced_from_its_points(real_data):
         (
             "sofa",
             "circulation",
-            {"MAP": [69, 80, 80, 80], "dopamine": [0, 0, 5, 5.1]},
+            {"MAP": [69, 80, 80, 80], "dopamine (mcg/kg/min)": [0, 0, 5, 5.1]},
             [1, 0, 2, 3],
         ),
-        ("sofa", "circulation", {"MAP": [80, 80], "noradrenaline": [0.1, 0.11]}, [3, 4]),
+        ("sofa", "circulation", {"MAP": [80, 80], "noradrenaline_ug_kg_min": [0.1, 0.11]}, [3, 4]),
+        ("sofa", "kidneys", {"crea (mg/dL)": [1.2, _], "crea (µmol/L)": [_, 60]}, [1, 0]),
+        ("saps2", "age", {"Age (yrs)": [39, 40]}, [0, 7]),
         ("oasis", "age", {"age": [23, 53.5, 89, 90]}, [0, 3, 9, 7]),
         ("oasis", "heart_rate", {"HR": [88, 89, 125, 126]}, [0, 1, 3, 6]),
         ("oasis", "temperature", {"temp_min": [33, 33], "temp_max": [34, 36.5]}, [4, 3]),
@@ -191,6 +193,11 @@ def test_own_names_units_and_codes():
 def test_what_cannot_be_scored_says_why(columns, message):
     with pytest.raises(InputError, match=message):
         icurisk.score("saps2", pl.DataFrame(columns))
+
+
+def test_a_vasopressor_that_was_given_is_not_taken_for_a_dose_of_one():
+    with pytest.raises(InputError, match="state the unit of 'noradrenaline'"):
+        icurisk.score("sofa", pl.DataFrame({"MAP": [80, 80], "noradrenaline": [0, 1]}))
 
 
 def test_misspelt_names_get_a_suggestion():

@@ -27,6 +27,9 @@ _UNIT_SYNONYMS = {
     "permin": "/min",
     "gpt/l": "109/l",
     "seconds": "s",
+    "year": "years",
+    "yr": "years",
+    "yrs": "years",
     "lbs": "lb",
     "inches": "in",
     "mval/l": "meq/l",
@@ -49,6 +52,9 @@ class Conversion:
         if self == Conversion():
             return value
         return ((value + self.offset) * self.times / self.per).round_sig_figs(CONVERTED_DIGITS)
+
+    def applied(self, values: pl.Series) -> pl.Series:
+        return pl.select(self.apply(pl.lit(values))).to_series()
 
     def undo(self, standard: pl.Expr) -> pl.Expr:
         return standard * self.per / self.times - self.offset

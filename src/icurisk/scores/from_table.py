@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.clinical.dictionary import Conversion, Variable, name_key
+from icurisk.clinical.dictionary import Variable, name_key, variables
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.mapping import VariableMapping
 from icurisk.scores.measurements import (
@@ -58,7 +58,6 @@ _BESIDE_EVENTS = {
     *("ChronicDisease", *_DISEASE_FLAGS, "ChronicOrganFailure", "AcuteRenalFailure"),
     *("ElectiveSurgery", "DiagnosticWeight"),
 }
-_BUN_PER_UREA = 2.8  # mg/dL of nitrogen in 1 mmol/L of urea.
 
 Columns = dict[str, list[Floats]]
 """For each variable, its columns in the standard unit: one, or such as the lowest and highest."""
@@ -174,25 +173,25 @@ def _values(
         return values.to_numpy()
     unit = unit or variable.unit
     variable.check_unit(values, unit, cells.place)
-    conversion = variable.conversion(unit, cells.place)
-    standard = pl.select(conversion.apply(pl.lit(values))).to_series().to_numpy()
+    standard = variable.conversion(unit, cells.place).applied(values).to_numpy()
     low, high = variable.plausible
     implausible = (standard < low) | (standard > high)
     if implausible.any():
         found.dropped[f"implausible {column}"] = int(implausible.sum())
-    found.units[name] = _unit_name(variable, unit)
+    # The cut-offs printed for one unit must not be applied to a second column in another.
+    if found.units.setdefault(name, _unit_name(variable, unit)) != _unit_name(variable, unit):
+        found.units[name] = variable.unit
     return np.where(implausible, np.nan, standard)
 
 
 def _distinct_units(variable: Variable) -> list[str]:
-    return list(dict.fromkeys(_unit_name(variable, u) for u in (variable.unit, *variable.units)))
+    return list(dict.fromkeys(_unit_name(variable, u) for u in variable.conversions))
 
 
 def _unit_name(variable: Variable, unit: str) -> str:
     """The first of a unit's spellings."""
     conversion = variable.conversion(unit, variable.label)
-    known = {variable.unit: Conversion(), **variable.units}
-    return next(name for name, own in known.items() if own == conversion)
+    return next(name for name, own in variable.conversions.items() if own == conversion)
 
 
 def _add_readings(columns: Columns, found: Measurements) -> None:
@@ -206,7 +205,8 @@ def _add_readings(columns: Columns, found: Measurements) -> None:
         irrigant = np.nan_to_num(highest("UrineIrrigant"))
         columns["Urine"] = [daily_urine(total - irrigant, hours) for total in columns["Urine"]]
     for values in columns.pop("Urea", ()):
-        columns.setdefault("BUN", []).append(np.round(values * _BUN_PER_UREA, 6))
+        nitrogen = variables()["BUN"].conversion("mmol/L", "urea").applied(pl.Series(values))
+        columns.setdefault("BUN", []).append(nitrogen.to_numpy())
     for cuff, pooled in (("NISysABP", "SysABP"), ("NIMAP", "MAP")):
         if cuff in columns:
             columns[pooled] = columns.get(pooled, []) + columns.pop(cuff)

@@ -57,8 +57,7 @@ class Rule:
         variable = measured(self.variable)
         if unit is not None and variable is not None:
             # Converted just as the values were, so that one on a cut-off stays on it.
-            conversion = variable.conversion(unit, self.variable)
-            edges = pl.select(conversion.apply(pl.lit(pl.Series(edges)))).to_series().to_numpy()
+            edges = variable.conversion(unit, self.variable).applied(pl.Series(edges)).to_numpy()
         edges = np.where(np.isin(self.cutoffs, self.inclusive), np.nextafter(edges, np.inf), edges)
         band = np.zeros(len(values), dtype=np.uint8)
         for edge in edges:

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from icurisk.clinical.dictionary import Conversion, Variable, variables
+from icurisk.clinical.dictionary import Variable, variables
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.mapping import VariableMapping
 from icurisk.sources.table.cells import Cells
@@ -115,14 +115,10 @@ def in_standard_unit(
         unit_used = unit or stated or _only_possible_unit(variable, group, place)
         _check(variable, group, unit_used, place)
         conversion = variable.conversion(unit_used, place)
-        converted.scatter(rows.arg_true(), _applied(conversion, group))
+        converted.scatter(rows.arg_true(), conversion.applied(group))
     if name == "Urea":
-        return _applied(variables()["BUN"].conversion(variable.unit, place), converted)
+        return variables()["BUN"].conversion(variable.unit, place).applied(converted)
     return converted
-
-
-def _applied(conversion: Conversion, numbers: pl.Series) -> pl.Series:
-    return pl.select(conversion.apply(pl.lit(numbers))).to_series()
 
 
 def _check(variable: Variable, numbers: pl.Series, unit: str, place: str) -> None:

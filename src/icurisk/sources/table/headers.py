@@ -78,7 +78,13 @@ def recognise(header: str) -> VariableMapping | None:
         header = f"{bracketed[1]} {bracketed[3]}"
         unit = None if bracketed[2].casefold() in _EXTREMES else bracketed[2]
     words = [word for word in re.split(r"[\W_]+", header) if word]
-    words = [word for word in words if word.casefold() not in _EXTREMES]
+    plain = [word for word in words if word.casefold() not in _EXTREMES]
+    # A closing "min" may also end a unit, as in `dopamine_ug_kg_min`.
+    per_minute = bool(words) and words[-1].casefold() == "min"
+    return _spelt(plain, unit) or (_spelt([*plain, "min"], unit) if per_minute else None)
+
+
+def _spelt(words: list[str], unit: str | None) -> VariableMapping | None:
     for length in range(len(words), max(len(words) - 4, 0), -1):
         name = standard_name(" ".join(words[:length]))
         if name is not None and length == len(words):
@@ -91,8 +97,8 @@ def recognise(header: str) -> VariableMapping | None:
 def _unit_spelt(name: str, letters: str) -> str | None:
     """The unit that ends a header such as `bilirubin_umol_l`."""
     variable = measured(name)
-    units = (variable.unit, *variable.units) if variable else ()
-    key = name_key(letters).replace("μ", "u")
+    units = variable.conversions if variable else ()
+    key = name_key(letters).replace("μ", "u").replace("mcg", "ug")
     return next((unit for unit in units if name_key(unit).replace("μ", "u") == key), None)
 
 

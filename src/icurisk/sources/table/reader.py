@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icurisk.clinical.dictionary import variables
+from icurisk.clinical.dictionary import Conversion, variables
 from icurisk.errors import InputError, UsageError
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import Cohort, make_stays
@@ -169,5 +169,5 @@ def _age_and_sex(sheet: Sheet, columns: dict[str, pl.Series], spec: Spec) -> dic
 
 
 def _is_age(meaning: VariableMapping) -> bool:
-    in_years = (meaning.unit or "years").casefold() in ("years", "y", "a")
+    in_years = variables()["Age"].find_conversion(meaning.unit or "years") == Conversion()
     return standard_name(meaning.variable) == "Age" and in_years and not meaning.points
