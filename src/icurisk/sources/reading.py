@@ -11,7 +11,7 @@ from icurisk.sources.cohort import Cohort, join_cohorts
 from icurisk.spec import Spec
 
 Data = Any
-"""A path, a Polars or pandas frame, a dict of `stays` and `events` frames, a `Cohort`, or a list."""
+"""A path, a Polars or pandas frame, a dict of `stays` and `events`, a `Cohort`, or a list."""
 
 SIMULATED_MARK = "SIMULATED.txt"
 """`simulate` leaves this file in its folder, so that every later report can say so."""
@@ -22,7 +22,12 @@ def read_cohort(data: Data, spec: Spec, until_hours: float | None = None) -> Coh
     sources = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
     if not sources:
         raise UsageError("No data was given.")
-    return join_cohorts([_read_one(source, spec, until_hours) for source in sources])
+    cohorts = [_read_one(source, spec, until_hours) for source in sources]
+    if len(cohorts) > 1 and all(cohort.layout == "table" for cohort in cohorts):
+        from icurisk.sources.table.joining import join_tables
+
+        return join_tables(cohorts, spec)
+    return join_cohorts(cohorts)
 
 
 def _read_one(source: Data, spec: Spec, until_hours: float | None) -> Cohort:
