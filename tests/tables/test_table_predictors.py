@@ -144,3 +144,29 @@ def test_a_strong_score_is_no_leak(count):
             }
         )
         guard(source, predictors="points,band,code")
+
+
+def test_the_value_for_death_is_remembered_only_for_its_own_column(stays):
+    source = stays.with_columns(survived=~pl.col("died"))
+    options = {"outcome": "survived", "died": "0", "predictors": "lactate"}
+    model = icurisk.train(source, model="logistic", **options).model
+    for outcome in (None, "Survived", "died"):
+        spec = model.reading_spec(load_spec(outcome=outcome))
+        assert read_table(source, spec).stays["died"].to_list() == stays["died"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [(pl.col("lactate"), 999), (pl.col("lactate"), -1), (pl.col("id") % 2, 9), (pl.col("id"), -99)],
+)
+def test_a_code_for_unknown_is_not_learnt_as_a_value(stays, values, code):
+    source = stays.with_columns(x=pl.when(pl.col("id") < 7).then(code).otherwise(values))
+    with pytest.raises(InputError, match=f"'x': {code} stands in 7 rows.*--confirm x"):
+        labelled(source, predictors="x")
+    assert (labelled(source, predictors="x", confirm="x")[0].features.values == code).sum() == 7
+
+
+@pytest.mark.parametrize("values", [[0, 4, 9], [0, 9], [-1, 0, 1], range(-5, 20), range(18, 100)])
+def test_real_values_are_not_taken_for_codes(stays, values):
+    source = stays.with_columns(x=np.resize(values, stays.height))
+    assert set(labelled(source, predictors="x")[0].features.values[:, 0]) == set(values)
