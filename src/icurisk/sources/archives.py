@@ -1,4 +1,4 @@
-"""Reading the members of a tar or zip archive into memory. Nothing is unpacked onto disk."""
+"""Reading gzip files, and tar or zip archives, into memory. Nothing is unpacked onto disk."""
 
 import gzip
 import re
@@ -14,6 +14,7 @@ from icurisk.errors import InputError
 MAX_UNPACKED_BYTES = 2**31
 MAX_EXPANSION = 200
 
+_BLOCK_BYTES = 2**22
 _SUFFIX = re.compile(r"\.(tar\.gz|tgz|tar|zip)$", re.IGNORECASE)
 _DAMAGE = (
     tarfile.TarError,
@@ -30,6 +31,24 @@ def archive_stem(path: Path) -> str | None:
     """An archive's name without its suffix; None for any other file."""
     stem, found = _SUFFIX.subn("", path.name)
     return stem if found else None
+
+
+def unpacked(path: Path, limit: int) -> bytes | None:
+    """A file's contents, inflated if it is gzipped; None if they would grow past the limit."""
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    content = BytesIO()
+    try:
+        # Inflating to the very end checks gzip's checksum, which tarfile would stop short of.
+        with gzip.open(BytesIO(data)) as file:
+            while content.tell() <= limit and content.write(file.read(_BLOCK_BYTES)):
+                pass
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(
+            f"{path}: is cut short or damaged ({error}). Download or copy it again."
+        ) from error
+    return content.getvalue() if content.tell() <= limit else None
 
 
 def read_members(path: Path, wanted: re.Pattern[str]) -> dict[str, bytes]:
@@ -62,10 +81,7 @@ def _zip_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[
 
 
 def _tar_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:
-    # Inflating to the very end checks gzip's checksum, which tarfile would stop short of.
-    with path.open("rb") if path.suffix.lower() == ".tar" else gzip.open(path) as stream:
-        content = stream.read(limit + 1)
-    if len(content) > limit:
+    if path.stat().st_size > limit or (content := unpacked(path, limit)) is None:
         return None
     with tarfile.open(fileobj=BytesIO(content), mode="r:") as archive:
         members = [m for m in archive if m.isfile() and wanted.search(m.name)]

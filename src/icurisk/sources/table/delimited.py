@@ -1,10 +1,8 @@
 """Delimited text, plain or gzipped: its encoding, its separator and its header."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from icurisk.errors import InputError, UsageError
+from icurisk.sources.archives import MAX_EXPANSION, unpacked
 from icurisk.sources.table.cells import Notation
 from icurisk.sources.table.numbers import decimal_marks
 from icurisk.sources.table.rows import Body, read_body
@@ -24,8 +23,7 @@ from icurisk.sources.table.sheet import (
 )
 from icurisk.spec import Spec
 
-# A gzip file may grow to this many times its size, or to the allowance if that is more.
-MOST_EXPANSION = 200
+# Any gzip file may grow to this size, however small it is.
 EXPANSION_ALLOWANCE = 256 * 2**20
 
 # In order of preference: a comma is the likeliest to stand inside a cell.
@@ -64,24 +62,13 @@ def read_delimited(
 
 
 def _inflated(path: Path, name: str) -> bytes:
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    most = max(EXPANSION_ALLOWANCE, MOST_EXPANSION * len(data))
-    inflated = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as file:
-            while block := file.read(2**22):
-                if inflated.write(block) and inflated.tell() > most:
-                    raise InputError(
-                        f"{name}: grows to over {MOST_EXPANSION} times its size, which is the "
-                        "limit for gzip. If it is a real table, unpack it first."
-                    )
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    data = unpacked(path, max(EXPANSION_ALLOWANCE, MAX_EXPANSION * path.stat().st_size))
+    if data is None:
         raise InputError(
-            f"{name}: the gzip file is cut short or damaged. Copy it again."
-        ) from error
-    return inflated.getvalue()
+            f"{name}: grows to over {MAX_EXPANSION} times its size, which is the limit for gzip. "
+            "If it is a real table, unpack it first."
+        )
+    return data
 
 
 def _read_text(path: Path, name: str, encoding: str) -> bytes:
