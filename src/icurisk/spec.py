@@ -29,7 +29,9 @@ class Spec:
     died: str | None = _option("VALUE", "The outcome value that means death, where it is unclear.")
     predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
     categorical: tuple[str, ...] = _option("A,B", "Predictors whose numbers are categories.", ())
-    confirm: tuple[str, ...] = _option("A,B", "Predictors to keep though they look like leaks.", ())
+    confirm: tuple[str, ...] = _option(
+        "A,B", "Predictors to keep despite a suspected leak or code.", ()
+    )
     id: str | None = _option("COL", "Column that identifies the stay. Default: the row number.")
     patient: str | None = _option("COL", "Column that identifies the patient.")
     admission: str | None = _option("COL", "Column that identifies the hospital admission.")

@@ -9,7 +9,7 @@ FITTING = (*PREDICTORS, "confirm", "threshold", "seed", "jobs")
 VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
 
 ACCEPTED = {
-    "features": (*READING, "predictors", "categorical", "set", "hours"),
+    "features": (*READING, "predictors", "categorical", "confirm", "set", "hours"),
     "train": ("model", *FITTING, *VALIDATION, *READING),
     "predict": ("threshold", *READING),
     "evaluate": ("risk", "threshold", "subgroups", "incumbent", "score", "site", "seed", *READING),
