@@ -8,6 +8,7 @@ from running import icurisk_command, icurisk_process
 
 import icurisk
 from icurisk.cli.commands import COMMANDS
+from icurisk.sources.simulation import simulate_registry
 
 LOADED = "import sys; print('loaded', *{name.split('.')[0] for name in sys.modules})"
 NO_NETWORK = """
@@ -142,3 +143,19 @@ def test_the_papers_network_is_calibrated_from_set_a_to_set_b(set_a, real_data):
     assert metrics["auroc"]["estimate"] >= 0.81
     assert 0.85 <= metrics["observed_expected"]["estimate"] <= 1.15
     assert 0.8 <= metrics["calibration_slope"]["estimate"] <= 1.25
+
+
+def test_a_tables_units_do_not_carry_over_to_an_export(tmp_path):
+    table = simulate_registry(300)[0]
+    in_fahrenheit = table.with_columns(pl.col("Temp") * 1.8 + 32)
+    units = {"Temp": {"variable": "Temp", "unit": "°F"}}
+    models = [
+        icurisk.train(table, model="gam", set="saps2", outcome="died").model,
+        icurisk.train(
+            in_fahrenheit, model="gam", set="saps2", outcome="died", variables=units
+        ).model,
+    ]
+    icurisk.simulate(stays=60, layout="export", out=tmp_path / "export")
+    celsius, fahrenheit = (icurisk.predict(m, tmp_path / "export").table["risk"] for m in models)
+    assert celsius.count() > 40
+    assert fahrenheit.to_list() == pytest.approx(celsius.to_list(), abs=1e-3)

@@ -41,7 +41,7 @@ def audit(
         fitted = as_model(model)
         settled = replace(settled, risk=None)
         check_model(fitted, settled)
-        reading = fitted.reading_spec(settled)
+        reading = fitted.reading_spec(settled, data)
         cohort = read_guarded(data, reading, [out], spec, model)
         admissions, basis = expected_by_model(cohort, fitted, reading)
     results = basis | audit_admissions(

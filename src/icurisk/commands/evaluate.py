@@ -37,6 +37,6 @@ def evaluate(
     else:
         fitted = as_model(model)
         settled = replace(settled, risk=None)
-        reading = fitted.reading_spec(settled)
+        reading = fitted.reading_spec(settled, data)
         results = evaluate_model(fitted, read_guarded(data, reading, [out], spec, model), reading)
     return reported(evaluation_page(results), results, settled, out)

@@ -31,7 +31,7 @@ def predict(
     """
     check_table_name(out)
     fitted = as_model(model)
-    settled = fitted.reading_spec(settle("predict", spec, options))
+    settled = fitted.reading_spec(settle("predict", spec, options), data)
     cohort = read_guarded(data, settled, [out], spec, model)
     dataset, new_categories = fitted.dataset(cohort, settled)
     rows, threshold = dataset.rows, settled.threshold or fitted.threshold

@@ -32,7 +32,7 @@ def recalibrate(
     """
     settled = settle("recalibrate", spec, options)
     parent = as_model(model)
-    reading = parent.reading_spec(settled)
+    reading = parent.reading_spec(settled, data)
     cohort = read_guarded(data, reading, [out, report], spec, model)
     dataset = parent.dataset(cohort, reading)[0]
     updated, results = recalibrated(parent, dataset, settled, _identity(model))

@@ -16,6 +16,7 @@ from icurisk.models.profile import Profile
 from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.models.seen import SeenRows
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.reading import Data, is_database
 from icurisk.sources.table.sheet import named
 from icurisk.spec import Spec, load_spec
 from icurisk.stored import stored
@@ -62,11 +63,11 @@ class RiskModel:
         local = [(update["seen"], update["stays"]) for update in self.recalibrations]
         return [(self.seen, self.training["stays"]), *local]
 
-    def reading_spec(self, spec: Spec) -> Spec:
-        """The spec under which to read data for this model."""
+    def reading_spec(self, spec: Spec, data: Data = None) -> Spec:
+        """The spec under which to read `data`. A table is read as the training table was."""
         if spec.hours not in (None, self.hours):
             raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
-        remembered = load_spec(**self.reading)
+        remembered = Spec() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would turn every outcome round.
             remembered = replace(remembered, died=None)

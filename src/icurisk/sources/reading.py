@@ -19,7 +19,7 @@ SIMULATED_MARK = "SIMULATED.txt"
 
 def read_cohort(data: Data, spec: Spec, until_hours: float | None = None) -> Cohort:
     """Read and join the sources. A reader may leave out events later than `until_hours`."""
-    sources = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    sources = _listed(data)
     if not sources:
         raise UsageError("No data was given.")
     cohorts = [_read_one(source, spec, until_hours) for source in sources]
@@ -28,6 +28,19 @@ def read_cohort(data: Data, spec: Spec, until_hours: float | None = None) -> Coh
 
         return join_tables(cohorts, spec)
     return join_cohorts(cohorts)
+
+
+def is_database(data: Data) -> bool:
+    """Whether the data is several tables, which say themselves what their columns and units are."""
+    return any(
+        isinstance(source, dict)
+        or (isinstance(source, str | os.PathLike) and Path(source).is_dir())
+        for source in _listed(data)
+    )
+
+
+def _listed(data: Data) -> list[Data]:
+    return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
 
 
 def _read_one(source: Data, spec: Spec, until_hours: float | None) -> Cohort:
