@@ -52,7 +52,7 @@ HEADINGS = {
 
 @cache
 def source(*path):
-    return read_cohort(Path(os.environ["ICURISK_DATA"], *path), Spec())
+    return read_cohort(Path(os.environ["ICURISK_DATA"], *path), Spec(), until_hours=48)
 
 
 @cache

@@ -131,6 +131,7 @@ def test_empty_and_extreme_stays_get_a_risk_and_a_note(cohort, ensemble, scored)
     )
     found = icurisk.predict(ensemble, replace(three, events=events)).table
     assert found["risk"].is_between(0, 1, closed="none").all()
+    assert found["risk"][0] > scored["risk"].quantile(0.25)
     assert found["note"][0].startswith("almost no data")
     assert found["note"][1:].to_list() == ["far outside the training range: Glucose", None]
     empty = icurisk.explain(ensemble, replace(three, events=events).take(np.array([0])))

@@ -34,7 +34,7 @@ def explain(
     if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: the output's name must end in .html.")
     fitted = as_model(model)
-    settled = fitted.reading_spec(settle("explain", spec, options))
+    settled = fitted.reading_spec(settle("explain", spec, options), data)
     cohort = read_guarded(data, settled, [out], spec, model)
     alone = cohort.take(np.array([_row_of(cohort, stay)]))
     dataset, new_categories = fitted.dataset(alone, settled)

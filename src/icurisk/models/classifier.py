@@ -7,7 +7,7 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
-from icurisk.feature_sets.encoding import category_positions
+from icurisk.feature_sets.encoding import MIN_MISSING, category_positions
 from icurisk.models.binary import BinaryClassifier
 
 MAX_LEVELS = 100
@@ -18,6 +18,7 @@ USUAL_ROWS = 3200
 """The learners' settings were chosen on this many rows, and are scaled from there."""
 
 _COPIES = 8
+_EMPTY_SHARE = 0.03
 _CASE_MIX = ("Age", "ICUType", "AdmissionType")
 
 
@@ -36,9 +37,9 @@ def column_roles(columns: Sequence[Column]) -> dict[str, Any]:
 class WideClassifier(BinaryClassifier):
     """A subclass gives `_learn` and `_logit`, which see each level of a category as a 0/1 column.
 
-    They see each `emphasised` column several times. Among hundreds of summaries, each nearly
-    repeated by its neighbours, a lone column such as age would otherwise be shrunk too far by a
-    penalty, and too seldom drawn for a tree.
+    The `emphasised` columns are the few that are known before anything is measured. A subclass
+    sees each several times. Among hundreds of summaries, each nearly repeated by its neighbours, a
+    lone column such as age would otherwise be shrunk too far, and too seldom drawn for a tree.
     """
 
     categorical: Sequence[int]
@@ -60,6 +61,8 @@ class WideClassifier(BinaryClassifier):
         values, died = self._training_data(X, y)
         self.levels_ = [_common_levels(values[:, index]) for index in self.categorical]
         target = np.asarray(died if severity is None else severity, dtype=np.float64)
+        if len(self.emphasised):
+            values, target = _with_empty_records(values, target, list(self.emphasised))
         self._learn(self._expanded(values), target)
         return self
 
@@ -78,6 +81,22 @@ class WideClassifier(BinaryClassifier):
             return values
         numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), self.categorical), axis=1)
         return np.hstack([numbers, *flags.values(), *copies])
+
+
+def _with_empty_records(values: Floats, target: Floats, kept: list[int]) -> tuple[Floats, Floats]:
+    """Add copies of some rows that hold only the `kept` columns.
+
+    A test that was never ordered marks a patient who seemed well, so a record with nothing in it
+    would otherwise get the lowest risk of all, not the usual risk for its age and unit.
+    """
+    count = max(round(_EMPTY_SHARE * len(values)), 2 * MIN_MISSING)
+    # Evenly spaced in order of outcome, so that the copies keep the death rate.
+    rows = np.argsort(target, kind="stable")[
+        ((np.arange(count) + 0.5) * len(values) / count).astype(int)
+    ]
+    empty = np.full((count, values.shape[1]), np.nan, dtype=values.dtype)
+    empty[:, kept] = values[np.ix_(rows, kept)]
+    return np.vstack([values, empty]), np.concatenate([target, target[rows]])
 
 
 def _common_levels(codes: Floats) -> Floats:

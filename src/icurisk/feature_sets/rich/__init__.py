@@ -35,8 +35,8 @@ def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
 
 def build(cohort: Cohort, request: Request) -> Features:
     inputs = request.inputs or ()
-    # These change the meaning of other series, whether or not the training data had them.
-    read = readings(cohort.events, *inputs, *POOLED_PRESSURES, "UrineIrrigant", "MechVent")
+    # These belong to other series, whether or not the training data had them.
+    read = readings(cohort.events, *inputs, *POOLED_PRESSURES, "UrineIrrigant")
     events, dropped = clean(read, plausible_bounds())
     signals = signals_of(inputs)
     series = signal_series(events, cohort.stays.height, signals)

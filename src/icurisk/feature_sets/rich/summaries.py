@@ -28,6 +28,7 @@ SUMMARIES: dict[Kind, tuple[str, ...]] = {
     "organ": ("mean", "min", "max", "last", "early_mean", "late_mean", "change"),
 }
 
+_FEWEST_SIGNALS = 10
 _USUAL_KG = 80.0
 _LARGEST = 1e30
 _STAYS_AT_ONCE = 256
@@ -47,6 +48,12 @@ def summarise(
         tables = _tables(_some_stays(series, start, len(rows)), signals, hours)
         for (kind, summary), (source, target) in places.items():
             rows[:, target] = tables[kind][summary][:, source].clip(-_LARGEST, _LARGEST)
+    # In so bare a record, "never measured" and "not ventilated" are not facts about the patient.
+    absent = series.count() == 0
+    bare = np.flatnonzero((~absent).sum(axis=1) < min(_FEWEST_SIGNALS, len(signals) / 4))
+    if len(bare):
+        signal_of_column = [series.variables.index(column.variable) for column in columns]
+        values[bare] = np.where(absent[bare][:, signal_of_column], np.nan, values[bare])
     return columns, values
 
 
