@@ -69,11 +69,14 @@ def test_contributions_add_up_to_the_risk_that_predict_gives(cohort, ensemble, s
     total = found["typical_logit"] + sum(entry["contribution"] for entry in found["variables"])
     assert expit(total) == pytest.approx(risk, abs=1e-9)
     heart = next(entry for entry in found["variables"] if entry["variable"] == "HR")
+    assert [e["label"] for e in found["variables"] if "pressure" in e["label"]] == [
+        "Blood pressure"
+    ]
     assert heart["normal"] == (60, 100)
     assert 0 <= min(heart["hours"]) < max(heart["hours"]) <= 48
     page = (tmp_path / "stay.html").read_text(encoding="utf-8")
     assert "The course of the stay" in page
-    assert "simulated" in page
+    assert "simulated" in page.casefold()
 
 
 @pytest.mark.parametrize("name", ["gam", "saps2"])
@@ -83,6 +86,7 @@ def test_day_one_models_are_explained_too(cohort, name):
     found = icurisk.explain(model, cohort, stay=stay)
     total = found["typical_logit"] + sum(entry["contribution"] for entry in found["variables"])
     assert expit(total) == pytest.approx(risk)
+    assert sum(abs(entry["contribution"]) > 1e-6 for entry in found["variables"]) > 1
 
 
 def test_a_regressions_contribution_is_its_coefficient_times_the_distance(table, regression):

@@ -16,6 +16,7 @@ from icurisk.report.explanation import explanation_page
 from icurisk.report.html import render
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data
+from icurisk.validation.subject import simulation_notices
 
 
 def explain(
@@ -44,8 +45,7 @@ def explain(
 
     notes = [*new_categories.get(0, []), *unusual_notes(fitted, dataset).get(0, [])]
     notices = [f"Trust this risk less: {note}." for note in notes]
-    if fitted.training["simulated"]:
-        notices.append("The model was trained on simulated data.")
+    notices += simulation_notices(fitted, dataset)
     found = explain_stay(fitted, dataset)
     found |= {"model": fitted.name, "notices": notices, "simulated": cohort.simulated}
     page = explanation_page(found)

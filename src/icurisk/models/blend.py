@@ -77,6 +77,7 @@ class Blend(BaseEstimator):
         logits = np.column_stack(
             [np.concatenate([fitted[f, name][1] for f in range(count)]) for name in self.learners]
         )
+        self.weights_: Floats
         self.weights_, self.intercept_ = (
             blend_weights(logits, outcomes) if self.calibrate or graded else (np.ones(1), 0.0)
         )

@@ -42,7 +42,7 @@ class BoostedTrees(WideClassifier):
 
         require_effort(self.effort)
         trees = round(TREES * self.effort)
-        settings = _settings(*values.shape, trees) | {"seed": self.random_state}
+        settings = _settings(len(values), values.shape[1], trees) | {"seed": self.random_state}
         # Without `keep_training_booster`, LightGBM would print the model and parse it again.
         booster = lightgbm.train(
             settings, lightgbm.Dataset(values, target), trees, keep_training_booster=True

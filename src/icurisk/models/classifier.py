@@ -60,7 +60,7 @@ class WideClassifier(BinaryClassifier):
         """
         values, died = self._training_data(X, y)
         self.levels_ = [_common_levels(values[:, index]) for index in self.categorical]
-        target = np.asarray(died if severity is None else severity, dtype=np.float64)
+        target: Floats = np.asarray(died if severity is None else severity, dtype=np.float64)
         if len(self.emphasised):
             values, target = _with_empty_records(values, target, list(self.emphasised))
         self._learn(self._expanded(values), target)

@@ -21,4 +21,6 @@ def severity_of(died: Ints, hospital_days: Floats, survival_days: Floats) -> Flo
     days = np.nan_to_num(hospital_days, nan=_USUAL_DAYS).clip(0, 365)
     died_later = np.nan_to_num(180 / (180 + survival_days.clip(min=0)))
     of_survivor = 0.4 * died_later + 0.27 * days**2 / (days**2 + 20**2)
-    return np.where(died == 1, 1 - 0.45 * days / (days + 15), np.minimum(of_survivor, 0.55))
+    of_death = 1 - 0.45 * days / (days + 15)
+    grades: Floats = np.where(died == 1, of_death, np.minimum(of_survivor, 0.55))
+    return grades

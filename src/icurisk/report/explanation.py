@@ -20,6 +20,7 @@ _SHOWN = 14
 _PANELS = 9
 _PANELS_A_ROW = 3
 _NEGLIGIBLE = 0.005
+_YES_OR_NO = "0/1"
 
 
 def explanation_page(found: Entry) -> Page:
@@ -104,6 +105,9 @@ def _described(entry: Entry) -> str:
     if "value" in entry:
         return f"{_text(entry['value'])}{unit}; typically {_text(entry['typical'])}"
     values = entry["values"]
+    if entry["unit"] == _YES_OR_NO:
+        hours = [hour for hour, value in zip(entry["hours"], values, strict=True) if value]
+        return f"from hour {hours[0]:.0f} to {hours[-1]:.0f}" if hours else "no"
     if len(set(values)) > 1:
         return f"{_text(min(values))} to {_text(max(values))}{unit}; last {_text(values[-1])}"
     return f"{_text(values[0])}{unit}" if values else ""
@@ -134,7 +138,7 @@ def _colour(contribution: float) -> str:
 
 
 def _courses(moving: Sequence[Entry], hours: float | None) -> list[Section]:
-    charted = [entry for entry in moving if any(entry["hours"])][:_PANELS]
+    charted = [e for e in moving if any(e["hours"]) and e["unit"] != _YES_OR_NO][:_PANELS]
     if hours is None or not charted:
         return []
     figure = Figure(

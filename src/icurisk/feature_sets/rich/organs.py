@@ -53,7 +53,7 @@ def organ_scores(timeline: Timeline) -> Floats:
         "Circulation": circulation,
     }
     stacked = np.stack([scores[organ.name] for organ in ORGANS], axis=1)
-    return np.where(np.isnan(latest).all(axis=0)[:, None], np.nan, stacked)
+    return np.where(np.expand_dims(np.isnan(latest).all(axis=0), 1), np.nan, stacked)
 
 
 def _points(values: Floats, scale: dict[float, float]) -> Floats:

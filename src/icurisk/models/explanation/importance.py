@@ -9,7 +9,7 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.explanation.shapley import path_contributions, random_turns
-from icurisk.models.explanation.variables import Variables, typical_stay
+from icurisk.models.explanation.variables import Variables
 from icurisk.models.risk_model import RiskModel
 
 CURVES = 12
@@ -31,7 +31,9 @@ def variable_effects(model: RiskModel, data: Dataset, seed: int) -> dict[str, An
     size = int(np.clip(_PREDICTIONS // count, 100, 2000))
     rows = values[np.random.default_rng(seed).permutation(len(values))[:size]]
     turns = random_turns(len(rows), count, seed)
-    effects = path_contributions(model.logit, rows, typical_stay(model), variables.of_column, turns)
+    effects = path_contributions(
+        variables.logit, rows, variables.typical_stay(), variables.of_column, turns
+    )
     effects -= effects.mean(axis=0)
     importance = np.abs(effects).mean(axis=0).round(9)
 

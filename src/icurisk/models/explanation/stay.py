@@ -13,7 +13,7 @@ from icurisk.feature_sets.rich.organs import organ_scores
 from icurisk.feature_sets.rich.signals import ORGANS, Signal, signal_series
 from icurisk.feature_sets.rich.timeline import Timeline
 from icurisk.models.explanation.shapley import shapley_values
-from icurisk.models.explanation.variables import Variables, typical_stay
+from icurisk.models.explanation.variables import Variables
 from icurisk.models.risk_model import RiskModel
 
 
@@ -22,10 +22,10 @@ def explain_stay(model: RiskModel, data: Dataset) -> dict[str, Any]:
 
     `typical_logit` and the variables' `contribution`s add up to `logit`.
     """
-    variables, reference = Variables.of(model), typical_stay(model)
-    (row,) = data.features.values
-    contributions = shapley_values(model.logit, row, reference, variables.of_column)
-    logit, typical = (float(model.logit(values[None])[0]) for values in (row, reference))
+    variables = Variables.of(model)
+    (row,), reference = data.features.values, variables.typical_stay()
+    contributions = shapley_values(variables.logit, row, reference, variables.of_column)
+    logit, typical = (float(variables.logit(values[None])[0]) for values in (row, reference))
     signals = tuple(map(variables.described, range(len(variables.names))))
     readings = _readings(data, signals)
     listed = [

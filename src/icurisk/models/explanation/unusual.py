@@ -15,15 +15,15 @@ _LEVELS = ("mean", "min", "max")
 def unusual_notes(model: RiskModel, data: Dataset) -> dict[int, list[str]]:
     """Notes by row of the features. `data` is as `model.dataset` gives it."""
     variables, values = Variables.of(model), data.features.values
-    notes = {row: [note] for row, note in _sparse(model, variables, values).items()}
-    for row, note in _far_outside(model, variables, values).items():
+    notes = {row: [note] for row, note in _sparse(variables, values).items()}
+    for row, note in _far_outside(variables, values).items():
         notes.setdefault(row, []).append(note)
     return notes
 
 
-def _sparse(model: RiskModel, variables: Variables, values: Floats) -> dict[int, str]:
+def _sparse(variables: Variables, values: Floats) -> dict[int, str]:
     """Stays that have under half of the variables which most training stays had."""
-    common, of_column = model.profile.missing < 0.5, variables.of_column
+    common, of_column = variables.model.profile.missing < 0.5, variables.of_column
     # Counts are never missing, so a variable is present only where most of its columns are.
     usual = np.flatnonzero(common & (np.bincount(of_column, common - 0.5) > 0)[of_column])
     belongs = of_column[usual, None] == np.unique(of_column[usual])
@@ -36,8 +36,9 @@ def _sparse(model: RiskModel, variables: Variables, values: Floats) -> dict[int,
     }
 
 
-def _far_outside(model: RiskModel, variables: Variables, values: Floats) -> dict[int, str]:
+def _far_outside(variables: Variables, values: Floats) -> dict[int, str]:
     """Values beyond the middle 99 % of training stays by more than the width of that range."""
+    model = variables.model
     alone = np.bincount(variables.of_column)[variables.of_column] == 1
     low, high = model.profile.quantiles[[0, -1]]
     checked = np.flatnonzero(

@@ -1,6 +1,6 @@
-"""Feature columns grouped by the clinical variable that they describe."""
+"""A model as a function of clinical variables, each of which may fill many feature columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,40 +9,61 @@ from icurisk.feature_sets.rich.signals import Signal, signal
 from icurisk.models.profile import QUANTILES
 from icurisk.models.risk_model import RiskModel
 
-_LABELS = {"ICUType": "Type of ICU", "AdmissionType": "Type of admission"}
+_LABELS = {
+    "ICUType": "Type of ICU",
+    "AdmissionType": "Type of admission",
+    "ChronicDisease": "Chronic disease",
+    "gcs": "Glasgow Coma Scale",
+}
+# A model plays these off against the mean pressure, so their separate shares would mislead.
+_WITH_MEAN_PRESSURE = ("SysBP", "DiasBP", "PulsePressure")
 
 
 @dataclass(frozen=True)
 class Variables:
+    model: RiskModel
     names: tuple[str, ...]
     of_column: Ints
     """Each feature column's position in `names`."""
-    from_table: bool
 
     @classmethod
     def of(cls, model: RiskModel) -> "Variables":
+        names = [column.variable for column in model.columns]
+        if model.feature_set != "table" and "MeanBP" in names:
+            names = ["MeanBP" if name in _WITH_MEAN_PRESSURE else name for name in names]
         seen: dict[str, int] = {}
-        positions = [seen.setdefault(column.variable, len(seen)) for column in model.columns]
-        return cls(tuple(seen), np.array(positions), model.feature_set == "table")
+        positions = [seen.setdefault(name, len(seen)) for name in names]
+        return cls(model, tuple(seen), np.array(positions))
 
     def described(self, position: int) -> Signal:
         """Its label, unit and normal range. A table's column has only the user's name for it."""
         name = self.names[position]
-        if self.from_table:
+        if self.model.feature_set == "table":
             return Signal(name, "lab", name)
-        return Signal(name, "lab", _LABELS[name]) if name in _LABELS else signal(name)
+        if self.model.feature_set == "saps2-score":
+            label = _LABELS.get(name, name[0].upper() + name[1:].replace("_", " "))
+            return Signal(name, "lab", label, "points")
+        known = signal(name)
+        if name == "MeanBP":
+            return replace(known, label="Blood pressure", unit=f"{known.unit}, mean")
+        return replace(known, label=_LABELS.get(name, known.label))
 
     def columns(self, position: int) -> Ints:
         return np.flatnonzero(self.of_column == position)
 
+    def logit(self, rows: Floats) -> Floats:
+        """The model's, with a score added up again from its items, so that they get the credit."""
+        if self.model.feature_set == "saps2-score" and rows.shape[1] > 1:
+            rows = np.column_stack([np.nansum(rows[:, 1:], axis=1), rows[:, 1:]])
+        return self.model.logit(rows)
 
-def typical_stay(model: RiskModel) -> Floats:
-    """Each column's training median or commonest level; missing where most stays lack it."""
-    profile = model.profile
-    row = profile.quantiles[QUANTILES.index(0.5)].copy()
-    for index, column in enumerate(model.columns):
-        if column.levels is not None:
-            shares = profile.case_mix.get(column.name, {}).get("levels", {})
-            of_level = [shares.get(level, 0) for level in column.levels]
-            row[index] = np.argmax(of_level) if any(of_level) else np.round(row[index])
-    return np.where(profile.missing > 0.5, np.nan, row)
+    def typical_stay(self) -> Floats:
+        """Each column's training median or commonest level; missing where most stays lack it."""
+        profile = self.model.profile
+        row = profile.quantiles[QUANTILES.index(0.5)].copy()
+        for index, column in enumerate(self.model.columns):
+            if column.levels is not None:
+                shares = profile.case_mix.get(column.name, {}).get("levels", {})
+                of_level = [shares.get(level, 0) for level in column.levels]
+                row[index] = np.argmax(of_level) if any(of_level) else np.round(row[index])
+        return np.where(profile.missing > 0.5, np.nan, row)
