@@ -141,7 +141,7 @@ def ablation():
     yield row("trees alone", whole[..., :1])
     for name, change in {
         "graded outcomes": {"graded": False},
-        "emphasis on age and type of ICU": {"emphasis": False},
+        "emphasis and empty records": {"emphasis": False},
         "organ scores": {"dropped": lambda column: column.variable in organs},
         "eighths and shape": {"dropped": lambda c: c.name.partition(".")[2].startswith(course)},
     }.items():
