@@ -49,7 +49,7 @@ def section(details: Mapping[str, Any]) -> Section:
                 "tells most about it. Points are means of groups of stays, with their middle half "
                 "shaded or barred. The dashed line is for stays without a value.",
                 partial(_draw_curves, curved),
-                (WIDE[0], 2.4 * -(-len(curved) // _PANELS_A_ROW)),
+                (WIDE[0], 0.8 + 2.4 * -(-len(curved) // _PANELS_A_ROW)),
             ),
             Table(
                 "variable-importance", "Importance by variable.", rows, {"Share": ".1%"}, shown=5
@@ -88,7 +88,9 @@ def _draw_curve(axes: "Axes", curve: Entry) -> None:
         axes.vlines(range(len(points)), lows, highs, color=BLUE, alpha=0.4, linewidth=5)
         axes.plot(range(len(points)), effects, "o", markersize=4)
         labels = [shortened(value) for value in values]
-        axes.set_xticks(range(len(points)), labels, rotation=25, ha="right", fontsize=8)
+        axes.set_xticks(
+            range(len(points)), labels, rotation=55, ha="right", rotation_mode="anchor", fontsize=8
+        )
         axes.margins(x=0.2)
     else:
         axes.fill_between(values, lows, highs, color=BLUE, alpha=0.18, linewidth=0)
