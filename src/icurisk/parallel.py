@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from icurisk.progress import progress
@@ -37,5 +38,10 @@ def parallel_map(
                 _worker.busy = False
                 advance(1)
 
-        pool = Parallel(n_jobs=effective_n_jobs(jobs or -1), backend="threading")
-        return list(pool(delayed(run)(item) for item in items))
+        threads = min(effective_n_jobs(jobs or -1), len(items))
+        if threads <= 1:
+            return [run(item) for item in items]
+        # joblib polls for results, which adds a third to a small fit; an executor's threads
+        # would make Ctrl-C wait for the work in hand.
+        with ThreadPool(threads) as pool:
+            return list(pool.imap(run, items))
