@@ -2,10 +2,10 @@
 
 READING = (
     *("outcome", "died", "id", "patient", "admission", "sheet", "decimal", "date_order"),
-    *("encoding", "cache"),
+    *("encoding", "cache", "jobs"),
 )
 PREDICTORS = ("predictors", "categorical", "score", "set", "hours")
-FITTING = (*PREDICTORS, "confirm", "threshold", "seed", "jobs")
+FITTING = (*PREDICTORS, "confirm", "threshold", "seed")
 VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
 
 ACCEPTED = {
@@ -19,9 +19,10 @@ ACCEPTED = {
     "recalibrate": ("update", "threshold", "folds", "seed", *READING),
     "audit": ("risk", "site", "date", "period", "against", "false_alarms", *READING),
     "draft_mapping": ("sheet", "decimal", "date_order", "encoding"),
-    "grid": ("predictors", "categorical", "confirm", "set", "hours", "seed", "jobs", *READING),
+    "grid": ("predictors", "categorical", "confirm", "set", "hours", "seed", *READING),
     "reproduce": (
         *("test_set", "predictors", "categorical", "confirm", "score", "folds", "repeats"),
-        *("seed", "jobs", *READING),
+        "seed",
+        *READING,
     ),
 }

@@ -1,27 +1,35 @@
 """Running a feature set over a cohort, a batch of stays at a time, so that memory stays bounded."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
+from icurisk.errors import listing
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Features, Request, category, labels_of
 from icurisk.feature_sets.eligibility import known_at
-from icurisk.progress import progress
+from icurisk.parallel import parallel_map
 from icurisk.sources.cohort import Cohort
 
-BATCH_EVENTS = 2_500_000
+BATCH_EVENTS = 1_500_000
+
+Answer = TypeVar("Answer")
 
 
-def batches(cohort: Cohort, rows: Ints) -> Iterator[Cohort]:
-    """The stays at `rows`, in order, in parts of about `BATCH_EVENTS` events."""
+def in_batches(
+    work: Callable[[Cohort], Answer], cohort: Cohort, rows: Ints, jobs: int | None
+) -> list[Answer]:
+    """Apply `work` to the stays at `rows`, in order, in parts of about `BATCH_EVENTS` events."""
     events = cohort.events.height * len(rows) / max(cohort.stays.height, 1)
-    return map(cohort.take, np.array_split(rows, int(events // BATCH_EVENTS) + 1))
+    parts = np.array_split(rows, int(events // BATCH_EVENTS) + 1)
+    if len(parts) == 1:
+        return [work(cohort.take(rows))]
+    return parallel_map(lambda part: work(cohort.take(part)), parts, jobs, "Summarising stays")
 
 
 def build_features(
@@ -36,50 +44,48 @@ def build_features(
 
     if not hasattr(feature_set.code, "choose_inputs"):
         return build(cohort.take(rows))
+    remarks: tuple[str, ...] = ()
     if request.inputs is None:
-        inputs = feature_set.code.choose_inputs(_usage(cohort, rows, request.hours))
-        request = replace(request, inputs=inputs)
-    return _joined(map(build, batches(cohort, rows)), len(rows))
+        usage = _usage(cohort, rows, request)
+        request = replace(request, inputs=feature_set.code.choose_inputs(usage))
+        remarks = _on_unused(usage, request.inputs or (), feature_set.name)
+    features = _joined(in_batches(build, cohort, rows, request.spec.jobs))
+    return replace(features, remarks=features.remarks + remarks)
 
 
-def _usage(cohort: Cohort, rows: Ints, hours: float) -> pl.DataFrame:
+def _on_unused(usage: pl.DataFrame, inputs: tuple[str, ...], name: str) -> tuple[str, ...]:
+    commonest = usage.sort("admissions", descending=True, maintain_order=True)["variable"]
+    unused = [variable for variable in commonest if variable not in (*inputs, "UrineIrrigant")]
+    return (f"The {name} features leave out these variables: {listing(unused)}.",) if unused else ()
+
+
+def _usage(cohort: Cohort, rows: Ints, request: Request) -> pl.DataFrame:
     """For each variable, its `readings` inside the window and the `admissions` that have any."""
-    counts = [
-        part.events.filter(pl.col("hours").is_between(0, hours))
-        .group_by("variable", "stay")
-        .len()
-        .select("variable", "len", admission=pl.lit(part.stays["admission_id"]).gather("stay"))
-        for part in batches(cohort, rows)
-    ]
+
+    def counts(part: Cohort) -> pl.DataFrame:
+        inside = part.events.lazy().filter(pl.col("hours").is_between(0, request.hours))
+        by_stay = inside.group_by("variable", "stay").len().collect()
+        return by_stay.with_columns(admission=part.stays["admission_id"].gather(by_stay["stay"]))
+
     return (
-        pl.concat(counts)
-        .group_by(pl.col("variable").cast(pl.String))
+        pl.concat(in_batches(counts, cohort, rows, request.spec.jobs))
+        .group_by("variable")
         .agg(readings=pl.col("len").sum(), admissions=pl.col("admission").n_unique())
+        .cast({"variable": pl.String})
         .sort("variable")
     )
 
 
-def _joined(parts: Iterator[Features], stays: int) -> Features:
-    first = next(parts)
-    if len(first.values) == stays:
-        return first
-    values = np.empty((stays, len(first.columns)), dtype=first.values.dtype)
-    labels: dict[int, list[pl.Series]] = {
-        index: [] for index, column in enumerate(first.columns) if column.levels is not None
-    }
-    dropped: Counter[str] = Counter()
-    done = 0
-    with progress("Computing features", stays) as advance:
-        for part in chain([first], parts):
-            values[done : done + len(part.values)] = part.values
-            for index, gathered in labels.items():
-                gathered.append(labels_of(part.columns[index], part.values[:, index]))
-            dropped.update(part.dropped)
-            done += len(part.values)
-            advance(len(part.values))
-    # Each batch numbered its own levels.
-    columns = list(first.columns)
-    for index, gathered in labels.items():
-        whole, values[:, index] = category(columns[index].name, pl.concat(gathered))
-        columns[index] = replace(columns[index], levels=whole.levels)
-    return replace(first, values=values, columns=tuple(columns), dropped=dict(dropped))
+def _joined(parts: list[Features]) -> Features:
+    if len(parts) == 1:
+        return parts[0]
+    values = np.concatenate([part.values for part in parts])
+    columns = list(parts[0].columns)
+    for index, column in enumerate(columns):
+        if column.levels is not None:
+            # Each batch numbered its own levels.
+            labels = pl.concat(labels_of(p.columns[index], p.values[:, index]) for p in parts)
+            whole, values[:, index] = category(column.name, labels)
+            columns[index] = replace(column, levels=whole.levels)
+    dropped = sum((Counter(part.dropped) for part in parts), Counter[str]())
+    return replace(parts[0], values=values, columns=tuple(columns), dropped=dict(dropped))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.feature_sets.building import batches
+from icurisk.feature_sets.building import in_batches
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.columns import labels_of
 from icurisk.feature_sets.dataset import Dataset
@@ -53,7 +53,7 @@ def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
     descriptors = {"Age": "age", "Sex": "sex", "ICUType": "icu_type"}
     summaries = {label: _summary(stays[name]) for label, name in descriptors.items()}
     by_variable = (
-        pl.concat(_stay_means(part, data.hours) for part in batches(data.cohort, data.rows))
+        pl.concat(in_batches(lambda part: _stay_means(part, data.hours), data.cohort, data.rows, 1))
         .group_by("variable")
         .agg(
             measured=pl.len() / stays.height,
