@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 
+import joblib
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -192,3 +193,8 @@ def test_an_address_without_a_scheduler_is_a_clear_error(monkeypatch):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             run(scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_joblib_still_works_after_a_search():
+    run(grid=GRID | {"sampling": "none", "selector": "chi2"}, jobs=2)
+    assert joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(3)) == [0, 1, 2]

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from joblib import effective_n_jobs
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor
 
 from icurisk import __version__
 from icurisk.errors import InputError, UsageError
 
 # XLA and BLAS would each start a thread a core in every worker.
 _ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_IDLE_SECONDS = 30
 _CONNECT_SECONDS = 10
 _CLUSTER_QUEUE = 2000
 _RESUME = "The results so far are kept: run the same command again to go on."
@@ -33,17 +35,24 @@ class Workers:
 def local_workers(jobs: int | None) -> Iterator[Workers]:
     """Processes, not threads: each has XLA to itself, and a clock for its own CPU time."""
     count = effective_n_jobs(jobs or -1)
-    executor = get_reusable_executor(count, env=_ONE_THREAD)
+    executor = _pool(count)
     try:
         with warnings.catch_warnings():
             # An idle or grown worker retires between experiments, and is replaced at no loss.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield Workers(executor, 4 * count)
     except BaseException as error:
+        _pool.cache_clear()
         executor.shutdown(kill_workers=True)
         if isinstance(error, BrokenExecutor):
             raise InputError(f"A worker was killed, perhaps for memory. {_RESUME}") from error
         raise
+
+
+@cache
+def _pool(count: int) -> Any:
+    """Kept for the next search. joblib's shared pool would break the user's own `n_jobs`."""
+    return ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
 
 
 @contextmanager
