@@ -15,15 +15,15 @@ OPENING = """# Reference
 
 <!-- Written by scripts/make_reference.py. Edit the help and docstrings, then run it. -->
 
-Each command is a Python function of the same name, with the same arguments and options (`_` for `-`).
-In Python, `DATA` may also be a Polars or pandas frame, `out` may be left out, and model settings are
-`settings={...}`. A function returns a [`Result`](#result) and raises `icurisk.InputError`. The command
-prints that error and exits with status 1, or 2 for wrong options.
+Each command is a Python function of the same name, with the same arguments and options (`_` for
+`-`). In Python, `DATA` may also be a Polars or pandas frame, `out` may be left out, and model
+settings are `settings={...}`. A function returns a [`Result`](#result) and raises
+`icurisk.InputError`. The command prints that error and exits with status 1, or 2 for wrong options.
 
 Any [shared option](#shared-options) can stand in a `--spec` file, with a model's settings and the
-[mapping of your columns](scores.md#from-a-table). The command line overrides the file, and a command
-passes over the file's options that it does not take. Every report's folder gets the `study.toml` that
-repeats it.
+[mapping of your columns](scores.md#from-a-table). The command line overrides the file, and a
+command passes over the file's options that it does not take. Every report's folder gets the
+`study.toml` that repeats it.
 
 ```toml
 outcome = "died"
@@ -99,7 +99,7 @@ def parts():
     yield "The reading options:"
     yield parameter_table(map(spec_option, READING))
     yield "## Models"
-    yield "On a table, a model takes the named predictors instead. Change a setting with `--setting`."
+    yield "On a table, a model takes the named predictors instead. `--setting` changes a setting."
     yield table(["Model", "Features on time series", "Settings"], map(model_row, MODELS))
     yield "## Estimators and other Python names"
     for name in icurisk.__all__:

@@ -93,7 +93,7 @@ def rank_by_mrmr(values: Floats, died: Ints) -> tuple[Floats, Ints]:
 
 
 def _three_states(values: Floats) -> Floats:
-    """Indicators, as states by stays by features. Flags and three-level grades keep their levels."""
+    """Indicators, as states by stays by features. Flags and grades keep their own levels."""
     mean, deviation = values.mean(axis=0), values.std(axis=0)
     graded = np.isin(values, (0, 0.5, 1)).all(axis=0)
     low = values < np.where(graded, 0.25, mean - deviation)

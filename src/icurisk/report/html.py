@@ -1,4 +1,4 @@
-"""A `Page` as one HTML file that opens offline, and its figures and tables as files of their own."""
+"""A `Page` as one HTML file that opens offline, and its figures and tables as more files."""
 
 import re
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""A report's folder: the page, its numbers, its figures and tables, and the spec that repeats it."""
+"""A report's folder: the page, its numbers, figures and tables, and the spec that repeats it."""
 
 import json
 import math

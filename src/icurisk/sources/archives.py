@@ -1,18 +1,23 @@
 """Reading gzip files, and tar or zip archives, into memory. Nothing is unpacked onto disk."""
 
-import gzip
 import re
 import tarfile
 import zipfile
 import zlib
+from gzip import BadGzipFile
 from io import BytesIO
 from pathlib import Path
+from typing import cast
+
+from isal import igzip, isal_zlib
 
 from icurisk.errors import InputError
 
 # The three challenge sets together unpack to under 100 MB.
 MAX_UNPACKED_BYTES = 2**31
 MAX_EXPANSION = 200
+
+GZIP_DAMAGE = (EOFError, BadGzipFile, cast("type[Exception]", isal_zlib.error))
 
 _BLOCK_BYTES = 2**22
 _SUFFIX = re.compile(r"\.(tar\.gz|tgz|tar|zip)$", re.IGNORECASE)
@@ -41,10 +46,10 @@ def unpacked(path: Path, limit: int) -> bytes | None:
     content = BytesIO()
     try:
         # Inflating to the very end checks gzip's checksum, which tarfile would stop short of.
-        with gzip.open(BytesIO(data)) as file:
+        with igzip.open(BytesIO(data)) as file:  # type: ignore[no-untyped-call]
             while content.tell() <= limit and content.write(file.read(_BLOCK_BYTES)):
                 pass
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except GZIP_DAMAGE as error:
         raise InputError(
             f"{path}: is cut short or damaged ({error}). Download or copy it again."
         ) from error

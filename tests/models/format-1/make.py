@@ -1,4 +1,4 @@
-"""How these files were made, from simulated data. They stand for users' files: never remake them."""
+"""How these files were made, from simulated data. They stand for users' files: never rerun it."""
 
 import json
 import shutil

@@ -22,7 +22,7 @@ from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.headers import measured, recognise, standard_name
 from icurisk.sources.table.numbers import try_numbers
 from icurisk.sources.table.outcomes import read_sex
-from icurisk.sources.table.sheet import Sheet
+from icurisk.sources.table.sheet import Sheet, named
 from icurisk.spec import Spec
 
 _HEADING = """\
@@ -64,7 +64,8 @@ def draft_of(export: Export, spec: Spec) -> Draft:
     for option, value in spec.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {_quoted(value)}")
-    stays, events = (export.sheet(table, spec) for table in ("stays", "events"))
+    stays = export.sheet("stays", spec)
+    events = export.sheet("events", spec, numeric=named(*roles()["events"]["value"].usual))
     stay_headers, guessed = _find("stays", stays, {})
     event_headers, guessed_events = _find("events", events, _shared_id(stays, events, stay_headers))
     if "id" not in stay_headers and (shared := stays.find(event_headers.get("stay", ""))):
@@ -188,7 +189,7 @@ def _add_body_size(draft: Draft, stays: Sheet, header: str) -> None:
 
 def _add_variable(draft: Draft, readings: Readings) -> None:
     own, numbers = readings.name, readings.numbers.drop_nulls()
-    units = readings.units.identifiers().filter(readings.numbers.is_not_null())
+    units = readings.units.by_distinct(Cells.identifiers).filter(readings.numbers.is_not_null())
     name, hint = measured_name(own), recognise(own)
     if name is not None:
         draft.mapped += 1

@@ -64,6 +64,8 @@ def readings_by_variable(events: Columns) -> Iterator[Readings]:
     units = events.get("unit") or replace(values, values=no_units(len(values.values)))
     # The whole column shows which mark is the decimal one far better than one variable can.
     numbers, words = try_numbers(values)
+    # Picking rows from one chunk is several times faster than from the parser's many.
+    values, units = (replace(cells, values=cells.values.rechunk()) for cells in (values, units))
     for name, rows in zip(groups["name"], groups["rows"], strict=True):
         yield Readings(name, rows, _at(values, rows), numbers[rows], words[rows], _at(units, rows))
 

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from gzip import BadGzipFile
 from pathlib import Path
-from typing import IO, Literal, cast
+from typing import IO, Literal
 
 import numpy as np
 import polars as pl
-from isal import igzip, isal_zlib
+from isal import igzip
 
 from icurisk.errors import InputError
+from icurisk.sources.archives import GZIP_DAMAGE
 
 Kind = Literal["id", "number", "time", "text"]
 
@@ -27,7 +27,6 @@ MAX_ROW_BYTES = 2**20
 
 _BLOCKS_AHEAD = 8
 _AGAIN = "Download or copy the file again."
-_DAMAGE = (EOFError, BadGzipFile, cast("type[Exception]", isal_zlib.error))
 _EXPECTED = {"id": "an id", "number": "a number", "time": "a time such as 2130-02-04 16:00:00"}
 
 
@@ -131,7 +130,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         with path.open("rb") as stored:
             gzipped = path.suffix.lower() == ".gz"
             yield stored, igzip.open(stored) if gzipped else stored  # type: ignore[no-untyped-call]
-    except _DAMAGE as error:
+    except GZIP_DAMAGE as error:
         raise InputError(f"{path}: is cut short or damaged ({error}). {_AGAIN}") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
