@@ -139,7 +139,10 @@ def test_the_demo_runs_offline_and_says_that_it_is_simulated(tmp_path):
 
 def test_the_papers_network_is_calibrated_from_set_a_to_set_b(set_a, real_data):
     model = icurisk.train(set_a, model="network").model
-    metrics = icurisk.evaluate(real_data / "physionet2012" / "set-b.tar.gz", model=model)["metrics"]
+    result = icurisk.evaluate(real_data / "physionet2012" / "set-b.tar.gz", model=model)
+    metrics = result["metrics"]
+    # An empty record of set B equals one of set A, which is no overlap.
+    assert (result["overlap"]["matched"], result.notices) == (1, [])
     assert metrics["auroc"]["estimate"] >= 0.81
     assert 0.85 <= metrics["observed_expected"]["estimate"] <= 1.15
     assert 0.8 <= metrics["calibration_slope"]["estimate"] <= 1.25

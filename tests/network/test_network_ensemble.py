@@ -155,11 +155,3 @@ def test_training_goes_on_where_compiled_code_cannot_be_kept(monkeypatch, tmp_pa
         assert jax.config.jax_compilation_cache_dir == str(tmp_path / "cache" / "compiled")
     finally:
         jax.config.update("jax_compilation_cache_dir", before)
-
-
-def test_from_set_a_to_set_b_the_risks_rank_and_are_calibrated(set_a, real_data):
-    model = icurisk.train(set_a, model="network").model
-    metrics = icurisk.evaluate(real_data / "physionet2012" / "set-b.tar.gz", model=model)["metrics"]
-    assert metrics["auroc"]["estimate"] >= 0.81
-    assert 0.85 <= metrics["observed_expected"]["estimate"] <= 1.15
-    assert 0.8 <= metrics["calibration_slope"]["estimate"] <= 1.25

@@ -3,7 +3,9 @@
 import math
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from icurisk.arrays import Bools
+import numpy as np
+
+from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 # Coincidence alone passes this many standard errors about once in 2,000 evaluations.
 _ERRORS = 3.3
 _MOSTLY_ALIKE = 0.5
+_BARE_SHARE = 0.25
+_SAMPLE_ROWS = 1000
 
 
 class Overlap(NamedTuple):
@@ -49,14 +53,26 @@ def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
         whole = matched == stays == known and deaths == flow["deaths"]
         # `chance` is itself an estimate, from known stays that match each other in pairs.
         error = math.sqrt(stays * chance * (1 - chance) * (1 + 2 * stays / known))
+        telling = matched - _bare(data.features.values, matches)
         found.append(
             Overlap(
                 role="recalibrated" if index else "trained",
                 matches=matches,
                 by_chance=stays * chance,
                 whole=whole,
-                overlaps=whole or matched > stays * chance + _ERRORS * error,
+                overlaps=whole or telling > stays * chance + _ERRORS * error,
                 detectable=chance < _MOSTLY_ALIKE,
             )
         )
     return found
+
+
+def _bare(values: Floats, matches: Bools) -> int:
+    """The matches that prove nothing: two empty records of one age and sex are always alike."""
+    usual = np.median(_distinct_values(values[:: len(values) // _SAMPLE_ROWS + 1]))
+    return int((_distinct_values(values[matches]) <= _BARE_SHARE * usual).sum())
+
+
+def _distinct_values(rows: Floats) -> Ints:
+    counts: Ints = (np.diff(np.sort(rows, axis=1), prepend=-np.inf) > 0).sum(axis=1)
+    return counts
