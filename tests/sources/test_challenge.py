@@ -25,6 +25,7 @@ RECORD = """Time,Parameter,Value
 12:30,Urine,100
 12:30,Urine,50
 20:00,WBC,1.25e+01
+21:07,HR,90
 48:00,Urine,0
 """
 OTHER = "Time,Parameter,Value\n00:00,RecordID,8\n00:00,Age,90\n00:00,Gender,-1\n"
@@ -76,6 +77,7 @@ def test_every_known_fault_of_the_records_is_read_right(folder, name):
         (12.5, "Urine", 100.0),
         (12.5, "Urine", 50.0),
         (20.0, "WBC", 12.5),
+        (1267 / 60, "HR", 90.0),
         (48.0, "Urine", 0.0),
     ]
     assert cohort.unread == {"rows without a parameter name": 1, "values given as -1 (unknown)": 2}
@@ -120,13 +122,14 @@ def test_faulty_outcomes_are_refused(folder, outcomes, message):
         lambda text: "Exported record\n\n" + text.replace("\n", "\n\n,,\n"),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.split()),
         lambda text: text.replace("03:06", "3:06:00"),
+        lambda text: text.replace("\n", "\r"),
         str.upper,
     ],
 )
 def test_a_resaved_record_reads_the_same(folder, resave):
     clean = read(folder / "set-a")
     (folder / "set-a" / "7.txt").write_bytes(resave(RECORD).encode())
-    assert_frame_equal(read(folder / "set-a").events, clean.events)
+    assert_frame_equal(read(folder / "set-a").events, clean.events, check_exact=True)
     assert_frame_equal(read(folder / "set-a").stays, clean.stays)
 
 
@@ -147,6 +150,8 @@ def test_a_malformed_line_is_named(folder, line):
         (OTHER.replace("00:00,RecordID,8\n", ""), "no RecordID"),
         (OTHER.replace("RecordID,8", "RecordID,7"), "same RecordID"),
         (OTHER + "00:00,RecordID,9\n", "RecordID twice"),
+        (OTHER.replace("RecordID,8", "RecordID,8.125"), "whole number"),
+        (OTHER.replace(",", ";") + "01:00;Temp;36,5\n01:00;Urine;1.200\n", "line 6"),
     ],
 )
 def test_a_malformed_record_is_named(folder, text, message):

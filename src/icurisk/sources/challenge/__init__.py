@@ -24,7 +24,8 @@ def is_challenge(path: Path) -> bool:
     if archive_stem(path) is not None:
         return True
     with path.open("rb") as file:
-        return HEADER.search(file.read(1024)) is not None
+        top = file.read(1024)
+    return HEADER.search(top) is not None or re.search(rb"0:00\W+RecordID", top) is not None
 
 
 def read_challenge(path: Path) -> Cohort:
@@ -69,9 +70,10 @@ def _stays(rows: pl.DataFrame, places: list[str]) -> pl.DataFrame:
             raise InputError(f"{place}: gives {name} twice. A file holds one stay.")
         values[name] = np.full(len(places), np.nan)
         values[name][found["stay"].to_numpy()] = found["value"].to_numpy()
-    nameless = np.flatnonzero(~(np.abs(values["RecordID"]) < 2**53))
+    ids = values["RecordID"]
+    nameless = np.flatnonzero(~(np.abs(ids) < 2**53) | (ids != np.round(ids)))
     if len(nameless):
-        raise InputError(f"{places[nameless[0]]}: has no RecordID line.")
+        raise InputError(f"{places[nameless[0]]}: has no RecordID line with a whole number.")
     stays = pl.DataFrame(values, nan_to_null=True).select(
         stay_id=pl.col("RecordID").cast(pl.Int64).cast(pl.String),
         age="Age",

@@ -30,7 +30,8 @@ _SPREADSHEET_MARKS = re.compile(rb'"| +(?=[,\r\n])|(?<=[,\n]) +|^ +|(?<=:\d\d):0
 def parse_records(records: list[bytes], places: list[str]) -> pl.DataFrame:
     """`stay`, `hours`, `variable` and `value` of every line. `places` name records in errors."""
     bodies, first_lines = [], []
-    for record, place in zip(records, places, strict=True):
+    for saved, place in zip(records, places, strict=True):
+        record = saved if b"\n" in saved else saved.replace(b"\r", b"\n")
         header = HEADER.search(record)
         if header is None:
             raise InputError(f"{place}: lacks the header line Time,Parameter,Value.")
@@ -54,7 +55,7 @@ def parse_records(records: list[bytes], places: list[str]) -> pl.DataFrame:
                     f"{places[stay[row]]}, line {line}: {shown!r} is not of the form "
                     "HH:MM,Parameter,number. Mend or remove the line."
                 )
-    minutes = rows["hour"].to_numpy() * 60.0 + rows["minute"].to_numpy()
+    minutes = (rows["hour"].cast(pl.Float64) * 60 + rows["minute"]).to_numpy()
     parsed = rows.select(
         stay=stay, hours=minutes / 60, variable=_variables(rows["name"]), value="value"
     )
@@ -62,8 +63,11 @@ def parse_records(records: list[bytes], places: list[str]) -> pl.DataFrame:
 
 
 def _with_commas(body: bytes, separator: bytes) -> bytes:
-    """Where the separator is another, a comma is the decimal mark."""
-    return body if separator == b"," else body.translate(bytes.maketrans(b"," + separator, b".,"))
+    """Where the separator is another, a comma is the decimal mark, and a dot beside it unclear."""
+    if separator == b",":
+        return body
+    dot = b"_" if b"," in body else b"."
+    return body.translate(bytes.maketrans(b".," + separator, dot + b".,"))
 
 
 def _fields(text: bytes) -> pl.DataFrame:
