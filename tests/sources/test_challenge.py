@@ -186,6 +186,15 @@ def test_a_set_given_twice_is_refused(folder):
         read([folder / "set-a", folder / "set-a.zip"])
 
 
+def test_a_zip_entry_that_swallows_the_next_is_refused(folder):
+    data = bytearray((folder / "set-a.zip").read_bytes())
+    comment_length = data.index(b"PK\x01\x02") + 32
+    data[comment_length] = 200
+    (folder / "set-a.zip").write_bytes(data)
+    with pytest.raises(InputError, match="list of files is incomplete"):
+        read(folder / "set-a.zip")
+
+
 @pytest.mark.parametrize("name", ["set-a.tar.gz", "set-a.zip", "set-a/7.txt", "Outcomes-a.txt"])
 def test_fuzzed_files_give_a_cohort_or_a_clear_error(folder, name):
     packed = name.endswith(("gz", "zip"))

@@ -20,6 +20,7 @@ MAX_EXPANSION = 200
 GZIP_DAMAGE = (EOFError, BadGzipFile, cast("type[Exception]", isal_zlib.error))
 
 _BLOCK_BYTES = 2**22
+_COUNTED_IN_ZIP64 = 0xFFFF
 _SUFFIX = re.compile(r"\.(tar\.gz|tgz|tar|zip)$", re.IGNORECASE)
 _DAMAGE = (
     tarfile.TarError,
@@ -80,9 +81,17 @@ def _zip_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit:
             return None
+        # zipfile never compares the two, and one damaged length can swallow the entries after it.
+        if _stated_zip_entries(path) not in (len(archive.infolist()), _COUNTED_IN_ZIP64):
+            raise EOFError("its list of files is incomplete")
         # Reading a member checks its name, so a record with a damaged name is not passed over.
         members = [(member.filename, archive.read(member)) for member in archive.infolist()]
     return [(name, content) for name, content in members if wanted.search(name)]
+
+
+def _stated_zip_entries(path: Path) -> int:
+    end_record = path.read_bytes().rpartition(b"PK\x05\x06")[2]
+    return int.from_bytes(end_record[6:8], "little")
 
 
 def _tar_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[str, bytes]] | None:
