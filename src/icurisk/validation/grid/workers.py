@@ -61,7 +61,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         import dask.config
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise UsageError("--scheduler needs Dask: pip install 'icurisk[cluster]'.") from error
+        raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'.") from error
 
     try:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
