@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from itertools import groupby
 
-SPEED = ("commands", "reading", "networks", "gam", "mimic", "validation", "grid")
+SPEED = ("jobs", "commands", "reading", "tables", "networks", "gam", "mimic", "validation", "grid")
 
 
 def cell(value):

@@ -29,6 +29,7 @@ from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
+from icurisk.validation.assessment import repeated_patients
 from icurisk.validation.metrics import auroc
 from icurisk.validation.performance import paired_differences, performance
 
@@ -80,8 +81,8 @@ def shown(estimate, form=".3f"):
     return "{estimate:{0}} ({low:{0}} to {high:{0}})".format(form, **estimate)
 
 
-def scores(died, logits, *names, predicted=None):
-    found = performance(died, expit(logits), predicted=predicted)
+def scores(died, logits, *names, patients=None, predicted=None):
+    found = performance(died, expit(logits), patients, predicted)
     return {HEADINGS[name]: shown(found[name]) for name in ("auroc", "auprc", *names)}
 
 
@@ -159,7 +160,8 @@ def external(name, *path):
     logits = model.logit(data.features.values)
     counts = {"Data": name, "Stays": len(logits), "Deaths": int(data.died.sum())}
     more = ("calibration_slope", "observed_expected", "event1")
-    return counts | scores(data.died, logits, *more, predicted=expit(logits) >= model.threshold)
+    patients, predicted = repeated_patients(data), expit(logits) >= model.threshold
+    return counts | scores(data.died, logits, *more, patients=patients, predicted=predicted)
 
 
 def set_b():
