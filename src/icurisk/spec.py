@@ -41,7 +41,9 @@ class Spec:
     score: str | None = _option("COL", "Column that holds an existing SAPS II score.")
     sheet: str | None = _option("NAME", "The worksheet to read.")
     decimal: Literal[".", ","] | None = _option(".|,", "The decimal mark, where it is unclear.")
-    date_order: Literal["dmy", "mdy"] | None = _option("dmy|mdy", "Where dates leave it unclear.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = _option(
+        "dmy|mdy|ymd", "Where dates leave it unclear."
+    )
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.")
 

@@ -201,10 +201,21 @@ def test_day_and_month_are_never_guessed():
     assert read_dates(cells("01/02/2024"), "dmy")[0] == datetime(2024, 2, 1)
 
 
+def test_two_digit_years_may_come_first_or_last():
+    written = ("24-02-01", "24-02-13 08:30", "2024-02-14")
+    assert read_dates(cells(*written, date_order="ymd")).to_list() == [
+        *(datetime(2024, 2, 1), datetime(2024, 2, 13, 8, 30), datetime(2024, 2, 14))
+    ]
+    assert read_dates(cells(*written, date_order="dmy"))[0] == datetime(2001, 2, 24)
+    assert read_dates(cells("01-02-24", "13-02-24"))[0] == datetime(2024, 2, 1)
+    assert read_dates(cells("24-02-71", "24-02-13"))[0] == datetime(1971, 2, 24)
+
+
 @pytest.mark.parametrize(
     ("written", "message"),
     [
         (["13/02/2024", "02/13/2024"], "row 3.*month first"),
+        (["24-02-01", "24-02-13"], "row 2.*year or its day first.*ymd or dmy"),
         (["2024-02-01", "2024-02-30"], "row 3.*is not a date"),
         (["2024-02-01 10:00Z", "2024-02-01 10:00"], "row 3.*no time zone"),
         (["2024-02-01 25:00"], "is not a date"),

@@ -9,7 +9,7 @@ import polars as pl
 
 from icurisk.errors import InputError
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 # "None" and "unknown" are not here: the first may mean zero, and both are often real categories.
 MISSING_WORDS = (

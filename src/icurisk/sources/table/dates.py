@@ -65,7 +65,9 @@ def _as_written(cells: Cells, order: DateOrder | None) -> pl.Series:
 
 
 def evident_order(cells: Cells) -> DateOrder | None:
-    """The order of day and month, if a day above 12 shows it."""
+    """The order of day and month, if the user gave it or a day above 12 shows it."""
+    if cells.notation.date_order:
+        return cells.notation.date_order
     if cells.values.dtype != pl.String or _iso(cells.values) is not None:
         return None
     distinct = cells.where(cells.values.is_first_distinct())
@@ -133,11 +135,24 @@ def _order_shown(cells: Cells, parts: pl.DataFrame) -> DateOrder | None:
     day_first, day_second = (parts["either_way"] & (parts[name] > 12) for name in "ab")
     if day_first.any():
         cells.fault(
+            day_first & _years_look_like_days(parts),
+            "could have its year or its day first. Give --date-order ymd or dmy.",
+        )
+        cells.fault(
             day_second & ~day_first,
             "puts the month first, but other rows put the day first. Write dates one way.",
         )
         return "dmy"
     return "mdy" if day_second.any() else None
+
+
+def _years_look_like_days(parts: pl.DataFrame) -> bool:
+    """Most `dd-mm-yy` also read as `yy-mm-dd`, but days take more values than years do."""
+    open_to_doubt = parts.filter("either_way")
+    year_first_fits = open_to_doubt.select(
+        (pl.col("short_year") & (pl.col("b") <= 12) & pl.col("c").is_between(1, 31)).all()
+    ).item()
+    return bool(year_first_fits) and open_to_doubt["c"].n_unique() > open_to_doubt["a"].n_unique()
 
 
 def _spelt_out(cells: Cells, fallback: DateOrder | None) -> pl.Series:
@@ -164,10 +179,14 @@ def _spelt_out(cells: Cells, fallback: DateOrder | None) -> pl.Series:
 
 
 def _moment(order: DateOrder | None) -> pl.Expr:
-    a, b, c, year_first = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("year_first")
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    short_year_first = pl.col("either_way") & (order == "ymd")
+    year_first = pl.col("year_first") | short_year_first
     month_first = pl.col("month_first") | (pl.col("either_way") & (order == "mdy"))
-    century = pl.when(c <= _LAST_TWO_DIGIT_YEAR).then(2000).otherwise(1900)
-    year = pl.when(year_first).then(a).when("short_year").then(c + century).otherwise(c)
+    year = pl.when(year_first).then(a).otherwise(c)
+    century = pl.when(year <= _LAST_TWO_DIGIT_YEAR).then(2000).otherwise(1900)
+    short = short_year_first | (pl.col("short_year") & ~year_first)
+    year = pl.when(short).then(year + century).otherwise(year)
     month = pl.when(month_first).then(a).otherwise(b)
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     midnight = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
