@@ -166,6 +166,25 @@ def test_a_code_for_unknown_is_not_learnt_as_a_value(stays, values, code):
     assert (labelled(source, predictors="x", confirm="x")[0].features.values == code).sum() == 7
 
 
+@pytest.mark.parametrize("code", [999, -1])
+@pytest.mark.parametrize("rows", [1, 200])
+def test_a_code_for_unknown_is_not_given_a_risk(stays, code, rows):
+    options = {"model": "logistic", "outcome": "died", "predictors": "lactate"}
+    model = icurisk.train(stays, **options).model
+    coded = stays.with_columns(lactate=pl.when(pl.col("id") < 1).then(code).otherwise("lactate"))
+    with pytest.raises(InputError, match=f"'lactate': {code} stands in 1 row,.*--confirm lactate"):
+        icurisk.predict(model, coded.head(rows))
+    assert icurisk.predict(model, coded.head(rows), confirm="lactate").table["risk"].count() == rows
+    confirmed = icurisk.train(coded, confirm="lactate", **options).model
+    assert icurisk.predict(confirmed, coded.head(rows)).table["risk"].count() == rows
+
+
+def test_a_value_that_was_usual_in_training_is_no_code_in_a_single_row(stays):
+    source = stays.with_columns(x=np.resize([0] * 40 + [1] * 20 + [4, 9], stays.height))
+    model = icurisk.train(source, model="logistic", outcome="died", predictors="x").model
+    assert icurisk.predict(model, pl.DataFrame({"x": [9]})).table["risk"].count() == 1
+
+
 @pytest.mark.parametrize("values", [[0, 4, 9], [0, 9], [-1, 0, 1], range(-5, 20), range(18, 100)])
 def test_real_values_are_not_taken_for_codes(stays, values):
     source = stays.with_columns(x=np.resize(values, stays.height))

@@ -11,6 +11,7 @@ from icurisk.errors import UsageError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset, build_dataset
+from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.models.blend import Blend
 from icurisk.models.profile import Profile
 from icurisk.models.recipes import PUBLISHED_MODEL
@@ -80,6 +81,10 @@ class RiskModel:
             kind = "a table of predictors" if feature_set.name == "table" else "time series"
             raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
         built = build_dataset(cohort, feature_set, spec, self.inputs, self.columns)
+        if feature_set.name == "table":
+            names = (column.name for column in self.columns)
+            quantiles = dict(zip(names, self.profile.quantiles.T, strict=True))
+            refuse_codes_for_unknown(cohort, spec, quantiles)
         return built.aligned(self.columns)
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:

@@ -21,7 +21,7 @@ from icurisk.models.severity import severity_of
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 
-_READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "score", "variables")
+_READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "confirm", "score", "variables")
 
 
 def training_data(cohort: Cohort, recipe: Recipe, spec: Spec) -> Dataset:

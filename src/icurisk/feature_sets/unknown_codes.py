@@ -1,0 +1,53 @@
+"""Numbers such as 999 and -1, which registries write for "unknown" and a model takes for values."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Floats
+from icurisk.errors import InputError
+from icurisk.sources.cohort import Cohort
+from icurisk.sources.table.sheet import named
+from icurisk.spec import Spec
+
+_LOW_CODES = (-1, -9, -99, -999, -9999)
+_HIGH_CODES = (9, 99, 999, 9999, 99999)
+_FEWEST_VALUES_OF_A_MEASUREMENT = 10
+
+
+def refuse_codes_for_unknown(
+    cohort: Cohort, spec: Spec, trained: Mapping[str, Floats] | None = None
+) -> None:
+    """`trained` gives a model's quantiles by predictor, so that even one row can be judged."""
+    for name in spec.predictors:
+        values = cohort.columns[name]
+        if values.dtype == pl.String or named(*spec.confirm)(name):
+            continue
+        quantiles = (trained or {}).get(name, np.empty(0))
+        if (code := _code_for_unknown(values, quantiles[np.isfinite(quantiles)])) is not None:
+            count = int((values == code).sum())
+            raise InputError(
+                f"{cohort.name}, column '{name}': {code} stands in {count:,} "
+                f"row{'s' * (count > 1)}, apart from all other values, like a code for unknown. "
+                "Empty those cells or, if it is a real value, give "
+                f"--confirm {','.join([*spec.confirm, name])}."
+            )
+
+
+def _code_for_unknown(values: pl.Series, quantiles: Floats) -> int | None:
+    """A usual code that lies far from the other values, or is a measurement's only negative."""
+    ends = [code for code in _LOW_CODES if code == values.min()]
+    ends += [code for code in _HIGH_CODES if code == values.max()]
+    for code in ends:
+        own = values.filter(~values.is_in([float(c) for c in (code, *_LOW_CODES)])).to_numpy()
+        others = np.union1d(own, quantiles)
+        if len(others) < 2:
+            continue
+        low, high = others[[0, -1]]
+        far = max(low - code, code - high) > 2 * (high - low)
+        quantiles_all_differ = len(set(quantiles)) == len(quantiles) > 0
+        measurement = quantiles_all_differ or len(others) >= _FEWEST_VALUES_OF_A_MEASUREMENT
+        if far or (code < 0 <= low and measurement):
+            return code
+    return None
