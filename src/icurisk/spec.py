@@ -2,10 +2,10 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_origin
 
 from icurisk.errors import InputError, UsageError, suggestion
 from icurisk.mapping import EventsMapping, StaysMapping, VariableMapping
@@ -18,13 +18,46 @@ def _option(metavar: str, text: str, default: Any = None, **limits: float) -> An
     return field(default=default, metadata={"metavar": metavar, "help": text, **limits})
 
 
-@dataclass(frozen=True)
-class Spec:
-    """Options that are not given keep these defaults; None leaves the choice to the command."""
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What every step shares. None leaves the choice to the command."""
 
     __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
 
-    # Reading the data
+    seed: int = _option("N", "Seed of every random step.", 0, ge=0, lt=2**31)
+    jobs: int | None = _option("N", "Cores to use. Default: all.", ge=1)
+
+    def __new__(cls, **options: object) -> Self:
+        # Recorded, because an option that equals its default may still have been given.
+        self = super().__new__(cls)
+        object.__setattr__(self, "_given", frozenset(options))
+        return self
+
+    def _given_values(self) -> dict[str, Any]:
+        given = vars(self)["_given"]
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {k: v for k, v in values.items() if k in given and v is not None}
+
+    def given(self) -> dict[str, Any]:
+        """The options that were given, as plain data."""
+        plain = asdict(self)
+        return _without_none({name: plain[name] for name in self._given_values()})
+
+    def updated(self, **changes: object) -> Self:
+        """A copy with `changes`. `dataclasses.replace` would mark every option as given."""
+        return type(self)(**self._given_values() | changes)
+
+    def over(self, fallback: "RunOptions") -> Self:
+        """These options, with those that were not given taken from `fallback`."""
+        known = {each.name for each in fields(self)}
+        inherited = {k: v for k, v in fallback._given_values().items() if k in known}
+        return type(self)(**inherited | self._given_values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(RunOptions):
+    """Which columns, units and hours of the data are read, and how."""
+
     outcome: str | None = _option("COL", "Column that holds the hospital outcome.")
     died: str | None = _option("VALUE", "The outcome value that means death, where it is unclear.")
     predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
@@ -46,30 +79,45 @@ class Spec:
     )
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.")
-
-    # The model
-    model: str | None = _option("NAME", "The model to train.")
-    models: tuple[str, ...] = _option("A,B,C", "The models to compare.", ())
-    set: str | None = _option("NAME", "Feature set: rich, steinmeyer or saps2.")
     hours: float | None = _option("H", "Hours of each stay that the features see.", gt=0, le=8760)
+    subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
+    incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
+    variables: dict[str, VariableMapping] = field(default_factory=dict)
+    stays: StaysMapping = field(default_factory=StaysMapping)
+    events: EventsMapping = field(default_factory=EventsMapping)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(ReadingOptions):
+    """Which model is fitted to the data that was read."""
+
+    model: str | None = _option("NAME", "The model to train.")
+    set: str | None = _option("NAME", "Feature set: rich, steinmeyer or saps2.")
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
     settings: dict[str, Any] = field(default_factory=dict)
     """One model's settings, or a table of them under each model's name."""
 
-    # Validation
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationOptions(ModelOptions):
+    """How models are validated, compared and recalibrated."""
+
+    models: tuple[str, ...] = _option("A,B,C", "The models to compare.", ())
     split: Literal["folds", "temporal", "site", "bootstrap"] = _option(
         "NAME", "How to validate: folds, temporal, site or bootstrap.", "folds"
     )
     folds: int = _option("N", "Folds of cross-validation.", 5, ge=2, le=100)
     repeats: int | None = _option("N", "Repeats of the folds, or bootstrap samples.", ge=1)
-    subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
-    incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
     test_set: str | None = _option("b|c", "steinmeyer: the challenge set to test on. Default: c.")
-
-    # Recalibration and audit
     update: Literal["auto", "intercept"] = _option(
         "NAME", "intercept, or auto: the slope too, where the deaths support it.", "auto"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(ReadingOptions):
+    """How observed deaths are compared with expected deaths."""
+
     period: Literal["auto", "month", "quarter", "year"] = _option(
         "NAME", "month, quarter, year or auto.", "auto"
     )
@@ -80,23 +128,10 @@ class Spec:
         "RATE", "A site's chance of a false CUSUM alarm.", 0.05, ge=0.0001, le=0.5
     )
 
-    # Running
-    seed: int = _option("N", "Seed of every random step.", 0, ge=0, lt=2**31)
-    jobs: int | None = _option("N", "Cores to use. Default: all.", ge=1)
 
-    # The user's names and units
-    variables: dict[str, VariableMapping] = field(default_factory=dict)
-    stays: StaysMapping = field(default_factory=StaysMapping)
-    events: EventsMapping = field(default_factory=EventsMapping)
-
-    def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults, as plain data."""
-        defaults = asdict(Spec())
-        return _without_none({k: v for k, v in asdict(self).items() if v != defaults[k]})
-
-    def over(self, fallback: "Spec") -> "Spec":
-        """This spec, with the options that it leaves out taken from `fallback`."""
-        return replace(fallback, **{name: getattr(self, name) for name in self.given()})
+@dataclass(frozen=True, kw_only=True)
+class Spec(ValidationOptions, AuditOptions):
+    """Every option of a study: what `study.toml` holds."""
 
     def to_toml(self) -> str:
         import tomli_w
@@ -145,12 +180,13 @@ def _validated(options: dict[str, Any], place: str) -> Spec:
             raise UsageError(f"{place}there is no option '{spelt}'. {suggestion(name, known)}")
         prepared[name] = _as_typed(value, known[name].type)
     try:
-        return _adapter().validate_python(prepared)  # type: ignore[no-any-return]
+        checked = _adapter().validate_python(prepared)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
         cause = first["msg"].replace("Unexpected keyword argument", "There is no such key")
         raise UsageError(f"{place}'{name}' cannot be {first['input']!r}. {cause}.") from error
+    return Spec(**{name: getattr(checked, name) for name in prepared})
 
 
 def _as_typed(value: Any, annotation: Any) -> Any:

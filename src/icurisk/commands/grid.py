@@ -55,8 +55,8 @@ def grid(
     result = reported(grid_page(results), results, settled, folder)
     written = list(result.written)
     if folder is not None:
-        best = replace(
-            settled, jobs=None, model=recipe.name, settings={recipe.name: results["best"]}
+        best = settled.updated(
+            jobs=None, model=recipe.name, settings={recipe.name: results["best"]}
         )
         write_text(f"# icurisk train DATA --spec {BEST}\n{best.to_toml()}", folder / BEST)
         written.append(folder / BEST)

@@ -1,7 +1,6 @@
 """`icurisk score`."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,8 +32,8 @@ def score(
     points_table(name)
     check_table_name(out)
     # A study's spec may name an existing score and predictors; here the items are what counts.
-    settled = replace(
-        settle("score", spec, options), score=None, predictors=(), categorical=(), subgroups=()
+    settled = settle("score", spec, options).updated(
+        score=None, predictors=(), categorical=(), subgroups=()
     )
     cohort = read_guarded(data, settled, [out], spec)
     scored = score_cohort(name, cohort, settled, settled.hours)

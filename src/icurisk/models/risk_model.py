@@ -1,6 +1,6 @@
 """`RiskModel`: everything needed to turn a cohort into calibrated risks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,8 @@ class RiskModel:
         remembered = Spec() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would turn every outcome round.
-            remembered = replace(remembered, died=None)
-        return replace(spec.over(remembered), hours=self.hours)
+            remembered = remembered.updated(died=None)
+        return spec.over(remembered).updated(hours=self.hours)
 
     def dataset(self, cohort: Cohort, spec: Spec) -> tuple[Dataset, dict[int, list[str]]]:
         """The cohort as this model sees it, and notes by row. `spec` is a `reading_spec`."""

@@ -1,7 +1,6 @@
 """Internal validation: how good a model trained this way is on stays that it has not seen."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from icurisk.feature_sets.dataset import Dataset
@@ -77,4 +76,4 @@ def needed_size(
 
 def _holding_out(spec: Spec) -> Spec:
     """The bootstrap corrects metrics alone, so curves and subgroups then come from folds."""
-    return replace(spec, split="folds", repeats=None) if spec.split == "bootstrap" else spec
+    return spec.updated(split="folds", repeats=None) if spec.split == "bootstrap" else spec

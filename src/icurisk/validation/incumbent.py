@@ -1,7 +1,7 @@
 """A paired comparison with the score in use today, as it stands and refitted to local outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ def _saps2(data: Dataset, spec: Spec) -> Incumbent:
     from icurisk.feature_sets.scoring import score_cohort
 
     # The score is defined on the first day, whatever window the model has.
-    scored = score_cohort("saps2", data.cohort, replace(spec, hours=None))
+    scored = score_cohort("saps2", data.cohort, spec.updated(hours=None))
     if len(scored.partial) > _MOST_ITEMS_LACKING:
         raise InputError(
             f"{data.cohort.name} lacks too much of SAPS II to compare with it "

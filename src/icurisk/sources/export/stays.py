@@ -1,7 +1,6 @@
 """An export's `stays` table. It is read as any table is, and then for what only an export has."""
 
 from collections import Counter
-from dataclasses import replace
 
 import polars as pl
 
@@ -38,7 +37,7 @@ def read_as_table(export: Export, stays: Columns, spec: Spec) -> Cohort:
         for name, meaning in spec.variables.items()
         if stays.sheet.find(name) and meaning.variable not in ("", name)
     }
-    return read_table(export.tables["stays"], replace(spec, variables=own, **options))  # type: ignore[arg-type]
+    return read_table(export.tables["stays"], spec.updated(variables=own, **options))
 
 
 def describe_stays(

@@ -50,7 +50,7 @@ def reproduce_papoila(cohort: Cohort, spec: Spec) -> dict[str, Any]:
     published = load_data_file("icurisk.studies.papoila", "published.toml", _Published)
     if cohort.layout != "table" and spec.predictors:
         raise UsageError(f"{cohort.name} gives the SAPS II variables itself. Omit --predictors.")
-    spec = replace(spec, set=None if spec.predictors else "saps2", hours=None, split="folds")
+    spec = spec.updated(set=None if spec.predictors else "saps2", hours=None, split="folds")
     cohort = _with_every_diagnosis(cohort)
     scored, not_run = _score(cohort, spec)
     recipes = [_as_published(name) for name in published.approaches if name not in not_run]
@@ -108,7 +108,7 @@ def _score(cohort: Cohort, spec: Spec) -> tuple[Scored | None, dict[str, str]]:
     hint = "Name a column that holds it with --score"
     if cohort.layout == "table" and not spec.predictors:
         try:
-            score_cohort("saps2", cohort, replace(spec, score=None))
+            score_cohort("saps2", cohort, spec.updated(score=None))
         except InputError as error:
             raise InputError(f"{error} For other variables, give --predictors.") from error
     try:
