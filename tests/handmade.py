@@ -6,6 +6,7 @@ import polars as pl
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import build_dataset
 from icurisk.sources.cohort import DIAGNOSES, EVENTS, Cohort, conform, make_stays
+from icurisk.sources.source import SOURCES
 from icurisk.spec import Spec
 
 ADULT = {"age": 60.0, "sex": "male", "icu_type": "medical", "hours_observed": 100.0, "died": False}
@@ -17,7 +18,7 @@ def cohort_of(events=(), stays=({},), diagnoses=None, layout="export"):
     schema = {name: EVENTS[name] for name in ("stay", "hours", "variable", "value")}
     return Cohort(
         name="handmade",
-        layout=layout,
+        source=SOURCES[layout],
         stays=make_stays(pl.DataFrame(rows)),
         events=conform(pl.DataFrame(list(events), schema=schema, orient="row"), EVENTS),
         diagnoses=None if diagnoses is None else pl.DataFrame(diagnoses, DIAGNOSES, orient="row"),

@@ -11,6 +11,7 @@ import icurisk
 from icurisk.errors import InputError
 from icurisk.models.recipes.saps2 import ScoreEquation
 from icurisk.sources.simulation import simulate_cohort, simulate_registry
+from icurisk.sources.source import EXPORT
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +77,7 @@ def test_the_refit_does_not_turn_down_beyond_its_data():
 
 def test_one_stay_of_an_export_gets_the_risk_it_has_among_others():
     cohort = simulate_cohort(150, layout="mimic-iii")[0]
-    cohort = replace(cohort, layout="export")
+    cohort = replace(cohort, source=EXPORT)
     model = icurisk.train(cohort, model="saps2-custom", jobs=1).model
     together = risks(model, cohort)
     lacking = icurisk.score("saps2", cohort).table["missing_items"].str.contains("bilirubin")

@@ -8,6 +8,7 @@ import pytest
 from registries import prepared, registry
 
 from icurisk.errors import InputError, UsageError
+from icurisk.sources.source import MIMIC_IV
 from icurisk.validation.metrics import auroc
 from icurisk.validation.resampling import held_out_risks, refitted_risks
 from icurisk.validation.splits import plan_splits
@@ -73,7 +74,7 @@ def test_a_split_that_cannot_be_made_says_why(options, message):
 def test_mimics_shifted_dates_are_refused():
     _, data, spec = prepared(registry(), **SCHEMES["temporal"])
     with pytest.raises(UsageError, match="shifts each patient's dates"):
-        plan_splits(replace(data, cohort=replace(data.cohort, layout="mimic-iv")), spec)
+        plan_splits(replace(data, cohort=replace(data.cohort, source=MIMIC_IV)), spec)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from icurisk.commands.result import SIMULATED_NOTICE, Result
 from icurisk.errors import UsageError, suggestion
 from icurisk.files import PathLike
 from icurisk.progress import progress
-from icurisk.sources.cohort import Cohort, Layout
+from icurisk.sources.cohort import Cohort
 from icurisk.sources.simulation import simulate_batches, simulate_registry
 from icurisk.sources.simulation.challenge import SET_LETTERS, write_challenge
 from icurisk.sources.simulation.folder import simulated_folder
@@ -46,7 +46,7 @@ def simulate(
         command += f" --sets {','.join(letters)}" + " --archive" * archive
     truths: list[pl.DataFrame] = []
 
-    def cohorts(kind: Layout, advance: Callable[[float], None], first: int = 0) -> Iterator[Cohort]:
+    def cohorts(kind: str, advance: Callable[[float], None], first: int = 0) -> Iterator[Cohort]:
         for cohort, risk in simulate_batches(stays, seed, kind, first):
             truths.append(cohort.stays.select("stay_id", "died", true_risk=risk))
             yield cohort

@@ -1,9 +1,7 @@
 """`Dataset`: a cohort's eligible stays with their features, and an account of all the others."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,6 +12,7 @@ from icurisk.feature_sets.building import build_features
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Column, Features, Request
 from icurisk.feature_sets.eligibility import exclusion_reasons
+from icurisk.feature_sets.flow import Flow, source_flow
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 
@@ -69,12 +68,7 @@ class Dataset:
         if "outcome" in self.cohort.faults:
             raise InputError(self.cohort.faults["outcome"])
         if self.cohort.stays["died"].is_null().all():
-            fixes = {
-                "physionet2012": "Put the set's outcomes, such as Outcomes-a.txt, beside it.",
-                "table": "Name the column with --outcome.",
-            }
-            fix = fixes.get(self.cohort.layout, "Name the outcome's column in the mapping.")
-            raise InputError(f"{name}: no stay has an outcome. {fix}")
+            raise InputError(f"{name}: no stay has an outcome. {self.cohort.source.outcome_hint}")
         known = self.without(self.stays["died"].is_null().to_numpy(), "outcome unknown")
         stays, deaths = len(known.died), int(known.died.sum())
         if deaths in (0, stays):
@@ -85,21 +79,14 @@ class Dataset:
             )
         return known
 
-    def flow(self) -> dict[str, Any]:
+    def flow(self) -> Flow:
         """Where every stay and value went, as plain data."""
         stays = self.stays
         return {
-            "source": self.cohort.name,
-            "layout": self.cohort.layout,
-            "simulated": self.cohort.simulated,
-            "read": self.cohort.stays.height,
-            "excluded": dict(Counter(self.reasons.drop_nulls().to_list()).most_common()),
-            "stays": stays.height,
+            **source_flow(self.cohort, self.reasons, self.features.dropped),
             "admissions": stays["admission_id"].n_unique(),
             "patients": stays["patient_id"].n_unique(),
             "deaths": int(stays["died"].sum()),
-            "unread": self.cohort.unread,
-            "dropped": self.features.dropped,
             "remarks": list(self.features.remarks),
         }
 

@@ -12,13 +12,13 @@ ADULT_AGE = 18
 
 def exclusion_reasons(cohort: Cohort, hours: float, keep_short_stays: bool) -> pl.Series:
     """For each stay, the first reason that it cannot be given a risk, or null."""
-    if cohort.hours_held is not None and hours > cohort.hours_held:
+    held = cohort.source.hours_held
+    if held is not None and hours > held:
         raise UsageError(
-            f"{cohort.name} holds the first {cohort.hours_held:g} hours of each stay, so a window "
-            f"of {hours:g} hours cannot be filled. Use --hours {cohort.hours_held:g} or less."
+            f"{cohort.name} holds the first {held:g} hours of each stay, so a window "
+            f"of {hours:g} hours cannot be filled. Use --hours {held:g} or less."
         )
-    # The challenge's organisers chose its stays, and a table's author chose its rows.
-    if cohort.layout in ("physionet2012", "table"):
+    if cohort.source.preselected:
         return pl.Series("reason", dtype=pl.String).extend_constant(None, cohort.stays.height)
     short = pl.col("hours_observed") < hours
     rules = {

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
 from icurisk.errors import InputError, UsageError
-
-Layout = Literal["physionet2012", "mimic-iii", "mimic-iv", "export", "table"]
+from icurisk.sources.source import Source
 
 ICU_TYPES = ("coronary", "cardiac surgery", "medical", "surgical")
 ADMISSION_TYPES = ("scheduled surgical", "medical", "unscheduled surgical")
@@ -82,7 +80,7 @@ def make_stays(frame: pl.DataFrame) -> pl.DataFrame:
 class Cohort:
     name: str
     """What to call the source in messages and reports: a file's name, without its folder."""
-    layout: Layout
+    source: Source
     stays: pl.DataFrame
     events: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=EVENTS))
     diagnoses: pl.DataFrame | None = None
@@ -93,11 +91,13 @@ class Cohort:
     """How many rows or values could not be read, by reason."""
     faults: dict[str, str] = field(default_factory=dict)
     """Errors that matter only to some commands, such as why there is no "outcome"."""
-    hours_held: float | None = None
-    """The longest window that the source can fill, if it has such a limit."""
     files: tuple[Path, ...] = ()
     """Every file that was read, so that no output replaces one."""
     simulated: bool = False
+
+    @property
+    def layout(self) -> str:
+        return self.source.layout
 
     def __repr__(self) -> str:
         return f"Cohort({self.name!r}: {self.stays.height:,} stays, {self.events.height:,} events)"
@@ -131,7 +131,7 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
     if len(cohorts) == 1:
         return first
     name = " + ".join(cohort.name for cohort in cohorts)
-    if any(cohort.layout != first.layout for cohort in cohorts):
+    if any(cohort.source != first.source for cohort in cohorts):
         raise UsageError(f"{name}: these sources differ in layout. Give one kind at a time.")
     stays = pl.concat(cohort.stays for cohort in cohorts)
     repeated = stays["stay_id"].filter(stays["stay_id"].is_duplicated())

@@ -11,8 +11,7 @@ from icurisk.sources.archives import archive_stem, read_members
 from icurisk.sources.challenge.outcomes import outcomes_file, read_outcomes
 from icurisk.sources.challenge.records import DESCRIPTORS, HEADER, parse_records
 from icurisk.sources.cohort import EVENTS, ICU_TYPES, Cohort, conform, make_stays
-
-RECORD_HOURS = 48.0
+from icurisk.sources.source import CHALLENGE
 
 _RECORD_NAME = re.compile(r"(?:^|/)\d+\.txt$", re.IGNORECASE)
 _UNKNOWN = -1
@@ -50,11 +49,10 @@ def read_challenge(path: Path) -> Cohort:
         stays = stays.join(read_outcomes(outcomes), on="stay_id", how="left", maintain_order="left")
     return Cohort(
         name=path.resolve().name,
-        layout="physionet2012",
+        source=CHALLENGE,
         stays=make_stays(stays),
         events=events,
         unread=unread,
-        hours_held=RECORD_HOURS,
         files=tuple(files),
     )
 
@@ -79,7 +77,7 @@ def _stays(rows: pl.DataFrame, places: list[str]) -> pl.DataFrame:
         age="Age",
         sex=pl.col("Gender").replace_strict({0.0: "female", 1.0: "male"}, default=None),
         icu_type=pl.col("ICUType").replace_strict([1.0, 2.0, 3.0, 4.0], ICU_TYPES, default=None),
-        hours_observed=RECORD_HOURS,
+        hours_observed=CHALLENGE.hours_held,
     )
     repeated = (~stays["stay_id"].is_first_distinct()).arg_true()
     if len(repeated):

@@ -16,6 +16,7 @@ from icurisk.sources.export.events import read_events
 from icurisk.sources.export.layout import Columns, open_export, table_files
 from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, read_as_table
 from icurisk.sources.export.variables import MEASURED_AT_ADMISSION, in_standard_unit, no_units
+from icurisk.sources.source import EXPORT
 from icurisk.sources.table.headers import kind_of, meanings, standard_name
 from icurisk.spec import Spec
 
@@ -44,7 +45,7 @@ def read_export(
     return replace(
         table,
         name=export.name,
-        layout="export",
+        source=EXPORT,
         stays=_observed_until_last_event(stays, events, has_ends(stay_columns)),
         events=events if until_hours is None else events.filter(pl.col("hours") <= until_hours),
         columns=_with_standard_names(table.columns, spec),

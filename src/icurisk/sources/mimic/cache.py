@@ -20,6 +20,7 @@ import polars as pl
 from icurisk.errors import InputError
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.mimic.database import Database
+from icurisk.sources.source import SOURCES
 from icurisk.spec import Spec
 
 _FRAMES = ("stays", "events", "diagnoses", "columns")
@@ -95,7 +96,7 @@ def _load(entry: Path, name: str, database: Database) -> Cohort:
         if _checksum(path) != contents["checksums"][frame]:
             raise ValueError(f"{path} has changed")
         frames[frame] = pl.read_parquet(path, glob=False, hive_partitioning=False)
-    return Cohort(name, database.layout, unread=contents["unread"], **frames)  # type: ignore[arg-type]
+    return Cohort(name, SOURCES[database.layout], unread=contents["unread"], **frames)  # type: ignore[arg-type]
 
 
 def _checksum(path: Path) -> str:

@@ -11,6 +11,7 @@ from icurisk.sources.mimic.labs import read_labs
 from icurisk.sources.mimic.schema import DESCRIPTIONS, tables_of
 from icurisk.sources.mimic.stays import read_diagnoses, read_keyed, read_stays
 from icurisk.sources.mimic.timeline import Timeline
+from icurisk.sources.source import SOURCES
 
 
 def extract(database: Database, name: str, until_hours: float) -> Cohort:
@@ -27,7 +28,7 @@ def extract(database: Database, name: str, until_hours: float) -> Cohort:
         doses = read_doses(timeline, tables, charted)
     return Cohort(
         name=name,
-        layout=database.layout,
+        source=SOURCES[database.layout],
         stays=make_stays(stays),
         events=pl.concat([charted, labs, outputs, doses]),
         diagnoses=diagnoses,

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.sources.cohort import DIAGNOSES, Cohort, Layout, conform, make_stays
+from icurisk.sources.cohort import DIAGNOSES, Cohort, conform, make_stays
 from icurisk.sources.simulation.patients import CHRONIC_DISEASES, challenge_stays, hospital_stays
 from icurisk.sources.simulation.physiology import Physiology, draw_events
+from icurisk.sources.source import SOURCES
 
 BATCH_STAYS = 5000
 
@@ -39,7 +40,7 @@ class Simulation(NamedTuple):
 
 
 def simulate_cohort(
-    stays: int, seed: int = 0, layout: Layout = "physionet2012", first: int = 0
+    stays: int, seed: int = 0, layout: str = "physionet2012", first: int = 0
 ) -> Simulation:
     """Simulate stays. `first` offsets their ids, and gives other stays from the same seed."""
     rng = np.random.default_rng([seed, first])
@@ -59,18 +60,17 @@ def simulate_cohort(
     )
     cohort = Cohort(
         name="simulated stays",
-        layout=layout,
+        source=SOURCES[layout],
         stays=table,
         events=events,
         diagnoses=None if challenge else _diagnoses(drawn, rng),
-        hours_held=48.0 if challenge else None,
         simulated=True,
     )
     return Simulation(cohort, drawn["risk"].to_numpy())
 
 
 def simulate_batches(
-    stays: int, seed: int = 0, layout: Layout = "physionet2012", first: int = 0
+    stays: int, seed: int = 0, layout: str = "physionet2012", first: int = 0
 ) -> Iterator[Simulation]:
     """Any number of stays in bounded memory. No patient or id occurs in two batches."""
     for done in range(0, stays, BATCH_STAYS):

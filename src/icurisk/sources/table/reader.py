@@ -11,6 +11,7 @@ from icurisk.clinical.dictionary import Conversion, variables
 from icurisk.errors import InputError, UsageError
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import Cohort, make_stays
+from icurisk.sources.source import TABLE
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.columns import read_mapped, read_predictor, read_risk, read_score
 from icurisk.sources.table.dates import read_dates
@@ -71,7 +72,7 @@ def read_table(source: Any, spec: Spec) -> Cohort:
 
     return Cohort(
         name=sheet.name,
-        layout="table",
+        source=TABLE,
         stays=make_stays(pl.DataFrame(stays | _age_and_sex(sheet, columns, spec))),
         columns=pl.DataFrame(columns),
         files=(Path(source),) if isinstance(source, str | os.PathLike) else (),

@@ -1,0 +1,52 @@
+"""Where every stay and value of a source went. Results and model files hold this under `flow`."""
+
+from collections import Counter
+from typing import TypedDict
+
+import polars as pl
+
+from icurisk.sources.cohort import Cohort
+
+
+class SourceFlow(TypedDict):
+    """The part that needs no features, and that scoring reports too."""
+
+    source: str
+    layout: str
+    """A label only. The next three keys say what a report needs to know about the source."""
+    description: str
+    time_series: bool
+    long_stays_only: bool
+    simulated: bool
+    read: int
+    excluded: dict[str, int]
+    """Stays by reason, the commonest first."""
+    stays: int
+    unread: dict[str, int]
+    """Rows or values that could not be read, by reason."""
+    dropped: dict[str, int]
+    """Implausible values, by variable."""
+
+
+class Flow(SourceFlow):
+    admissions: int
+    patients: int
+    deaths: int
+    remarks: list[str]
+
+
+def source_flow(cohort: Cohort, reasons: pl.Series, dropped: dict[str, int]) -> SourceFlow:
+    """`reasons` holds, for each stay of the cohort, why it is excluded, or null."""
+    return {
+        "source": cohort.name,
+        "layout": cohort.source.layout,
+        "description": cohort.source.description,
+        "time_series": cohort.source.time_series,
+        "long_stays_only": cohort.source.long_stays_only,
+        "simulated": cohort.simulated,
+        "read": cohort.stays.height,
+        "excluded": dict(Counter(reasons.drop_nulls().to_list()).most_common()),
+        "stays": reasons.null_count(),
+        "unread": cohort.unread,
+        "dropped": dropped,
+    }

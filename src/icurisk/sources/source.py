@@ -1,0 +1,98 @@
+"""What each kind of source can do. Code outside `sources` asks this, and never which one it is."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """No field has a default, so that a new source has to answer every question."""
+
+    layout: str
+    """A label for results and model files."""
+    description: str
+    """Completes the sentence "The data came from NAME, ..." in a report."""
+    outcome_hint: str
+    """What to do when no stay has an outcome."""
+    time_series: bool
+    """It has time-stamped events. Otherwise it has one row a stay, in the user's own units."""
+    user_columns: bool
+    """The user supplies its columns and variables, and options such as `site` name them.
+
+    Otherwise they are fixed, and a variable without any reading was not measured.
+    """
+    unrecorded: frozenset[str]
+    """Variables of the severity scores that it never records, whatever happened to the patient."""
+    history: bool
+    """It can tell what came before the ICU stay: the admission, earlier stays and lab results."""
+    hospital_record: bool
+    """It has every lab test with its flag for an abnormal result, and the coded diagnoses."""
+    dates: Literal["real", "shifted", "none"]
+    """Shifted dates are moved at random for each patient, so they do not put stays in order."""
+    preselected: bool
+    """Its author chose the stays, so no eligibility rule applies."""
+    long_stays_only: bool
+    """Stays shorter than 48 hours were left out, and with them the early deaths."""
+    hours_held: float | None
+    """The longest window that it can fill, if it has such a limit."""
+
+
+CHALLENGE = Source(
+    layout="physionet2012",
+    description="records in the format of the PhysioNet Challenge 2012",
+    outcome_hint="Put the set's outcomes, such as Outcomes-a.txt, beside it.",
+    time_series=True,
+    user_columns=False,
+    unrecorded=frozenset({"Dopamine", "Dobutamine", "Epinephrine", "Norepinephrine"}),
+    history=False,
+    hospital_record=False,
+    dates="none",
+    preselected=True,
+    long_stays_only=True,
+    hours_held=48.0,
+)
+MIMIC_III = Source(
+    layout="mimic-iii",
+    description="a database in the format of MIMIC-III",
+    outcome_hint="Check the column hospital_expire_flag of the admissions table.",
+    time_series=True,
+    user_columns=False,
+    unrecorded=frozenset(),
+    history=True,
+    hospital_record=True,
+    dates="shifted",
+    preselected=False,
+    long_stays_only=False,
+    hours_held=None,
+)
+MIMIC_IV = replace(MIMIC_III, layout="mimic-iv", description="a database in the format of MIMIC-IV")
+EXPORT = Source(
+    layout="export",
+    description="an export of stays and time-stamped measurements",
+    outcome_hint="Name the outcome's column in the mapping.",
+    time_series=True,
+    user_columns=True,
+    unrecorded=frozenset(),
+    history=True,
+    hospital_record=False,
+    dates="real",
+    preselected=False,
+    long_stays_only=False,
+    hours_held=None,
+)
+TABLE = Source(
+    layout="table",
+    description="a table with one row a stay",
+    outcome_hint="Name the column with --outcome.",
+    time_series=False,
+    user_columns=True,
+    unrecorded=frozenset(),
+    history=False,
+    hospital_record=False,
+    dates="real",
+    preselected=True,
+    long_stays_only=False,
+    hours_held=None,
+)
+
+SOURCES = {source.layout: source for source in (CHALLENGE, MIMIC_III, MIMIC_IV, EXPORT, TABLE)}
