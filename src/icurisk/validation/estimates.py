@@ -8,7 +8,7 @@ for a paired difference and average over repeats, so nothing here needs a bootst
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Final, Literal, NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import expit, logit, ndtr
@@ -16,9 +16,22 @@ from scipy.special import expit, logit, ndtr
 from icurisk.arrays import Bools, Floats, Ints
 
 Z = 1.959963984540054
+PARTS: Final = ("estimate", "low", "high")
 
-Estimate = dict[str, float | None]
-"""`estimate`, `low` and `high`. What the data does not define is None."""
+
+class Estimate(TypedDict):
+    """A value with its 95 % confidence interval. What the data does not define is None."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class Difference(Estimate):
+    """With the two-sided `p` for a true value of zero, and Holm's where many are tested."""
+
+    p: float | None
+    p_adjusted: NotRequired[float]
 
 
 @dataclass(frozen=True)
@@ -60,16 +73,15 @@ class Statistic:
         limits = value + reach
         return estimate(value, *(limits.clip(0, 1) if self.scale == "unit" else limits))
 
-    def tested(self, patients: Ints | None = None) -> Estimate:
-        """The interval, and the two-sided `p` for a true value of zero."""
+    def tested(self, patients: Ints | None = None) -> Difference:
         error = self.error(patients)
         p = float(2 * ndtr(-abs(self.value) / error)) if error >= 1e-12 else None
-        return self.interval(patients) | {"p": p}
+        return {**self.interval(patients), "p": p}
 
 
 def estimate(value: float | None, low: float | None = None, high: float | None = None) -> Estimate:
-    parts = {"estimate": value, "low": low, "high": high}
-    return {name: None if part is None else float(part) for name, part in parts.items()}
+    value, low, high = (None if part is None else float(part) for part in (value, low, high))
+    return {"estimate": value, "low": low, "high": high}
 
 
 def averaged(repeats: Sequence[Statistic]) -> Statistic:

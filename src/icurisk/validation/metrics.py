@@ -1,14 +1,34 @@
 """Point metrics on plain arrays. `died` is 0 or 1; `performance` adds the intervals."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.validation.estimates import Statistic, share
+from icurisk.validation.estimates import Estimate, Statistic, share
 from icurisk.validation.ranking import Ranking
 
-LEAST_OF = {
+Metric = Literal[
+    "auroc",
+    "auprc",
+    "brier",
+    "log_loss",
+    "observed_expected",
+    "calibration_slope",
+    "calibration_intercept",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "accuracy",
+    "balanced_accuracy",
+    "minimum_score",
+    "event1",
+]
+Metrics = dict[Metric, Estimate]
+"""Those from `sensitivity` on are present only where there is a threshold."""
+
+LEAST_OF: dict[Metric, tuple[Metric, ...]] = {
     # Steinmeyer and Wiese take the AUROC of yes/no votes, which is the balanced accuracy.
     "minimum_score": ("sensitivity", "accuracy", "balanced_accuracy"),
     "event1": ("sensitivity", "precision"),
@@ -30,7 +50,7 @@ def brier(died: Ints, risks: Floats) -> float:
     return float(np.mean((died - risks) ** 2))
 
 
-def decision_statistics(died: Ints, predicted: Bools) -> dict[str, Statistic]:
+def decision_statistics(died: Ints, predicted: Bools) -> dict[Metric, Statistic]:
     dead, alerted = died.astype(bool), predicted.astype(bool)
     sensitivity, specificity = share(alerted, dead), share(~alerted, ~dead)
     balanced = Statistic(
@@ -47,7 +67,7 @@ def decision_statistics(died: Ints, predicted: Bools) -> dict[str, Statistic]:
     }
 
 
-def decision_metrics(died: Ints, predicted: Bools) -> dict[str, float | None]:
+def decision_metrics(died: Ints, predicted: Bools) -> dict[Metric, float | None]:
     """The metrics of yes/no predictions. Without any alert, precision and Event 1 are None."""
     values = {name: found.value for name, found in decision_statistics(died, predicted).items()}
     for name, parts in LEAST_OF.items():

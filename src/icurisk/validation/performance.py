@@ -15,16 +15,25 @@ from icurisk.validation.calibration import (
     observed_expected,
     slope_statistic,
 )
-from icurisk.validation.estimates import Estimate, Statistic, averaged, estimate, mean_of
-from icurisk.validation.metrics import LEAST_OF, decision_statistics
+from icurisk.validation.estimates import (
+    PARTS,
+    Difference,
+    Estimate,
+    Statistic,
+    averaged,
+    estimate,
+    mean_of,
+)
+from icurisk.validation.metrics import LEAST_OF, Metric, Metrics, decision_statistics
 from icurisk.validation.ranking import Ranking
 
-Statistics = dict[str, Statistic]
+Statistics = dict[Metric, Statistic]
+Differences = dict[Metric, Difference]
 
 
 def performance(
     died: Ints, risks: Floats, patients: Ints | None = None, predicted: Bools | None = None
-) -> dict[str, Estimate]:
+) -> Metrics:
     """Discrimination and calibration; with yes/no predictions, the metrics of those too."""
     return intervals(statistics(died, risks, predicted), patients)
 
@@ -36,7 +45,7 @@ def statistics(died: Ints, risks: Floats, predicted: Bools | None = None) -> Sta
     return found
 
 
-def intervals(found: Statistics, patients: Ints | None) -> dict[str, Estimate]:
+def intervals(found: Statistics, patients: Ints | None) -> Metrics:
     metrics = {name: statistic.interval(patients) for name, statistic in found.items()}
     for name, parts in LEAST_OF.items():
         if all(part in metrics for part in parts):
@@ -46,7 +55,7 @@ def intervals(found: Statistics, patients: Ints | None) -> dict[str, Estimate]:
 
 def paired_differences(
     died: Ints, risks: Floats, other: Floats, patients: Ints | None = None
-) -> dict[str, Estimate]:
+) -> Differences:
     """`risks` minus `other` on the same stays, each with its `p`. The AUROC's is DeLong's test."""
     return differences(comparable(died, risks), comparable(died, other), patients)
 
@@ -56,7 +65,7 @@ def comparable(died: Ints, risks: Floats) -> Statistics:
     return _over_repeats(_comparable, died, np.atleast_2d(risks))
 
 
-def differences(ours: Statistics, theirs: Statistics, patients: Ints | None) -> dict[str, Estimate]:
+def differences(ours: Statistics, theirs: Statistics, patients: Ints | None) -> Differences:
     return {name: (ours[name] - theirs[name]).tested(patients) for name in theirs}
 
 
@@ -90,6 +99,4 @@ def _least(parts: list[Estimate]) -> Estimate:
     """The least of several metrics lies between the least of their limits, even where they tie."""
     if any(part["estimate"] is None for part in parts):
         return estimate(None)
-    return {
-        key: min(value for part in parts if (value := part[key]) is not None) for key in parts[0]
-    }
+    return estimate(*(min(v for part in parts if (v := part[key]) is not None) for key in PARTS))
