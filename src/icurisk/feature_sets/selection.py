@@ -1,6 +1,7 @@
 """Feature selection by chi-square or by minimum redundancy, maximum relevance (mRMR)."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Self, TypedDict
 
 import numpy as np
 from scipy.special import entr
@@ -9,6 +10,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import UsageError
 from icurisk.stored import stored
+
+
+class FeatureRanking(TypedDict):
+    """`features` and their `scores` run from best to worst."""
+
+    method: str
+    features: list[str]
+    scores: list[float]
+    kept: int
+    elbow: int
 
 
 @stored
@@ -37,6 +48,16 @@ class FeatureSelector(TransformerMixin, BaseEstimator):
 
     def transform(self, values: Floats) -> Floats:
         return values[:, self.selected_]
+
+    def named_ranking(self, names: Sequence[str]) -> FeatureRanking:
+        scores = self.scores_[self.ranking_]
+        return {
+            "method": self.method,
+            "features": [names[index] for index in self.ranking_],
+            "scores": scores.tolist(),
+            "kept": len(self.selected_),
+            "elbow": elbow(scores),
+        }
 
     def _kept(self, ranked_scores: Floats) -> int:
         count = elbow(ranked_scores) if self.count == "elbow" else self.count

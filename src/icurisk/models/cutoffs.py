@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import floor, log10
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from scipy.special import expit
@@ -199,14 +199,37 @@ def _risk_of(score: Ints, intercept: float, per_point: float, per_log: float) ->
     return np.asarray(expit(intercept + per_point * score + per_log * np.log1p(score)))
 
 
+class BandPoints(TypedDict):
+    band: str
+    points: int
+    stays: int
+
+
+class ScoreItem(TypedDict):
+    name: str
+    cutoffs: list[float] | None
+    bands: list[BandPoints]
+
+
+class BedsideScore(TypedDict):
+    items: list[ScoreItem]
+    unused: list[str]
+    separated: list[str]
+    equation: dict[str, float]
+    """The coefficient of each term: `intercept`, `score` and `log_score`."""
+    risks: list[float]
+    """For each total score, from 0."""
+
+
 def points_table(
     model: CutoffModel, columns: Sequence[Column], shift: float = 0.0, slope: float = 1.0
-) -> dict[str, Any]:
-    """The bedside score as plain data: each item's bands and points, and the risk of each total.
+) -> BedsideScore:
+    """The bedside score: each item's bands and points, and the risk of each total.
 
     `shift` and `slope` calibrate the equation's log odds as they do the model's.
     """
-    items, unused = [], []
+    items: list[ScoreItem] = []
+    unused = []
     for index, (column, bands) in enumerate(zip(columns, model.bands_, strict=True)):
         points = model.points_[index].tolist()
         if not any(points):

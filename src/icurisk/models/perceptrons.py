@@ -10,11 +10,9 @@ from scipy.special import logit
 from sklearn.utils import check_random_state
 
 from icurisk.arrays import Floats, Ints
-from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.encoding import Encoder
 from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
 from icurisk.models.gam.basis import make_term
-from icurisk.models.gam.details import layout
 from icurisk.models.network.architecture import (
     Architecture,
     Array,
@@ -190,14 +188,3 @@ class GANN(_Network):
         centre = np.average(logits[: len(usual)], weights=term.rug) if len(usual) else logits[0]
         function: Floats = logits[len(usual) :] - centre
         return function
-
-
-def network_functions(model: GANN, columns: Sequence[Column]) -> dict[str, Any]:
-    """The partial functions as plain data."""
-    terms = []
-    for index, (column, term) in enumerate(zip(columns, model.terms_, strict=True)):
-        axis, at = layout(column, term)
-        *function, if_missing = model.partial_function(index, [*at, np.nan]).tolist()
-        missing = {"estimate": if_missing} if term.has_missing_effect else None
-        terms.append(axis | {"function": {"estimate": function}, "if_missing": missing})
-    return {"edf": None, "separated": [], "terms": terms}

@@ -1,10 +1,11 @@
 """The report of `train --report`."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
-from icurisk.report.page import Cell, Page, Section, Table
+from icurisk.report.model import variables
+from icurisk.report.model.sections import detail_sections
+from icurisk.report.page import Cell, Page, Table
 from icurisk.report.validation.case_mix import case_mix_section, sample_size_section
 from icurisk.report.validation.incumbent import incumbent_sections
 from icurisk.report.validation.methods import methods_sections
@@ -27,7 +28,6 @@ from icurisk.report.validation.verdict import (
 
 def training_page(results: Results) -> Page:
     subject, flow = results["subject"], results["flow"]
-    insides = {"variables": results["variables"], **results["details"]}
     return Page(
         title=f"Training of the model {subject['name']}",
         subtitle=f"Risks of death in hospital, learnt from {flow['source']}",
@@ -41,18 +41,14 @@ def training_page(results: Results) -> Page:
             alerts_section(results),
             *incumbent_sections(results["incumbent"], subject["name"]),
             *subgroup_sections(results),
-            *(_model_section(key, details) for key, details in insides.items()),
+            variables.section(results["variables"]),
+            *detail_sections(results["details"]),
             case_mix_section(results["case_mix"], flow["layout"]),
             every_metric_section(results, *_optimism(results["optimism"])),
             sample_size_section(results["sample_size"]),
             *methods_sections(results),
         ],
     )
-
-
-def _model_section(key: str, details: Any) -> Section:
-    section: Section = import_module(f"icurisk.report.model.{key}").section(details)
-    return section
 
 
 def _optimism(found: Mapping[str, Any] | None) -> list[Table]:

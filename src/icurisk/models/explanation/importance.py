@@ -1,7 +1,7 @@
 """Which variables matter to a model across its training stays, and how."""
 
 from itertools import pairwise
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -14,16 +14,49 @@ from icurisk.models.risk_model import RiskModel
 
 CURVES = 12
 FEWEST_STAYS = 10
-"""Behind any point of a curve, so that no point describes a patient."""
+"""The minimum for one point of a curve, so that no point describes a single patient."""
 
 _PREDICTIONS = 30_000
 _BINS = 10
 
 
-def variable_effects(model: RiskModel, data: Dataset, seed: int) -> dict[str, Any]:
+class GroupEffect(TypedDict):
+    """The mean contribution to the log odds in a group of stays, and its quartiles."""
+
+    stays: int
+    effect: float
+    low: float
+    high: float
+
+
+class CurvePoint(GroupEffect):
+    value: float | str
+
+
+class EffectCurve(TypedDict):
+    column: str
+    categorical: bool
+    points: list[CurvePoint]
+    missing: GroupEffect | None
+
+
+class Importance(TypedDict):
+    variable: str
+    label: str
+    importance: float
+    share: float
+    curve: NotRequired[EffectCurve]
+
+
+class VariableEffects(TypedDict):
+    stays: int
+    variables: list[Importance]
+
+
+def variable_effects(model: RiskModel, data: Dataset, seed: int) -> VariableEffects:
     """Each variable's mean absolute contribution to the log odds, largest first.
 
-    The first `CURVES` also get their mean contribution along the column that tells most of it.
+    The first `CURVES` also get their mean contribution along the column that explains most of it.
     Contributions are measured from the variable's average one.
     """
     variables, values = Variables.of(model), data.features.values
@@ -37,23 +70,25 @@ def variable_effects(model: RiskModel, data: Dataset, seed: int) -> dict[str, An
     effects -= effects.mean(axis=0)
     importance = np.abs(effects).mean(axis=0).round(9)
 
-    listed: list[dict[str, Any]] = []
+    listed: list[Importance] = []
     for position in np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]:
         signal = variables.described(position)
-        entry = {
+        entry: Importance = {
             "variable": signal.name,
             "label": signal.label,
             "importance": float(importance[position]),
             "share": float(importance[position] / importance.sum()),
         }
         if len(listed) < CURVES:
-            index = _telling_column(rows, variables.columns(position), effects[:, position])
+            index = _most_informative_column(
+                rows, variables.columns(position), effects[:, position]
+            )
             entry["curve"] = _curve(model.columns[index], rows[:, index], effects[:, position])
         listed.append(entry)
     return {"stays": len(rows), "variables": listed}
 
 
-def _telling_column(rows: Floats, candidates: Ints, effect: Floats) -> int:
+def _most_informative_column(rows: Floats, candidates: Ints, effect: Floats) -> int:
     def explained(index: int) -> float:
         groups = [*_bins(rows[:, index]), np.isnan(rows[:, index])]
         return float(sum(effect[group].sum() ** 2 / group.sum() for group in groups if group.any()))
@@ -73,12 +108,13 @@ def _bins(values: Floats) -> list[Bools]:
     return [(values > low) & (values <= high) for low, high in pairwise([*edges, np.inf])]
 
 
-def _curve(column: Column, values: Floats, effect: Floats) -> dict[str, Any]:
-    def point(group: Bools) -> dict[str, Any]:
+def _curve(column: Column, values: Floats, effect: Floats) -> EffectCurve:
+    def point(group: Bools) -> GroupEffect:
         low, high = np.quantile(effect[group], (0.25, 0.75)).tolist()
         mean = float(effect[group].mean())
         return {"stays": int(group.sum()), "effect": mean, "low": low, "high": high}
 
+    points: list[CurvePoint]
     if column.levels is None:
         groups = [group for group in _bins(values) if group.sum() >= FEWEST_STAYS]
         points = [{"value": float(values[group].mean()), **point(group)} for group in groups]

@@ -1,7 +1,7 @@
-"""Between named columns and the additive estimators: their arguments, and plain data on a fit."""
+"""The odds ratios and partial functions of a fitted model, under the names of its columns."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,12 +13,84 @@ from icurisk.models.gam.basis import Term
 from icurisk.models.gam.estimator import GAM, GLM
 
 _Z95 = 1.959963984540054
-# An odds ratio past exp(700) is no float.
+# exp() overflows a little above this.
 _LARGEST_LOG = 700.0
 
 
-def described(columns: Sequence[Column]) -> dict[str, Any]:
-    """Arguments for a recipe's estimator. Its many folds keep quiet; `separated_` is reported."""
+class ColumnArguments(TypedDict):
+    categorical: Sequence[int]
+    names: list[str]
+    warn: bool
+
+
+class Interval(TypedDict):
+    """A 95 % Wald interval. A neural network gives the estimate alone."""
+
+    estimate: float
+    low: NotRequired[float]
+    high: NotRequired[float]
+
+
+class Coefficient(TypedDict):
+    """The numbers are None for a term that is constant, or collinear with earlier terms."""
+
+    name: str
+    contrast: str
+    separated: bool
+    coefficient: float | None
+    error: float | None
+    odds_ratio: Interval | None
+    p: float | None
+
+
+class OddsRatios(TypedDict):
+    intercept: float
+    intercept_error: float
+    shrunk: bool
+    separated: list[str]
+    terms: list[Coefficient]
+
+
+class Curve(TypedDict):
+    """Log odds at each value or level, with a pointwise 95 % band where the model has one."""
+
+    estimate: list[float]
+    low: NotRequired[list[float]]
+    high: NotRequired[list[float]]
+
+
+class PartialFunction(TypedDict):
+    """A category has `levels`, and a number has `values` and `rug_edges`.
+
+    Only a GAM has the test of no effect, from `kind` to `separated`.
+    """
+
+    name: str
+    rug: list[int]
+    missing: int
+    levels: NotRequired[list[str]]
+    values: NotRequired[list[float]]
+    rug_edges: NotRequired[list[float]]
+    function: Curve
+    if_missing: Interval | None
+    kind: NotRequired[str]
+    edf: NotRequired[float]
+    chi_square: NotRequired[float | None]
+    df: NotRequired[float | None]
+    p: NotRequired[float | None]
+    separated: NotRequired[bool]
+    cutoffs: NotRequired[list[float]]
+
+
+class PartialFunctions(TypedDict):
+    edf: float | None
+    separated: list[str]
+    terms: list[PartialFunction]
+    calibration_slope: NotRequired[float]
+
+
+def described(columns: Sequence[Column]) -> ColumnArguments:
+    """Arguments for a recipe's estimator. Separation is reported once, not in every fold."""
     names = [column.name for column in columns]
     return {"categorical": category_positions(columns), "names": names, "warn": False}
 
@@ -27,9 +99,9 @@ def level_names(column: Column, term: Term) -> list[str]:
     return [column.levels[int(code)] if column.levels else f"{code:g}" for code in term.nodes]
 
 
-def odds_ratios(model: GLM, columns: Sequence[Column]) -> dict[str, Any]:
+def odds_ratios(model: GLM, columns: Sequence[Column]) -> OddsRatios:
     """The equation's terms with Wald intervals: per unit, or against a category's first level."""
-    rows = []
+    rows: list[Coefficient] = []
     for column, effect in zip(columns, model.effects_, strict=True):
         term = effect.term
         labels = ["per unit"] * term.width
@@ -42,9 +114,21 @@ def odds_ratios(model: GLM, columns: Sequence[Column]) -> dict[str, Any]:
                 ("missing against average", effect.if_missing, effect.if_missing_error)
             )
         for label, coefficient, error in contrasts or [("does not vary", 0.0, np.nan)]:
+            estimable = not np.isnan(error)
+            tested = estimable and not (effect.separated or model.shrink)
+            ratio, low, high = np.exp(np.minimum(_wald(coefficient, error), _LARGEST_LOG)).tolist()
             rows.append(
-                {"name": column.name, "contrast": label, "separated": effect.separated}
-                | _ratio(coefficient, error, tested=not (effect.separated or model.shrink))
+                {
+                    "name": column.name,
+                    "contrast": label,
+                    "separated": effect.separated,
+                    "coefficient": float(coefficient) if estimable else None,
+                    "error": float(error) if estimable else None,
+                    "odds_ratio": Interval(estimate=ratio, low=low, high=high)
+                    if estimable
+                    else None,
+                    "p": float(2 * ndtr(-abs(coefficient) / error)) if tested else None,
+                }
             )
     return {
         "intercept": model.intercept_,
@@ -55,46 +139,52 @@ def odds_ratios(model: GLM, columns: Sequence[Column]) -> dict[str, Any]:
     }
 
 
-def _ratio(coefficient: float, error: float, tested: bool) -> dict[str, Any]:
-    if np.isnan(error):
-        return dict.fromkeys(("coefficient", "error", "odds_ratio", "p"))
-    logs = _interval(coefficient, error)
-    return {
-        "coefficient": float(coefficient),
-        "error": float(error),
-        "odds_ratio": {end: float(np.exp(min(log, _LARGEST_LOG))) for end, log in logs.items()},
-        "p": float(2 * ndtr(-abs(coefficient) / error)) if tested else None,
-    }
+def _wald(estimate: Floats | float, error: Floats | float) -> Floats:
+    """The estimate, its lower limit and its upper limit."""
+    return np.array([estimate, estimate - _Z95 * error, estimate + _Z95 * error])
 
 
-def _interval(estimate: Any, error: Any) -> dict[str, Any]:
-    """Of a number or of an array, as plain data."""
-    ends = {"estimate": estimate, "low": estimate - _Z95 * error, "high": estimate + _Z95 * error}
-    return {end: np.asarray(value).tolist() for end, value in ends.items()}
-
-
-def layout(column: Column, term: Term) -> tuple[dict[str, Any], Floats]:
-    """The axis of a term's partial function, and the values at which to draw it."""
-    common = {"name": column.name, "rug": term.rug.astype(int).tolist(), "missing": term.missing}
+def plotted_values(term: Term) -> Floats:
     if term.kind in ("category", "constant"):
-        return common | {"levels": level_names(column, term)}, term.nodes
-    grid = np.linspace(term.rug_edges[0], term.rug_edges[-1], 81)
-    return common | {"values": grid.tolist(), "rug_edges": term.rug_edges.tolist()}, grid
+        return term.nodes
+    return np.linspace(term.rug_edges[0], term.rug_edges[-1], 81)
 
 
-def partial_functions(model: GAM, columns: Sequence[Column]) -> dict[str, Any]:
+def named_function(
+    column: Column, term: Term, function: Curve, if_missing: Interval | None
+) -> PartialFunction:
+    """`function` is at the term's `plotted_values`."""
+    found: PartialFunction = {
+        "name": column.name,
+        "rug": term.rug.astype(int).tolist(),
+        "missing": term.missing,
+        "function": function,
+        "if_missing": if_missing,
+    }
+    if term.kind in ("category", "constant"):
+        return found | {"levels": level_names(column, term)}
+    return found | {"values": plotted_values(term).tolist(), "rug_edges": term.rug_edges.tolist()}
+
+
+def partial_functions(model: GAM, columns: Sequence[Column]) -> PartialFunctions:
     """Each predictor's function in log odds with a pointwise 95 % band, its rug and its test."""
-    terms = []
-    for column, effect, test in zip(columns, model.effects_, model.term_tests(), strict=True):
-        axis, at = layout(column, effect.term)
-        missing = _interval(effect.if_missing, effect.if_missing_error)
+    terms: list[PartialFunction] = []
+    for column, effect in zip(columns, model.effects_, strict=True):
+        at = plotted_values(effect.term)
+        curve, lower, upper = _wald(effect.log_odds(at), effect.standard_error(at)).tolist()
+        estimate, low, high = _wald(effect.if_missing, effect.if_missing_error).tolist()
+        if_missing = Interval(estimate=estimate, low=low, high=high)
+        function = Curve(estimate=curve, low=lower, high=upper)
+        estimable, tested = not np.isnan(effect.if_missing_error), np.isfinite(effect.p_value)
         terms.append(
-            test
-            | ({} if np.isfinite(test["p"]) else dict.fromkeys(("chi_square", "df", "p")))
-            | axis
+            named_function(column, effect.term, function, if_missing if estimable else None)
             | {
-                "function": _interval(effect.log_odds(at), effect.standard_error(at)),
-                "if_missing": None if np.isnan(effect.if_missing_error) else missing,
+                "kind": effect.term.kind,
+                "edf": effect.edf,
+                "chi_square": effect.chi_square if tested else None,
+                "df": effect.test_df if tested else None,
+                "p": effect.p_value if tested else None,
+                "separated": effect.separated,
             }
         )
     return {"edf": model.edf_, "separated": model.separated_, "terms": terms}

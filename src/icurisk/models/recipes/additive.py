@@ -1,29 +1,27 @@
 """The additive model, and the logistic model on the cut-offs that it suggests."""
 
-from typing import Any
-
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.cutoffs import CutoffModel, points_table
 from icurisk.models.gam import GAM
 from icurisk.models.gam.details import described, partial_functions
-from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.recipes.recipe import Design, Details, Recipe
 
 
 def _gam(design: Design) -> dict[str, Learner]:
     return {"gam": GAM(**design.settings, **described(design.columns))}
 
 
-def _gam_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+def _gam_details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     functions = partial_functions(blend.learners_["gam"], columns)
-    return {"partial_functions": functions | {"calibration_slope": float(blend.weights_[0])}}
+    return {"partial_functions": {**functions, "calibration_slope": float(blend.weights_[0])}}
 
 
 def _cutoffs(design: Design) -> dict[str, Learner]:
     return {"cutoffs": CutoffModel(**design.settings, **described(design.columns))}
 
 
-def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     model = blend.learners_["cutoffs"]
     functions = partial_functions(model.gam_, columns)
     for term, bands in zip(functions["terms"], model.bands_, strict=True):

@@ -1,13 +1,13 @@
 """`network`: Steinmeyer and Wiese's ensemble, with its output calibrated."""
 
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from icurisk.feature_sets.columns import Column
-from icurisk.feature_sets.selection import elbow
+from icurisk.feature_sets.encoding import Encoder
+from icurisk.feature_sets.selection import FeatureRanking, FeatureSelector
 from icurisk.feature_sets.steinmeyer.preparation import candidate_columns
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.network.setting import (
@@ -16,7 +16,12 @@ from icurisk.models.network.setting import (
     best_published,
     steps_before_selection,
 )
-from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.recipes.recipe import Design, Details, Recipe
+
+
+class Selection(FeatureRanking):
+    networks: dict[str, object]
+    """The settings of the networks that the kept features feed, by name."""
 
 
 def _learners(design: Design) -> dict[str, Learner]:
@@ -30,28 +35,19 @@ def _learners(design: Design) -> dict[str, Learner]:
     return {"network": Pipeline(steps)}
 
 
-def _details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+def _details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     steps = blend.learners_["network"].named_steps
-    selector, networks = steps["select"], steps["networks"]
+    selector: FeatureSelector = steps["select"]
     if "encode" in steps:
         names = _encoded_names(steps["encode"], columns)
     else:
         names = [column.name for column in candidate_columns(columns)]
-    scores = selector.scores_[selector.ranking_]
     shape = ("members", "depth", "width", "drop_rate", "sampling", "loss")
-    return {
-        "selection": {
-            "method": selector.method,
-            "features": [names[index] for index in selector.ranking_],
-            "scores": scores.tolist(),
-            "kept": len(selector.selected_),
-            "elbow": elbow(scores),
-            "networks": {name: getattr(networks, name) for name in shape},
-        }
-    }
+    networks = {name: getattr(steps["networks"], name) for name in shape}
+    return {"selection": {**selector.named_ranking(names), "networks": networks}}
 
 
-def _encoded_names(encoder: Any, columns: tuple[Column, ...]) -> list[str]:
+def _encoded_names(encoder: Encoder, columns: tuple[Column, ...]) -> list[str]:
     levels = (
         f"{columns[index].name}: {(columns[index].levels or ())[code]}"
         for index, codes in zip(encoder.categorical, encoder.levels_, strict=True)

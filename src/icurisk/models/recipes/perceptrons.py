@@ -1,13 +1,15 @@
 """Papoila et al.'s two perceptrons, and the additive network."""
 
 from functools import partial
-from typing import Any
+
+import numpy as np
 
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.encoding import category_positions
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.perceptrons import GANN, MLP, network_functions
-from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.gam.details import Interval, named_function, plotted_values
+from icurisk.models.perceptrons import GANN, MLP
+from icurisk.models.recipes.recipe import Design, Details, Recipe
 
 
 def _learners(kind: type, design: Design, **fixed: str) -> dict[str, Learner]:
@@ -16,7 +18,7 @@ def _learners(kind: type, design: Design, **fixed: str) -> dict[str, Learner]:
     return {"network": network}
 
 
-def _defaults(network: Learner) -> dict[str, Any]:
+def _defaults(network: Learner) -> dict[str, object]:
     fixed = ("loss", "categorical", "random_state")
     return {name: value for name, value in network.get_params().items() if name not in fixed}
 
@@ -32,9 +34,23 @@ def _perceptron(loss: str, criterion: str) -> Recipe:
     )
 
 
-def _gann_details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
-    functions = network_functions(blend.learners_["network"], columns)
-    return {"partial_functions": functions | {"calibration_slope": float(blend.weights_[0])}}
+def _gann_details(blend: Blend, columns: tuple[Column, ...]) -> Details:
+    model: GANN = blend.learners_["network"]
+    terms = []
+    for index, (column, term) in enumerate(zip(columns, model.terms_, strict=True)):
+        at = plotted_values(term)
+        *function, if_missing = model.partial_function(index, [*at, np.nan]).tolist()
+        missing = Interval(estimate=if_missing) if term.has_missing_effect else None
+        terms.append(named_function(column, term, {"estimate": function}, missing))
+    slope = float(blend.weights_[0])
+    return {
+        "partial_functions": {
+            "edf": None,
+            "separated": [],
+            "terms": terms,
+            "calibration_slope": slope,
+        }
+    }
 
 
 RECIPES = (

@@ -2,10 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
+
+if TYPE_CHECKING:
+    from icurisk.models.cutoffs import BedsideScore
+    from icurisk.models.gam.details import OddsRatios, PartialFunctions
+    from icurisk.models.recipes.network import Selection
+    from icurisk.models.recipes.saps2 import EquationDetails
+
+
+class Details(TypedDict, total=False):
+    """What a fitted model can show of itself. `report/model/sections.py` draws each part."""
+
+    odds_ratios: "OddsRatios"
+    points_table: "BedsideScore"
+    partial_functions: "PartialFunctions"
+    score_equation: "EquationDetails"
+    selection: "Selection"
 
 
 @dataclass(frozen=True)
@@ -34,5 +50,4 @@ class Recipe:
     regression: bool = False
     """Simple enough for its bootstrap optimism to be trusted."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    details: Callable[[Blend, tuple[Column, ...]], dict[str, Any]] = lambda _blend, _columns: {}
-    """Plain data on a fitted blend. `report/model/KEY.py` draws what stands under each key."""
+    details: Callable[[Blend, tuple[Column, ...]], Details] = lambda _blend, _columns: {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from scipy.special import expit
@@ -14,7 +14,7 @@ from icurisk.feature_sets.saps2_score import items_left_out
 from icurisk.models.binary import BinaryClassifier
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.gam import GLM
-from icurisk.models.recipes.recipe import Design, Recipe
+from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.points_table import Equation, points_table
 from icurisk.scores.scorer import partial_reason
 from icurisk.stored import stored
@@ -54,7 +54,7 @@ class ScoreEquation(BinaryClassifier):
 
 
 def _rising_span(per_point: float, per_log_point: float, lowest: float, highest: float) -> Floats:
-    """The scores over which the equation is followed; beyond them the risk is held level.
+    """The scores over which the equation is followed; outside them the risk is constant.
 
     When the coefficients differ in sign the curve turns. It is followed as far as the training
     scores go, but no further in the wrong direction.
@@ -80,7 +80,23 @@ def _published_learner(design: Design) -> Mapping[str, Learner]:
     return {"equation": ScoreEquation()}
 
 
-def _details(blend: Blend, columns: tuple[Column, ...]) -> dict[str, Any]:
+class EquationDetails(TypedDict):
+    """`coefficients`, their standard `errors` and the `published` ones are by term."""
+
+    refitted: bool
+    left_out: list[str]
+    coefficients: dict[str, float]
+    errors: dict[str, float | None]
+    published: dict[str, float]
+    level_below: float | None
+    level_above: float | None
+    """The risk is constant outside these two scores, where the curve would turn."""
+    scores: list[int]
+    risks: list[float]
+    published_risks: list[float] | None
+
+
+def _details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     fitted: ScoreEquation = blend.learners_["equation"]
     left_out = items_left_out(columns)
     table = points_table("saps2")

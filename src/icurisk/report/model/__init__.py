@@ -1,1 +1,1 @@
-"""A section on each kind of thing that a fitted model can tell of itself."""
+"""Report sections on the inside of a fitted model: coefficients, functions and importance."""

@@ -1,14 +1,14 @@
 """A logistic regression's equation and odds ratios."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from icurisk.errors import listing
+from icurisk.models.gam.details import OddsRatios
 from icurisk.report.page import Cell, Notice, Section, Table
 from icurisk.report.validation.incumbent import p_cell
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: OddsRatios) -> Section:
     intercept = {
         "Predictor": "Intercept",
         "Contrast": "",
@@ -30,9 +30,9 @@ def section(details: Mapping[str, Any]) -> Section:
         "Odds ratios of death with 95 % Wald intervals, each adjusted for the other predictors."
     )
     if details["shrunk"]:
-        caption += " They are shrunk towards 1, so they carry no p-values."
+        caption += " They are shrunk towards 1, so they have no p-values."
     if any(term["coefficient"] is None for term in details["terms"]):
-        caption += " A term without one does not vary, or repeats those above it."
+        caption += " A term without one is constant, or collinear with the terms above it."
     table = Table("odds-ratios", caption, [*rows, intercept], shown=80)
     return Section("Odds ratios", [*separation_notices(details["separated"]), table])
 
@@ -45,7 +45,8 @@ def _ratio_format(coefficient: float | None) -> str:
 
 def separation_notices(names: Sequence[str]) -> list[Notice]:
     text = (
-        f"At some values of {listing(names)}, alone or with other predictors, every training stay "
-        "died or every one survived. A weak prior keeps the effect finite, so its size is a guess."
+        f"At some values of {listing(names)}, alone or with other predictors, all training "
+        "patients died or all survived (separation). A weak prior keeps the effect finite, but "
+        "its size is not reliable."
     )
     return [Notice(text)] if names else []

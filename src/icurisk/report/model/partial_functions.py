@@ -1,12 +1,13 @@
 """An additive model's function of each predictor, with its band, rug and test."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icurisk.errors import listing
+from icurisk.models.gam.details import PartialFunction, PartialFunctions
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
@@ -17,20 +18,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-Term = Mapping[str, Any]
-
-_PANELS_A_ROW = 4
-_MOST_PANELS = 32
-_MOST_LEVELS, _MOST_LINES = 15, 60
-_LEAST_EDF = 0.05
-_KINDS = {"smooth": "spline", "linear": "line", "category": "category", "constant": "does not vary"}
+_PANELS_PER_ROW = 4
+_MAX_PANELS = 32
+_MAX_LEVELS, _MAX_LINES = 15, 60
+_MIN_EDF = 0.05
+_TERM_TYPES = {"smooth": "spline", "linear": "line", "category": "category", "constant": "constant"}
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: PartialFunctions) -> Section:
     blocks: list[Block] = [*separation_notices(details["separated"])]
-    ranked = sorted(details["terms"], key=_spread, reverse=True)
-    # A term that is shrunk away has a band of no width, which would pass for certainty.
-    shown = [term for term in ranked if _spread(term) > 0 and term.get("edf", 1) >= _LEAST_EDF]
+    ranked = sorted(details["terms"], key=_effect_size, reverse=True)
+    # A term that is shrunk away has a band of no width, which would look like certainty.
+    shown = [term for term in ranked if _effect_size(term) > 0 and term.get("edf", 1) >= _MIN_EDF]
     flat = [term["name"] for term in ranked if term not in shown]
     if curves := [term for term in shown if "values" in term]:
         blocks.append(_curves(curves))
@@ -48,18 +47,18 @@ def section(details: Mapping[str, Any]) -> Section:
     return Section("Partial functions", blocks)
 
 
-def _spread(term: Term) -> float:
+def _effect_size(term: PartialFunction) -> float:
     """The function's root mean square over the training stays."""
     function = np.array(term["function"]["estimate"])
     if "values" in term:
         edges = np.array(term["rug_edges"])
         function = np.interp((edges[:-1] + edges[1:]) / 2, term["values"], function)
-    return math.sqrt(term["rug"] @ function**2 / (sum(term["rug"]) + term["missing"]))
+    return math.sqrt(np.dot(term["rug"], function**2) / (sum(term["rug"]) + term["missing"]))
 
 
-def _curves(ranked: Sequence[Term]) -> Figure:
-    terms = ranked[:_MOST_PANELS]
-    columns = max(min(len(terms), _PANELS_A_ROW), 2)
+def _curves(ranked: Sequence[PartialFunction]) -> Figure:
+    terms = ranked[:_MAX_PANELS]
+    columns = max(min(len(terms), _PANELS_PER_ROW), 2)
     rows = math.ceil(len(terms) / columns)
     estimates = np.concatenate([term["function"]["estimate"] for term in terms])
     limits = (min(estimates.min(), -0.5) - 0.3, max(estimates.max(), 0.5) + 0.3)
@@ -89,7 +88,7 @@ def _curves(ranked: Sequence[Term]) -> Figure:
     return Figure("partial-functions", caption, draw, (WIDE[0], 0.2 + 2.15 * rows))
 
 
-def _curve(axes: "Axes", term: Term, limits: tuple[float, float]) -> None:
+def _curve(axes: "Axes", term: PartialFunction, limits: tuple[float, float]) -> None:
     low, high = limits
     function, rug = term["function"], np.array(term["rug"])
     floor = low - 0.1 * (high - low)
@@ -97,7 +96,7 @@ def _curve(axes: "Axes", term: Term, limits: tuple[float, float]) -> None:
     axes.stairs(heights, term["rug_edges"], baseline=floor, fill=True, color=GREY, alpha=0.6)
     axes.axhline(0, color=GREY, linewidth=0.8)
     if "low" in function:
-        band = (np.clip(function[end], low, high) for end in ("low", "high"))
+        band = np.clip([function["low"], function["high"]], low, high)
         axes.fill_between(term["values"], *band, color=BLUE, alpha=0.16, lw=0)
     axes.plot(term["values"], function["estimate"], color=BLUE)
     axes.vlines(term.get("cutoffs", []), low, high, color=RED, linewidth=0.9, linestyle="--")
@@ -105,21 +104,28 @@ def _curve(axes: "Axes", term: Term, limits: tuple[float, float]) -> None:
     axes.locator_params(nbins=5)
 
 
-def _categories(terms: Sequence[Term]) -> Figure:
+def _categories(terms: Sequence[PartialFunction]) -> Figure:
     levels = [
         (term, level)
         for term in terms
-        for level in np.argsort(term["rug"], kind="stable")[::-1][:_MOST_LEVELS]
-    ][:_MOST_LINES]
+        for level in np.argsort(term["rug"], kind="stable")[::-1][:_MAX_LEVELS]
+    ][:_MAX_LINES]
 
     def draw(canvas: "Canvas") -> None:
         axes = canvas.add_subplot(xlabel="Log odds", ylim=(len(levels) - 0.5, -0.5))
         axes.axvline(0, color=GREY, linewidth=0.8)
         places = range(len(levels))
-        ends = {end: [t["function"][end][i] for t, i in levels] for end in terms[0]["function"]}
-        if "low" in ends:
-            axes.hlines(places, ends["low"], ends["high"], color=BLUE, linewidth=1.2)
-        axes.plot(ends["estimate"], places, "o", color=BLUE, markersize=4)
+        if "low" in terms[0]["function"]:
+            lows = [term["function"]["low"][i] for term, i in levels]
+            highs = [term["function"]["high"][i] for term, i in levels]
+            axes.hlines(places, lows, highs, color=BLUE, linewidth=1.2)
+        axes.plot(
+            [term["function"]["estimate"][i] for term, i in levels],
+            places,
+            "o",
+            color=BLUE,
+            markersize=4,
+        )
         labels = [
             f"{shortened(term['name'])}: {shortened(term['levels'][i])} ({term['rug'][i]:,})"
             for term, i in levels
@@ -134,11 +140,11 @@ def _categories(terms: Sequence[Term]) -> Figure:
     return Figure("category-effects", caption, draw, (WIDE[0], 0.7 + 0.22 * len(levels)))
 
 
-def _tests(details: Mapping[str, Any]) -> Table:
+def _tests(details: PartialFunctions) -> Table:
     rows = [
         {
             "Predictor": term["name"],
-            "Term": _KINDS[term["kind"]],
+            "Term": _TERM_TYPES[term["kind"]],
             "Effective degrees of freedom": Cell(term["edf"], ".2f"),
             "χ²": Cell(term["chi_square"], ",.1f"),
             "p": p_cell(term["p"]),
@@ -148,8 +154,8 @@ def _tests(details: Mapping[str, Any]) -> Table:
         for term in details["terms"]
     ]
     caption = (
-        f"Tests that a function is flat. The model has {details['edf']:.1f} effective degrees of "
+        f"Tests of no effect. The model has {details['edf']:.1f} effective degrees of "
         "freedom; a spline with 1 is a straight line. A missing value with no log odds of its own "
-        "counts as average."
+        "gets the average effect."
     )
     return Table("term-tests", caption, rows)

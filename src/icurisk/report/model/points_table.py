@@ -1,9 +1,10 @@
 """The bedside score of `gam-cutoffs`: points for each band, and the risk of each total."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
+from icurisk.models.cutoffs import BedsideScore
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import as_percent
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: BedsideScore) -> Section:
     risks = details["risks"]
     rows = [
         {
@@ -45,13 +46,13 @@ def section(details: Mapping[str, Any]) -> Section:
     ]
     blocks: list[Block] = [
         *separation_notices(details["separated"]),
-        Table("points", caption, rows, shown=200) if rows else Text("No predictor earns points."),
+        Table("points", caption, rows, shown=200) if rows else Text("No predictor gives points."),
         Text(
             f"For a score S, the log odds of death are {_equation(details['equation'])}, and the "
             "risk is 1 / (1 + exp(−log odds)). The model's own risks use the unrounded "
             "coefficients, so they differ a little."
         ),
-        Figure("score-to-risk", "The equation's curve.", draw, (WIDE[0], 2.8)),
+        Figure("score-to-risk", "The risk of death at each score.", draw, (WIDE[0], 2.8)),
         Table("score-to-risk", "The risk of each score: tens down, units across.", totals),
     ]
     return Section("Bedside score", blocks)

@@ -1,9 +1,9 @@
 """The equation that turns a SAPS II score into a risk."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
+from icurisk.models.recipes.saps2 import EquationDetails
 from icurisk.report.page import Block, Figure, Notice, Section, Table, Text
 from icurisk.report.performance_plots import as_percent
 from icurisk.report.style import BLUE, GREY
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 _TERMS = {"intercept": "Intercept", "per_point": "Score", "per_log_point": "ln(score + 1)"}
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: EquationDetails) -> Section:
     blocks: list[Block] = [Text(_equation(details))]
     if details["left_out"]:
         blocks.append(
             Notice(
                 f"The score is partial: it lacks {listing(details['left_out'], most=15)}. "
-                "This equation holds only for a score without those items."
+                "This equation is valid only for a score without those items."
             )
         )
     if details["refitted"]:
@@ -31,16 +31,16 @@ def section(details: Mapping[str, Any]) -> Section:
     return Section("From score to risk", blocks)
 
 
-def _equation(details: Mapping[str, Any]) -> str:
+def _equation(details: EquationDetails) -> str:
     intercept, per_point, per_log_point = (details["coefficients"][term] for term in _TERMS)
     text = (
         f"The log odds of death are {number(intercept, '.6g')} {_signed(per_point)} × score "
         f"{_signed(per_log_point)} × ln(score + 1), "
         + ("as fitted to the training stays." if details["refitted"] else "as published.")
     )
-    for side in ("below", "above"):
-        if (limit := details[f"level_{side}"]) is not None:
-            text += f" The curve would turn, so the risk is held level {side} {limit:.0f} points."
+    for side, limit in (("below", details["level_below"]), ("above", details["level_above"])):
+        if limit is not None:
+            text += f" The curve would turn, so the risk is constant {side} {limit:.0f} points."
     return text
 
 
@@ -48,7 +48,7 @@ def _signed(value: float) -> str:
     return f"{'−' if value < 0 else '+'} {abs(value):.6g}"
 
 
-def _coefficients(details: Mapping[str, Any]) -> Table:
+def _coefficients(details: EquationDetails) -> Table:
     rows = [
         {
             "Term": label,
@@ -59,14 +59,14 @@ def _coefficients(details: Mapping[str, Any]) -> Table:
         for term, label in _TERMS.items()
     ]
     caption = (
-        "The refitted coefficients. The score and its logarithm rise together, so each coefficient "
+        "The refitted coefficients. The score and its logarithm are collinear, so each coefficient "
         "is far less certain than the curve."
     )
     formats = dict.fromkeys(("Coefficient", "Standard error", "Published"), ".4f")
     return Table("score-equation", caption, rows, formats)
 
 
-def _draw(canvas: "Canvas", details: Mapping[str, Any]) -> None:
+def _draw(canvas: "Canvas", details: EquationDetails) -> None:
     axes = canvas.subplots()
     axes.plot(details["scores"], details["risks"], color=BLUE, label="Refitted")
     if details["refitted"] and details["published_risks"] is not None:

@@ -1,8 +1,9 @@
 """The features that a network model selected, and their scores."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from icurisk.feature_sets.selection import FeatureRanking
+from icurisk.models.recipes.network import Selection
 from icurisk.report.grid import networks_phrase
 from icurisk.report.page import Figure, Section, Table, Text
 from icurisk.report.style import BLUE, GREY, RED
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 SCORE_NAMES = {"chi2": "Chi-square", "mrmr": "mRMR score"}
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: Selection) -> Section:
     kept, score = details["kept"], SCORE_NAMES[details["method"]]
     ranked = zip(details["features"][:kept], details["scores"], strict=False)
     rows = [
@@ -29,8 +30,7 @@ def section(details: Mapping[str, Any]) -> Section:
     return Section("Selected features", [Text(text), score_curve(details), table])
 
 
-def score_curve(ranking: Mapping[str, Any]) -> Figure:
-    """`ranking` has a `method`, its sorted `scores`, their `elbow` and the number `kept`."""
+def score_curve(ranking: FeatureRanking) -> Figure:
     scores, kept, elbow = ranking["scores"], ranking["kept"], ranking["elbow"]
     name = SCORE_NAMES[ranking["method"]]
 

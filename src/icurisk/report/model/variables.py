@@ -1,9 +1,12 @@
 """The variables that matter to a model, and their effect curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from icurisk.models.explanation.importance import EffectCurve, Importance, VariableEffects
 from icurisk.report.page import WIDE, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK
@@ -12,15 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-Entry = Mapping[str, Any]
-
 _TITLE = "What the model relies on"
 _BARS = 20
-_PANELS_A_ROW = 4
+_PANELS_PER_ROW = 4
 _LEVELS = 8
 
 
-def section(details: Mapping[str, Any]) -> Section:
+def section(details: VariableEffects) -> Section:
     entries = details["variables"]
     if not entries:
         return Section(_TITLE, [Text("The model gives every stay the same risk.")])
@@ -35,7 +36,7 @@ def section(details: Mapping[str, Any]) -> Section:
             Text(
                 f"The log odds of {details['stays']:,} training stays were divided among the "
                 "variables by Shapley values. They show what the model does, not what causes "
-                "death, and variables that move together share the credit."
+                "death, and correlated variables share their contribution."
             ),
             Figure(
                 "variable-importance",
@@ -46,10 +47,10 @@ def section(details: Mapping[str, Any]) -> Section:
             Figure(
                 "effect-curves",
                 "Each variable's contribution to the log odds, along the one of its columns that "
-                "tells most about it. Points are means of groups of stays, with their middle half "
-                "shaded or barred. The dashed line is for stays without a value.",
+                "explains most of it. Points are means of groups of stays; bands and bars are "
+                "interquartile ranges. The dashed line is for stays without a value.",
                 partial(_draw_curves, curved),
-                (WIDE[0], 0.8 + 2.4 * -(-len(curved) // _PANELS_A_ROW)),
+                (WIDE[0], 0.8 + 2.4 * -(-len(curved) // _PANELS_PER_ROW)),
             ),
             Table(
                 "variable-importance", "Importance by variable.", rows, {"Share": ".1%"}, shown=5
@@ -58,7 +59,7 @@ def section(details: Mapping[str, Any]) -> Section:
     )
 
 
-def _draw_bars(entries: Sequence[Entry], canvas: "Canvas") -> None:
+def _draw_bars(entries: Sequence[Importance], canvas: "Canvas") -> None:
     axes = canvas.subplots()
     axes.barh(range(len(entries)), [entry["importance"] for entry in entries], color=BLUE)
     axes.set_yticks(range(len(entries)), [shortened(entry["label"]) for entry in entries])
@@ -66,9 +67,9 @@ def _draw_bars(entries: Sequence[Entry], canvas: "Canvas") -> None:
     axes.grid(visible=False, axis="y")
 
 
-def _draw_curves(entries: Sequence[Entry], canvas: "Canvas") -> None:
-    rows = -(-len(entries) // _PANELS_A_ROW)
-    panels = canvas.subplots(rows, _PANELS_A_ROW, sharey=True, squeeze=False)
+def _draw_curves(entries: Sequence[Importance], canvas: "Canvas") -> None:
+    rows = -(-len(entries) // _PANELS_PER_ROW)
+    panels = canvas.subplots(rows, _PANELS_PER_ROW, sharey=True, squeeze=False)
     for axes, entry in zip(panels.flat, entries, strict=False):
         axes.set_title(shortened(entry["label"]), fontsize=9.5)
         _draw_curve(axes, entry["curve"])
@@ -78,16 +79,17 @@ def _draw_curves(entries: Sequence[Entry], canvas: "Canvas") -> None:
         axes.set_ylabel("Log odds")
 
 
-def _draw_curve(axes: "Axes", curve: Entry) -> None:
+def _draw_curve(axes: "Axes", curve: EffectCurve) -> None:
     points = curve["points"][:_LEVELS] if curve["categorical"] else curve["points"]
-    values, effects, lows, highs = (
-        [point[key] for point in points] for key in ("value", "effect", "low", "high")
-    )
+    values = [point["value"] for point in points]
+    effects, lows, highs = np.reshape(
+        [(p["effect"], p["low"], p["high"]) for p in points], (-1, 3)
+    ).T
     axes.axhline(0, color=GREY, linewidth=0.8)
     if curve["categorical"]:
         axes.vlines(range(len(points)), lows, highs, color=BLUE, alpha=0.4, linewidth=5)
         axes.plot(range(len(points)), effects, "o", markersize=4)
-        labels = [shortened(value) for value in values]
+        labels = [shortened(str(value)) for value in values]
         axes.set_xticks(
             range(len(points)), labels, rotation=55, ha="right", rotation_mode="anchor", fontsize=8
         )
