@@ -21,10 +21,10 @@ from benchmarks import _tuned_lightgbm as peer
 from icurisk.feature_sets.encoding import category_positions
 from icurisk.feature_sets.rich.signals import ORGANS
 from icurisk.models.classifier import column_roles
-from icurisk.models.ensemble import unlike_learners
+from icurisk.models.ensemble import base_learners
 from icurisk.models.folds import fold_numbers
 from icurisk.models.recipes import get_recipe
-from icurisk.models.severity import severity_of
+from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
 from icurisk.sources.reading import read_cohort
@@ -109,19 +109,19 @@ def cross_validation():
         yield {"Model": name} | scores(died, ours, "calibration_slope") | gains(died, ours, theirs)
 
 
-def learner_logits(data, dropped=lambda column: False, graded=True, emphasis=True):
+def learner_logits(data, dropped=lambda column: False, soft=True, emphasis=True):
     """Repeats by stays by learners. Their mean ranks as the blend does, without its inner folds."""
     kept = [i for i, column in enumerate(data.features.columns) if not dropped(column)]
     values, died = data.features.values[:, kept], data.died
     roles = column_roles([data.features.columns[i] for i in kept])
     roles |= {} if emphasis else {"emphasised": ()}
     days = (data.stays[name].to_numpy() for name in ("hospital_days", "survival_days"))
-    target = severity_of(died, *days) if graded else died
+    target = soft_labels_of(died, *days) if soft else died
 
     def logits(train, test, seed):
         fitted = (
             learner.fit(values[train], died[train], target[train])
-            for learner in unlike_learners(1, True, seed, **roles).values()
+            for learner in base_learners(1, True, seed, **roles).values()
         )
         return np.column_stack([learner.decision_function(values[test]) for learner in fitted])
 
@@ -141,7 +141,7 @@ def ablation():
         yield row(f"without the {name}", np.delete(whole, index, axis=-1))
     yield row("trees alone", whole[..., :1])
     for name, change in {
-        "graded outcomes": {"graded": False},
+        "soft labels": {"soft": False},
         "emphasis and empty records": {"emphasis": False},
         "organ scores": {"dropped": lambda column: column.variable in organs},
         "eighths and shape": {"dropped": lambda c: c.name.partition(".")[2].startswith(course)},

@@ -13,7 +13,7 @@ from icurisk.models.calibration import balanced_threshold, blend_weights
 from icurisk.models.folds import fold_numbers
 from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
-from icurisk.models.severity import severity_of
+from icurisk.models.soft_labels import soft_labels_of
 from icurisk.sources.simulation import simulate_registry
 from icurisk.validation.metrics import auroc
 
@@ -35,25 +35,25 @@ def test_the_threshold_gives_as_many_alerts_as_deaths():
     assert balanced_threshold(np.array([0.1, 0.2, 0.3, 0.4]), np.array([1, 0, 0, 1])) == 0.3
 
 
-def test_grades_order_outcomes_and_need_the_times():
+def test_soft_labels_order_outcomes_and_need_the_times():
     died, never = np.array([1, 1, 0, 0, 0]), np.nan
     days, survival = np.array([1, 900, 900, 30, 2.0]), np.array([1, 900, -5, never, never])
-    grades = severity_of(died, days, survival)
-    assert (np.diff([1, *grades, 0]) < 0).all()
-    assert severity_of(died, np.full(5, np.nan), survival) is None
+    labels = soft_labels_of(died, days, survival)
+    assert (np.diff([1, *labels, 0]) < 0).all()
+    assert soft_labels_of(died, np.full(5, np.nan), survival) is None
 
 
-def test_the_bend_mends_the_calibration_of_graded_outcomes():
+def test_beta_calibration_corrects_a_learner_of_soft_labels():
     values = np.random.default_rng(0).uniform(-2, 2, (12_000, 2))
     true = expit(2 * values[:, 0] - 1)
     died = outcomes(2 * values[:, 0] - 1)
     blend = Blend({"linear": PenalisedLogistic()}, calibrate=False)
-    blend.fit(values, died, fold_numbers(died, None, 5, 0), 1, severity=0.2 + 0.8 * died)
-    bent = expit(blend.logit(values))
+    blend.fit(values, died, fold_numbers(died, None, 5, 0), 1, soft_labels=0.2 + 0.8 * died)
+    curved = expit(blend.logit(values))
     blend.bend_ = None
     straight = expit(blend.logit(values))
-    assert bent.mean() == pytest.approx(died.mean(), abs=0.003)
-    assert np.abs(bent - true).mean() < 0.9 * np.abs(straight - true).mean()
+    assert curved.mean() == pytest.approx(died.mean(), abs=0.003)
+    assert np.abs(curved - true).mean() < 0.9 * np.abs(straight - true).mean()
 
 
 def test_large_data_is_calibrated_on_fewer_folds_unless_they_are_kept():

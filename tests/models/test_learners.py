@@ -9,7 +9,7 @@ from icurisk.errors import UsageError
 from icurisk.models.boosting import BoostedTrees
 from icurisk.models.ensemble import Ensemble
 from icurisk.models.linear import PenalisedLogistic
-from icurisk.models.ridge import fit_ridge
+from icurisk.models.logistic_fit import fit_ridge
 from icurisk.models.trees import Forest
 from icurisk.validation.metrics import auroc
 

@@ -28,7 +28,7 @@ class Blend(BaseEstimator):
     """Fits each learner on all rows, and all that joins them on out-of-fold predictions.
 
     With `calibrate` off, the one learner's own probabilities stand, as they should for a model
-    fitted by maximum likelihood or a published equation; one that can learn graded outcomes is
+    fitted by maximum likelihood or a published equation; one that can learn soft labels is
     calibrated regardless. `keep_folds` keeps the learners of each fold, which give risks for
     training stays that their own outcomes had no part in.
     """
@@ -49,19 +49,23 @@ class Blend(BaseEstimator):
         died: Ints,
         folds: Ints,
         jobs: int | None = None,
-        severity: Floats | None = None,
+        soft_labels: Floats | None = None,
     ) -> Self:
-        """`folds` gives each row's fold. Learners that can take `severity` learn it."""
+        """`folds` gives each row's fold. Learners that can take `soft_labels` learn it."""
         count = int(folds.max()) + 1
         if not self.keep_folds:
             rarer = np.cumsum(np.minimum(np.bincount(folds, died), np.bincount(folds, 1 - died)))
             count = min(count, int(np.searchsorted(rarer, _ENOUGH_DEATHS)) + 1)
-        graded = {n for n, one in self.learners.items() if has_fit_parameter(one, "severity")}
+        soft = {n for n, one in self.learners.items() if has_fit_parameter(one, "soft_labels")}
 
         def fit_one(task: tuple[int, str]) -> tuple[Learner, Floats]:
             fold, name = task
             rows = slice(None) if fold < 0 else folds != fold
-            extra = {"severity": severity[rows]} if name in graded and severity is not None else {}
+            extra = (
+                {"soft_labels": soft_labels[rows]}
+                if name in soft and soft_labels is not None
+                else {}
+            )
             learner = clone(self.learners[name]).fit(values[rows], died[rows], **extra)
             return learner, _logits([learner], values[folds == fold])[:, 0]
 
@@ -79,11 +83,11 @@ class Blend(BaseEstimator):
         )
         self.weights_: Floats
         self.weights_, self.intercept_ = (
-            blend_weights(logits, outcomes) if self.calibrate or graded else (np.ones(1), 0.0)
+            blend_weights(logits, outcomes) if self.calibrate or soft else (np.ones(1), 0.0)
         )
         self.bend_: tuple[Floats, float] | None = None
-        # Grades stop short of 0 and 1, so a straight line would overstate both ends of the risk.
-        if graded and severity is not None:
+        # Soft labels stop short of 0 and 1, so Platt scaling would overstate both ends of the risk.
+        if soft and soft_labels is not None:
             self.bend_ = blend_weights(log_probabilities(self._joined(logits)), outcomes)
         self.threshold_ = balanced_threshold(expit(self._joined(logits)), outcomes)
         return self

@@ -7,7 +7,7 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.models.binary import require_number
-from icurisk.models.classifier import USUAL_ROWS, WideClassifier
+from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import stored
 
@@ -19,7 +19,7 @@ def require_effort(effort: Any) -> None:
 
 
 @stored
-class BoostedTrees(WideClassifier):
+class BoostedTrees(BaseLearner):
     """Many small trees with random cuts, each on a few of the columns.
 
     `effort` multiplies the number of trees and divides their steps.

@@ -1,10 +1,9 @@
 """What is learnt from out-of-fold predictions: weights, calibration and the threshold."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
+from icurisk.models.logistic_fit import fit_lbfgs
 
 # Half a squared unit of weight costs this much log likelihood: enough to keep separable data
 # finite and near-identical learners stable, too little to move a calibration slope.
@@ -16,27 +15,19 @@ _TOWARDS_EQUAL = 40.0
 
 def blend_weights(logits: Floats, died: Ints) -> tuple[Floats, float]:
     """Non-negative weights and an intercept by maximum likelihood: for one learner, Platt's."""
-    design = np.column_stack([logits, np.ones(len(died))])
     count = logits.shape[1]
-    penalty = np.zeros((count + 1, count + 1))
-    penalty[:count, :count] = _RIDGE * np.eye(count) + _TOWARDS_EQUAL * (np.eye(count) - 1 / count)
-
-    def loss(coefficients: Floats) -> tuple[float, Floats]:
-        logit = design @ coefficients
-        pull = penalty @ coefficients
-        value = np.sum(np.logaddexp(0, logit) - died * logit) + pull @ coefficients / 2
-        return float(value), design.T @ (expit(logit) - died) + pull
-
-    start = np.append(np.full(count, 1 / count), 0.0)
-    bounds = [(0.0, np.inf)] * count + [(-np.inf, np.inf)]
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
-    return best[:-1], float(best[-1])
+    penalty = _RIDGE * np.eye(count) + _TOWARDS_EQUAL * (np.eye(count) - 1 / count)
+    start = np.append(0.0, np.full(count, 1 / count))
+    intercept, weights = fit_lbfgs(
+        logits.astype(float), died, penalty.dot, start, non_negative=True
+    )
+    return weights, intercept
 
 
 def log_probabilities(logit: Floats) -> Floats:
     """The columns of beta calibration (Kull et al. 2017): log p and -log(1 - p).
 
-    They add up to the logit, so unequal weights bend it, and can never reorder it.
+    They add up to the logit, so unequal weights make a curve that keeps the order of risks.
     """
     return np.column_stack([-np.logaddexp(0, -logit), np.logaddexp(0, logit)])
 

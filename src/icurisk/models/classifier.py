@@ -1,4 +1,4 @@
-"""What the ensemble's learners share: categories, emphasis, and graded outcomes."""
+"""What the ensemble's base learners share: categories, emphasis, and soft labels."""
 
 from collections.abc import Sequence, Sized
 from typing import Any, Self
@@ -34,7 +34,7 @@ def column_roles(columns: Sequence[Column]) -> dict[str, Any]:
     return {"categorical": category_positions(columns), "emphasised": tuple(emphasised)}
 
 
-class WideClassifier(BinaryClassifier):
+class BaseLearner(BinaryClassifier):
     """A subclass gives `_learn` and `_logit`, which see each level of a category as a 0/1 column.
 
     The `emphasised` columns are the few that are known before anything is measured. A subclass
@@ -53,14 +53,14 @@ class WideClassifier(BinaryClassifier):
     def _logit(self, values: Floats) -> Floats:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, severity: Any = None) -> Self:
-        """`severity` grades each outcome from 0 to 1, and is learnt in place of `y`.
+    def fit(self, X: Any, y: Any, soft_labels: Any = None) -> Self:
+        """`soft_labels`, from 0 to 1, are learnt in place of `y`.
 
         The log odds then rank the rows but are not those of `y`, until they are calibrated.
         """
         values, died = self._training_data(X, y)
         self.levels_ = [_common_levels(values[:, index]) for index in self.categorical]
-        target: Floats = np.asarray(died if severity is None else severity, dtype=np.float64)
+        target: Floats = np.asarray(died if soft_labels is None else soft_labels, dtype=np.float64)
         if len(self.emphasised):
             values, target = _with_empty_records(values, target, list(self.emphasised))
         self._learn(self._expanded(values), target)

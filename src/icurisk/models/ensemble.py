@@ -19,7 +19,7 @@ COMPONENTS = 36
 NETWORKS = 3
 
 
-def unlike_learners(
+def base_learners(
     effort: float, wide: bool, random_state: int, **roles: Sequence[int]
 ) -> dict[str, Learner]:
     """Networks join only on wide data. On a few columns they would be most of the wait."""
@@ -59,7 +59,7 @@ class Ensemble(BinaryClassifier):
         values, died = self._training_data(X, y)
         count = int(np.clip(np.bincount(died).min(), 2, INNER_FOLDS))
         folds = fold_numbers(died, groups, count, self.random_state)
-        learners = unlike_learners(
+        learners = base_learners(
             self.effort, is_wide(values.T), self.random_state, categorical=self.categorical
         )
         self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs)

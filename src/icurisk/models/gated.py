@@ -7,7 +7,7 @@ from types import ModuleType
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.classifier import USUAL_ROWS, WideClassifier
+from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.network.architecture import Array, Dropout, Weights, outputs_of
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule
@@ -36,7 +36,7 @@ class _Gated:
 
 
 @stored
-class GatedNetworks(WideClassifier):
+class GatedNetworks(BaseLearner):
     """The mean logit of `members` networks, trained under log loss with averaged weights."""
 
     def __init__(

@@ -6,8 +6,8 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.models.binary import require_whole
-from icurisk.models.classifier import WideClassifier
-from icurisk.models.ridge import fit_ridge, total_variance
+from icurisk.models.classifier import BaseLearner
+from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.models.robust_scores import WeightedScores, blocks, sample_rows
 from icurisk.stored import stored
 
@@ -15,7 +15,7 @@ _INTERACTION_WEIGHT = 1.4
 
 
 @stored
-class PenalisedLogistic(WideClassifier):
+class PenalisedLogistic(BaseLearner):
     """Logistic regression on robust scores, penalised least where a first fit finds most signal.
 
     With `components`, the products of that many leading principal components join the columns.

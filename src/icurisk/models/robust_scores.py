@@ -7,7 +7,7 @@ import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.encoding import MIN_MISSING
-from icurisk.models.ridge import fit_ridge, total_variance
+from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.stored import stored
 
 _SHARES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])

@@ -17,7 +17,7 @@ from icurisk.models.recipes import MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
-from icurisk.models.severity import severity_of
+from icurisk.models.soft_labels import soft_labels_of
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import Spec
 
@@ -59,7 +59,7 @@ def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = Non
     folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, spec.seed)
     days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
     values = data.features.values if rows is None else data.features.values[rows]
-    blend.fit(values, died, folds, spec.jobs, severity_of(died, *days))
+    blend.fit(values, died, folds, spec.jobs, soft_labels_of(died, *days))
     blend.threshold_ = spec.threshold or blend.threshold_
     return blend
 

@@ -3,14 +3,14 @@
 from icurisk.models.blend import Learner
 from icurisk.models.boosting import BoostedTrees
 from icurisk.models.classifier import MOST_NARROW_COLUMNS, column_roles, is_wide
-from icurisk.models.ensemble import unlike_learners
+from icurisk.models.ensemble import base_learners
 from icurisk.models.recipes.recipe import Design, Recipe
-from icurisk.models.severity import GRADED
+from icurisk.models.soft_labels import SOFT_LABELS
 
 
 def _ensemble(design: Design) -> dict[str, Learner]:
     roles = column_roles(design.columns)
-    return unlike_learners(design.settings["effort"], is_wide(design.columns), design.seed, **roles)
+    return base_learners(design.settings["effort"], is_wide(design.columns), design.seed, **roles)
 
 
 def _boosting(design: Design) -> dict[str, Learner]:
@@ -23,14 +23,14 @@ RECIPES = (
         "ensemble",
         "a blend of gradient-boosted trees, a ridge logistic regression with interactions between "
         f"principal components and (on over {MOST_NARROW_COLUMNS} features, from an effort of 1/3) "
-        f"small neural networks, which learn {GRADED}",
+        f"small neural networks, which learn {SOFT_LABELS}",
         "rich",
         _ensemble,
         defaults={"effort": 1.0},
     ),
     Recipe(
         "boosting",
-        f"gradient-boosted trees, which learn {GRADED}",
+        f"gradient-boosted trees, which learn {SOFT_LABELS}",
         "rich",
         _boosting,
         defaults={"effort": 1.0},

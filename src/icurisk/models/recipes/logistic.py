@@ -9,7 +9,7 @@ from icurisk.models.gam import GLM
 from icurisk.models.gam.details import described, odds_ratios
 from icurisk.models.linear import PenalisedLogistic
 from icurisk.models.recipes.recipe import Design, Recipe
-from icurisk.models.severity import GRADED
+from icurisk.models.soft_labels import SOFT_LABELS
 
 
 def _learners(design: Design) -> dict[str, Learner]:
@@ -27,7 +27,7 @@ RECIPES = (
     Recipe(
         "logistic",
         f"a logistic regression (by maximum likelihood on up to {MOST_NARROW_COLUMNS} features; on "
-        f"more, with a ridge penalty, {GRADED}, and calibration on out-of-fold predictions)",
+        f"more, with a ridge penalty, {SOFT_LABELS}, and calibration on out-of-fold predictions)",
         "rich",
         _learners,
         calibrate=False,

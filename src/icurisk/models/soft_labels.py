@@ -1,15 +1,15 @@
-"""Graded outcomes. They are known only after discharge, so they are targets and never inputs."""
+"""Soft labels. They are known only after discharge, so they are targets and never inputs."""
 
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
 
-GRADED = "an outcome graded by length of stay and later survival where the source has them"
+SOFT_LABELS = "soft labels (the outcome, adjusted by length of stay and later survival if known)"
 
 _USUAL_DAYS = 10.0
 
 
-def severity_of(died: Ints, hospital_days: Floats, survival_days: Floats) -> Floats | None:
+def soft_labels_of(died: Ints, hospital_days: Floats, survival_days: Floats) -> Floats | None:
     """From 0 for a survivor who soon went home to 1 for an early death; None without the times.
 
     A survivor who spent a month in hospital, or died soon after leaving it, was nearly a death.
@@ -22,5 +22,5 @@ def severity_of(died: Ints, hospital_days: Floats, survival_days: Floats) -> Flo
     died_later = np.nan_to_num(180 / (180 + survival_days.clip(min=0)))
     of_survivor = 0.4 * died_later + 0.27 * days**2 / (days**2 + 20**2)
     of_death = 1 - 0.45 * days / (days + 15)
-    grades: Floats = np.where(died == 1, of_death, np.minimum(of_survivor, 0.55))
-    return grades
+    labels: Floats = np.where(died == 1, of_death, np.minimum(of_survivor, 0.55))
+    return labels
