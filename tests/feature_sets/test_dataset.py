@@ -85,3 +85,24 @@ def test_stays_admissions_and_patients_are_counted_apart():
     data = build_dataset(cohort_of(stays=stays), FEATURE_SETS["steinmeyer"], Spec())
     assert [data.flow()[name] for name in ("stays", "admissions", "patients")] == [4, 3, 2]
     assert data.patients.tolist() == [0, 0, 1, 0]
+
+
+def test_a_models_column_that_is_not_computed_is_an_error():
+    data = build_dataset(cohort_of([(0, 1, "GCS", 9)]), FEATURE_SETS["rich"], Spec())
+    renamed = [replace(c, name=c.name.replace("GCS.", "Coma.")) for c in data.features.columns]
+    with pytest.raises(InputError, match=r"needs the columns Coma\.mean"):
+        data.aligned(renamed)
+
+
+def test_only_what_a_source_cannot_record_becomes_missing():
+    events = [(0, -2, "BUN", 30), (0, 1, "BUN", 20), (0, 1, "HR", 80)]
+    stays = [{"admission_type": "medical", "hours_before_icu": 3.0, "earlier_stays": 1.0}]
+    mimic = cohort_of(events, stays, [(0, "4280", 9, False)], "mimic-iii")
+    trained = build_dataset(mimic, FEATURE_SETS["rich"], Spec()).features
+    challenge = cohort_of(events[1:], layout="physionet2012")
+    data = build_dataset(challenge, FEATURE_SETS["rich"], Spec(), trained.inputs)
+    values = data.aligned(trained.columns)[0].features.values
+    lost = np.isnan(values[0]) & ~np.isnan(trained.values[0])
+    names = {column.name for column, gone in zip(trained.columns, lost, strict=True) if gone}
+    assert names == data.features.unrecorded
+    assert {"BUN.before", "AdmissionType", "EarlierStays"} < names

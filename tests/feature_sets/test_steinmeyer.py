@@ -10,9 +10,13 @@ from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import build_dataset
 from icurisk.feature_sets.selection import FeatureSelector, elbow
 from icurisk.feature_sets.steinmeyer import mimic
-from icurisk.feature_sets.steinmeyer.engineered import ENGINEERED_VARIABLES, ChapterMortality
+from icurisk.feature_sets.steinmeyer.engineered import ENGINEERED_VARIABLES
 from icurisk.feature_sets.steinmeyer.imputation import PaperImputer
-from icurisk.feature_sets.steinmeyer.preparation import candidate_columns, paper_steps
+from icurisk.feature_sets.steinmeyer.preparation import (
+    ChapterMortality,
+    candidate_columns,
+    paper_steps,
+)
 from icurisk.sources.reading import read_cohort
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec

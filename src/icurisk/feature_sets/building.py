@@ -38,22 +38,24 @@ def build_features(
     """The features of the stays at `rows`, from what was known when the window ended."""
 
     def build(part: Cohort) -> Features:
-        visible = known_at(part, request.hours, feature_set.current_diagnoses)
-        features: Features = feature_set.code.build(visible, request)
-        return features
+        return feature_set.build(
+            known_at(part, request.hours, feature_set.current_diagnoses), request
+        )
 
-    if not hasattr(feature_set.code, "choose_inputs"):
+    if feature_set.choose_inputs is None:
         return build(cohort.take(rows))
     remarks: tuple[str, ...] = ()
     if request.inputs is None:
         usage = _usage(cohort, rows, request)
-        request = replace(request, inputs=feature_set.code.choose_inputs(usage))
-        remarks = _on_unused(usage, request.inputs or (), feature_set.name)
+        request = replace(request, inputs=feature_set.choose_inputs(usage))
+        remarks = _unused_variables_remark(usage, request.inputs or (), feature_set.name)
     features = _joined(in_batches(build, cohort, rows, request.spec.jobs))
     return replace(features, remarks=features.remarks + remarks)
 
 
-def _on_unused(usage: pl.DataFrame, inputs: tuple[str, ...], name: str) -> tuple[str, ...]:
+def _unused_variables_remark(
+    usage: pl.DataFrame, inputs: tuple[str, ...], name: str
+) -> tuple[str, ...]:
     commonest = usage.sort("admissions", descending=True, maintain_order=True)["variable"]
     unused = [variable for variable in commonest if variable not in (*inputs, "UrineIrrigant")]
     return (f"The {name} features leave out these variables: {listing(unused)}.",) if unused else ()

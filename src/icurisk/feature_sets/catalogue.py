@@ -1,21 +1,23 @@
 """The named feature sets, and the stays and window that each is meant for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+
+import polars as pl
 
 from icurisk.errors import UsageError, suggestion
+from icurisk.feature_sets import rich, saps2, saps2_score, table
+from icurisk.feature_sets.columns import Features, Request
+from icurisk.feature_sets.steinmeyer import challenge, mimic
 from icurisk.sources.cohort import Cohort
 
 
 @dataclass(frozen=True)
 class FeatureSet:
     name: str
-    module: str
-    """Holds `build(cohort, request) -> Features`, and is imported on use.
-
-    A module that also holds `choose_inputs(usage)` is built in batches: see `building.py`.
-    """
+    build: Callable[[Cohort, Request], Features]
+    choose_inputs: Callable[[pl.DataFrame], tuple[str, ...]] | None = None
+    """Picks the event variables from their counts in training. Such a set is built in batches."""
     day_one: bool = False
     """Admission data and the worst values of the first day; short stays and early deaths kept."""
     current_diagnoses: bool = False
@@ -24,20 +26,16 @@ class FeatureSet:
     def default_hours(self) -> float:
         return 24.0 if self.day_one else 48.0
 
-    @property
-    def code(self) -> ModuleType:
-        return import_module(f"{__package__}.{self.module}")
-
 
 FEATURE_SETS = {
     entry.name: entry
     for entry in (
-        FeatureSet("rich", "rich"),
-        FeatureSet("steinmeyer", "steinmeyer.challenge"),
-        FeatureSet("steinmeyer-mimic", "steinmeyer.mimic"),
-        FeatureSet("saps2", "saps2", day_one=True),
-        FeatureSet("saps2-score", "saps2_score", day_one=True, current_diagnoses=True),
-        FeatureSet("table", "table"),
+        FeatureSet("rich", rich.build, rich.choose_inputs),
+        FeatureSet("steinmeyer", challenge.build, lambda _usage: challenge.INPUTS),
+        FeatureSet("steinmeyer-mimic", mimic.build, mimic.choose_inputs),
+        FeatureSet("saps2", saps2.build, day_one=True),
+        FeatureSet("saps2-score", saps2_score.build, day_one=True, current_diagnoses=True),
+        FeatureSet("table", table.build),
     )
 }
 _SELECTABLE = ("rich", "steinmeyer", "saps2")
@@ -49,7 +47,7 @@ def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
         raise UsageError(f"There is no feature set '{asked}'. {suggestion(asked, _SELECTABLE)}")
     if default == "saps2-score":
         return FEATURE_SETS[default]
-    if cohort.layout == "table":
+    if not cohort.source.time_series:
         if asked in ("rich", "steinmeyer"):
             raise UsageError(
                 f"{cohort.name} has one row a stay, and --set {asked} needs time series. "
@@ -57,6 +55,6 @@ def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
             )
         return FEATURE_SETS[asked or "table"]
     name = asked or default
-    if name == "steinmeyer" and cohort.layout in ("mimic-iii", "mimic-iv"):
+    if name == "steinmeyer" and cohort.source.hospital_record:
         return FEATURE_SETS["steinmeyer-mimic"]
     return FEATURE_SETS[name]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Bools, Floats
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 from icurisk.stored import stored
 
 
@@ -21,14 +21,14 @@ class Column:
     levels: tuple[str, ...] | None = None
     """For a category, its names. The matrix holds their positions."""
     helper: bool = False
-    """Only an input to a learnt step, not a feature in its own right."""
+    """An input to preprocessing or to a report, but not a predictor."""
 
 
 @dataclass(frozen=True)
 class Request:
     hours: float
     """The window. It has no meaning for a table."""
-    spec: Spec
+    spec: ReadingOptions
     inputs: tuple[str, ...] | None = None
     """A fitted model's `Features.inputs`. Given these, a set chooses nothing from the cohort."""
     columns: tuple[Column, ...] | None = None
@@ -38,7 +38,7 @@ class Request:
 @dataclass(frozen=True)
 class Features:
     values: Floats
-    """Stays by columns; NaN is missing. Nothing in it is learnt from other stays."""
+    """A row for each stay; NaN is missing. Nothing in it is learnt from other stays."""
     columns: tuple[Column, ...]
     inputs: tuple[str, ...] = ()
     """The event variables that were read."""
@@ -46,6 +46,8 @@ class Features:
     """Values that cleaning removed, by reason."""
     remarks: tuple[str, ...] = ()
     """Sentences that a report on these features must carry."""
+    unrecorded: frozenset[str] = frozenset()
+    """Columns that the set defines, but omits because this source cannot record them."""
     unusable: dict[str, Bools] = field(default_factory=dict)
     """Stays that the set cannot describe, marked by reason. `build_dataset` leaves them out."""
 

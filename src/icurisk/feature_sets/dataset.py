@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.errors import InputError
+from icurisk.errors import InputError, listing
 from icurisk.feature_sets.building import build_features
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Column, Features, Request
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.flow import Flow, source_flow
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,20 @@ class Dataset:
     def aligned(self, columns: Sequence[Column]) -> "tuple[Dataset, dict[int, list[str]]]":
         """The dataset with a fitted model's columns, and notes by row on categories new to it.
 
-        A column that this data lacks, and a category that the model never saw, become missing.
+        A column that the source cannot record, and a category that the model never saw, become
+        missing. Any other absent column is an error.
         """
         own = self.features
         if tuple(columns) == own.columns:
             return self, {}
         position = {column.name: index for index, column in enumerate(own.columns)}
+        known = {*position, *own.unrecorded}
+        if absent := listing(column.name for column in columns if column.name not in known):
+            raise InputError(
+                f"{self.cohort.name}: the model needs the columns {absent}, which the "
+                f"{self.feature_set.name} features do not include. Read the data with the model's "
+                "own options and version of icurisk, or train the model again."
+            )
         found = np.array([position.get(column.name, -1) for column in columns])
         values = own.values[:, found]
         values[:, found < 0] = np.nan
@@ -130,15 +138,15 @@ def _recoded(codes: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Flo
 def build_dataset(
     cohort: Cohort,
     feature_set: FeatureSet,
-    spec: Spec,
+    options: ReadingOptions,
     inputs: tuple[str, ...] | None = None,
     columns: tuple[Column, ...] | None = None,
 ) -> Dataset:
     """Apply the set's eligibility rules and window, then compute its features."""
-    hours = spec.hours or feature_set.default_hours
+    hours = options.hours or feature_set.default_hours
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
     rows = np.flatnonzero(reasons.is_null().to_numpy())
-    features = build_features(cohort, rows, feature_set, Request(hours, spec, inputs, columns))
+    features = build_features(cohort, rows, feature_set, Request(hours, options, inputs, columns))
     dataset = Dataset(cohort, feature_set, hours, reasons, replace(features, unusable={}))
     for reason, marks in features.unusable.items():
         dataset = dataset.without(marks[np.isin(rows, dataset.rows)], reason)

@@ -1,4 +1,4 @@
-"""The prediction question: which stays it applies to, and what may be known when it is asked."""
+"""Inclusion criteria, and the data that is available at the time of prediction."""
 
 from dataclasses import replace
 

@@ -40,8 +40,10 @@ def build(cohort: Cohort, request: Request) -> Features:
         remarks.append(f"Of the SAPS II items, the data lacks {listing(points.lacking, most=15)}.")
     if cohort.diagnoses is not None:
         remarks.append("Chronic diseases are those coded in the patient's earlier admissions.")
+    names = [_NAMES.get(r.variable, r.variable) for rules in table.items.values() for r in rules]
+    unrecorded = frozenset({*names, *(f"{item}_points" for item in table.items)} - built)
     inputs = () if cohort.layout == "table" else charted_variables(table)
-    return Features(*stack(columns), inputs, found.dropped, tuple(remarks))
+    return Features(*stack(columns), inputs, found.dropped, tuple(remarks), unrecorded)
 
 
 def _columns(rules: tuple[Rule, ...], found: Measurements) -> Iterator[tuple[Column, Floats]]:

@@ -33,7 +33,11 @@ def build(cohort: Cohort, request: Request) -> Features:
                 "cannot take a whole one. Give the items in place of --score."
             )
         score = given_score(cohort, spec)
-        return Features(*stack([(SCORE, score)]), unusable={NO_SCORE: np.isnan(score)})
+        return Features(
+            *stack([(SCORE, score)]),
+            unrecorded=frozenset(f"{item}_points" for item in table.items),
+            unusable={NO_SCORE: np.isnan(score)},
+        )
     if cohort.layout != "table" and request.hours < DAY_HOURS:
         raise UsageError(f"SAPS II needs the first 24 hours, not {request.hours:g}. Omit --hours.")
 

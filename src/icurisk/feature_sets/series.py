@@ -23,7 +23,7 @@ def positions(variable: pl.Series, names: Sequence[str]) -> Ints:
 
 @dataclass(frozen=True)
 class Series:
-    """Readings in time order, a run for each stay and variable.
+    """Readings in time order, with one contiguous run for each stay and variable.
 
     Each statistic is an array of stays by variables, NaN where there is no reading. A stay's
     statistics depend on its own readings alone.
@@ -56,10 +56,6 @@ class Series:
         after = self.hours >= 0 if start == 0 else self.hours > start
         return self.where(after & (self.hours <= end))
 
-    def with_values(self, value: Floats) -> "Series":
-        """The same readings with other values, to aggregate something derived from them."""
-        return replace(self, value=value)
-
     @cached_property
     def starts(self) -> Ints:
         """Where each run begins."""
@@ -69,53 +65,55 @@ class Series:
     def lengths(self) -> Ints:
         return np.diff(self.starts, append=len(self.cell))
 
-    def spread(self, per_run: Floats | Ints, absent: float = np.nan) -> Floats:
+    def _to_table(self, per_run: Floats | Ints, absent: float = np.nan) -> Floats:
         """One number a run, as an array of stays by variables."""
         table = np.full(self.stays * len(self.variables), absent)
         table[self.cell[self.starts]] = per_run
         return table.reshape(self.stays, len(self.variables))
 
     def count(self) -> Floats:
-        return self.spread(self.lengths, absent=0.0)
+        return self._to_table(self.lengths, absent=0.0)
 
     def total(self) -> Floats:
-        return self.spread(self._sums(self.value))
+        return self._to_table(self._sums(self.value))
 
     def mean(self, weights: Floats | None = None) -> Floats:
         if weights is None:
-            return self.spread(self._sums(self.value) / self.lengths)
-        return self.spread(self._sums(self.value * weights) / self._sums(weights))
+            return self._to_table(self._sums(self.value) / self.lengths)
+        return self._to_table(self._sums(self.value * weights) / self._sums(weights))
 
     def minimum(self) -> Floats:
-        return self.spread(np.minimum.reduceat(self.value, self.starts))
+        return self._to_table(np.minimum.reduceat(self.value, self.starts))
 
     def maximum(self) -> Floats:
-        return self.spread(np.maximum.reduceat(self.value, self.starts))
+        return self._to_table(np.maximum.reduceat(self.value, self.starts))
 
     def first(self) -> Floats:
-        return self.spread(self.value[self.starts])
+        return self._to_table(self.value[self.starts])
 
     def last(self) -> Floats:
-        return self.spread(self.value[self.starts + self.lengths - 1])
+        return self._to_table(self.value[self.starts + self.lengths - 1])
 
     def quantile(self, share: float) -> Floats:
         """Interpolated linearly, as `numpy.quantile` does."""
         position = (self.lengths - 1) * share
         below = self._by_value[self.starts + np.floor(position).astype(int)]
         above = self._by_value[self.starts + np.ceil(position).astype(int)]
-        return self.spread(below + (above - below) * (position % 1))
+        return self._to_table(below + (above - below) * (position % 1))
 
     def deviation(self) -> Floats:
         """The sample standard deviation; NaN for a single reading."""
         squares = self._sums(self._centred(self.value) ** 2)
-        return self.spread(np.sqrt(squares / np.where(self.lengths > 1, self.lengths - 1, np.nan)))
+        return self._to_table(
+            np.sqrt(squares / np.where(self.lengths > 1, self.lengths - 1, np.nan))
+        )
 
     def slope(self) -> Floats:
         """The least-squares change an hour; NaN unless there are two distinct times."""
         hours = self._centred(self.hours)
         span = self.hours[self.starts + self.lengths - 1] - self.hours[self.starts]
         squares = np.where(span > 0, self._sums(hours**2), np.nan)
-        return self.spread(self._sums(hours * self._centred(self.value)) / squares)
+        return self._to_table(self._sums(hours * self._centred(self.value)) / squares)
 
     def _sums(self, per_reading: Floats) -> Floats:
         return np.add.reduceat(per_reading, self.starts)

@@ -9,12 +9,12 @@ from icurisk.feature_sets.columns import Features, Request
 from icurisk.feature_sets.derived import POOLED_PRESSURES, readings
 from icurisk.feature_sets.rich.admission import admission_columns
 from icurisk.feature_sets.rich.signals import DERIVED, ORGANS, signal_series, signals_of
-from icurisk.feature_sets.rich.summaries import summarise
+from icurisk.feature_sets.rich.summaries import BEFORE, SUMMARIES, summarise
 from icurisk.sources.cohort import Cohort
 
 MAX_OWN_VARIABLES = 50
 
-# Of the admissions that have the commonest variable.
+# A share of the admissions that have the commonest variable.
 _MIN_OWN_SHARE = 0.02
 
 
@@ -40,9 +40,12 @@ def build(cohort: Cohort, request: Request) -> Features:
     events, dropped = clean(read, plausible_bounds())
     signals = signals_of(inputs)
     series = signal_series(events, cohort.stays.height, signals)
-    # The challenge holds nothing from before the stay.
-    look_back = cohort.layout != "physionet2012"
-    summaries, summary_values = summarise(series, signals, request.hours, look_back)
-    described, described_values = admission_columns(cohort)
+    history = cohort.source.history
+    summaries, summary_values = summarise(series, signals, request.hours, history)
+    described, described_values, unrecorded = admission_columns(cohort)
+    if not history:
+        unrecorded += [f"{s.name}.{BEFORE}" for s in signals if BEFORE in SUMMARIES[s.kind]]
     values = np.hstack([described_values, summary_values], dtype=np.float32)
-    return Features(values, described + summaries, inputs, dropped)
+    return Features(
+        values, described + summaries, inputs, dropped, unrecorded=frozenset(unrecorded)
+    )

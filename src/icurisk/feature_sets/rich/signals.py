@@ -18,7 +18,7 @@ from icurisk.feature_sets.derived import (
 )
 from icurisk.feature_sets.series import Series
 
-Kind = Literal["bedside", "lab", "body", "support", "urine", "organ"]
+SignalType = Literal["bedside", "lab", "body", "support", "urine", "organ"]
 
 VENTILATED_RATE = "RespRateVentilated"
 
@@ -26,7 +26,7 @@ VENTILATED_RATE = "RespRateVentilated"
 @dataclass(frozen=True)
 class Signal:
     name: str
-    kind: Kind
+    kind: SignalType
     """Decides which summaries it gets."""
     label: str
     unit: str = ""
@@ -55,28 +55,28 @@ DERIVED = (
     ),
 )
 ORGANS = (
-    Signal("OrganFailure", "organ", "Organ failure, in all", "points"),
+    Signal("OrganFailure", "organ", "Total organ failure", "points"),
     Signal("FailedOrgans", "organ", "Organs that have failed"),
-    Signal("AcutePhysiology", "organ", "Deranged physiology", "points"),
+    Signal("AcutePhysiology", "organ", "Abnormal physiology", "points"),
     Signal("Lungs", "organ", "Lung failure", "points"),
     Signal("Kidneys", "organ", "Kidney failure", "points"),
     Signal("Circulation", "organ", "Circulatory failure", "points"),
 )
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SignalType] = {
     "Height": "body",
     "Weight": "body",
     "MechVent": "support",
     "CPAP": "support",
     "Urine": "urine",
 }
-_MADE = {made.name: made for made in DERIVED + ORGANS}
+_DERIVED_BY_NAME = {made.name: made for made in DERIVED + ORGANS}
 
 
 def signal(name: str) -> Signal:
     """A derived signal, a variable of the dictionary, or else an export's own."""
     known = variables().get(name)
     if known is None:
-        return _MADE.get(name, Signal(name, "lab", name))
+        return _DERIVED_BY_NAME.get(name, Signal(name, "lab", name))
     kind = _KINDS.get(name, "lab" if known.lab else "bedside")
     return Signal(name, kind, known.label, known.unit, known.normal)
 
@@ -99,7 +99,7 @@ def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...])
         return named(paired, name, how)
 
     every = [
-        _ventilated_rate_apart(charted),
+        _split_ventilated_rate(charted),
         oxygen_ratio(charted),
         combined("ShockIndex", "HR", "SysBP", 1, value / latest),
         combined("PulsePressure", "SysBP", "DiasBP", 0, value - latest),
@@ -108,11 +108,11 @@ def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...])
     return Series.of(pl.concat(every), stays, [s.name for s in signals])
 
 
-def _ventilated_rate_apart(events: pl.DataFrame) -> pl.DataFrame:
+def _split_ventilated_rate(events: pl.DataFrame) -> pl.DataFrame:
     """The challenge gives a respiratory rate only for stays that were never ventilated.
 
-    Were the two one series, a model trained there would take any ventilated patient elsewhere
-    for one who breathes unaided.
+    If both were one series, a model trained there would treat a ventilated patient from another
+    source as one who breathes without support.
     """
     ventilated = readings(events, "MechVent").filter(pl.col("value") > 0, pl.col("hours") >= 0)
     apart = (pl.col("variable") == "RespRate") & pl.col("stay").is_in(

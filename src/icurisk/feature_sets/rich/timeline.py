@@ -1,4 +1,4 @@
-"""`Timeline`: signals on equal steps of the window, where charting habits disturb them least."""
+"""`Timeline`: signals binned into equal time steps, so that charting frequency matters less."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ _SUPPORT_HOLDS_HOURS = 6.0
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each array, and what each method gives, is stays by names by steps."""
+    """Each array, and each method's result, has the shape (stays, names, steps)."""
 
     names: tuple[str, ...]
     hours: float
@@ -45,7 +45,7 @@ class Timeline:
         return self._of(self.totals, names) / np.where(counts > 0, counts, np.nan)
 
     def in_use(self, *names: str) -> Floats:
-        """1 while a support is on: from a positive reading until a zero, or until it goes stale."""
+        """1 while a support is on: from a positive reading until a zero, for six hours at most."""
         means = self.means(*names)
         age = np.arange(STEPS) - _latest_step(means)
         fresh = age * (self.hours / STEPS) < _SUPPORT_HOLDS_HOURS

@@ -29,10 +29,6 @@ INPUTS = (
 _PAPER_BOUNDS = {"Height": (100.0, 300.0), "Weight": (10.0, np.inf)}
 
 
-def choose_inputs(_usage: pl.DataFrame) -> tuple[str, ...]:
-    return INPUTS
-
-
 def build(cohort: Cohort, request: Request) -> Features:
     used = readings(cohort.events, *INPUTS, "UrineIrrigant").filter(pl.col("hours") >= 0)
     events, dropped = clean(used, {**plausible_bounds(), **_PAPER_BOUNDS})

@@ -15,8 +15,8 @@ _MEAN_IMPUTED = ("Age", "Gender", "ICUType", "Height", "Weight")
 # These seed a stay's draws: they tell stays apart, and no change of unit disturbs them.
 _SEED_COLUMNS = ("Age", "Gender", "HR_mean", "HR_last", "GCS_mean")
 _FEMALE, _MALE, _EITHER = range(3)
-# With fewer values than this, a sex borrows the distribution of both.
-_FEWEST_FOR_A_SEX = 10
+# With fewer values than this, a sex uses the distribution of both sexes.
+_MIN_VALUES_PER_SEX = 10
 
 
 @stored
@@ -53,7 +53,7 @@ class PaperImputer(TransformerMixin, BaseEstimator):
         known = np.ma.masked_invalid(values)
         sex = self._sex(values)
         groups = [known[sex == _FEMALE], known[sex == _MALE], known]
-        enough = np.array([group.count(axis=0) >= _FEWEST_FOR_A_SEX for group in groups])
+        enough = np.array([group.count(axis=0) >= _MIN_VALUES_PER_SEX for group in groups])
         mean, deviation = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
         self.mean_ = np.where(enough, [group.mean(axis=0).filled(0) for group in groups], mean)
         self.deviation_ = np.where(enough, [g.std(axis=0).filled(0) for g in groups], deviation)
@@ -82,17 +82,17 @@ class PaperImputer(TransformerMixin, BaseEstimator):
     def _seeds(self, values: Floats) -> Ints:
         seeds: Ints = np.full(len(values), self.random_state, dtype=np.uint64)
         for column in np.nan_to_num(values[:, self.seed_columns_], nan=-1).T:
-            seeds = _mixed(seeds ^ column.astype(np.float32).view(np.uint32))
+            seeds = _splitmix64(seeds ^ column.astype(np.float32).view(np.uint32))
         return seeds
 
 
 def _normal_draws(seeds: Ints, columns: Ints) -> Floats:
-    bits = _mixed(seeds ^ _mixed(columns.astype(np.uint64))) >> np.uint64(12)
+    bits = _splitmix64(seeds ^ _splitmix64(columns.astype(np.uint64))) >> np.uint64(12)
     draws: Floats = ndtri((bits + 0.5) / 2**52)
     return draws
 
 
-def _mixed(state: Ints) -> Ints:
+def _splitmix64(state: Ints) -> Ints:
     """SplitMix64. NumPy's generators take one seed at a time, and here each stay has its own."""
     mixed = state.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

@@ -43,7 +43,7 @@ def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
 def build(cohort: Cohort, request: Request) -> Features:
     inputs = request.inputs or ()
     events, dropped = clean(readings(cohort.events, *inputs, "UrineIrrigant"), table_two())
-    events, zeros = _without_unreal_zeros(events)
+    events, zeros = _without_impossible_zeros(events)
     columns = [
         *summaries.descriptors(cohort.stays, events),
         *_series_columns(cohort.stays, events, inputs, request.hours),
@@ -56,7 +56,7 @@ def table_two() -> Bounds:
     return load_data_file(__package__, "table_two.toml", dict[str, tuple[float, float]])
 
 
-def _without_unreal_zeros(events: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
+def _without_impossible_zeros(events: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
     """Zero or less marks a missing value, unless it can be real, as in urine or base excess."""
     positive = [name for name, variable in variables().items() if variable.plausible[0] > 0]
     kept = events.filter(~(pl.col("variable").is_in(positive) & (pl.col("value") <= 0)))
