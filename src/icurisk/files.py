@@ -43,12 +43,12 @@ def write_text(text: str, path: PathLike) -> None:
 def csv_text(frame: pl.DataFrame) -> str:
     """The frame as CSV in which no cell or header can run as a spreadsheet formula."""
     text = pl.col(pl.String, pl.Categorical).cast(pl.String)
-    header = pl.DataFrame({"name": frame.columns}).select(_defused(pl.col("name")))["name"]
+    header = pl.DataFrame({"name": frame.columns}).select(_escape_formula(pl.col("name")))["name"]
     renamed = dict(zip(frame.columns, header, strict=True))
-    return frame.with_columns(_defused(text).name.keep()).rename(renamed).write_csv()
+    return frame.with_columns(_escape_formula(text).name.keep()).rename(renamed).write_csv()
 
 
-def _defused(text: pl.Expr) -> pl.Expr:
+def _escape_formula(text: pl.Expr) -> pl.Expr:
     risky = text.str.contains(_FORMULA_START) & ~text.str.contains(_PLAIN_NUMBER)
     return pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
 
@@ -64,7 +64,7 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     if Path(path).suffix.lower() == ".csv":
         write_text(csv_text(frame), path)
         return
-    # By way of memory, since Polars would turn a full disk into an error of its own.
+    # Written to memory first, since Polars would turn a full disk into an error of its own.
     packed = BytesIO()
     frame.write_parquet(packed)
     with atomic(path) as partial:

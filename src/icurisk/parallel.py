@@ -1,4 +1,4 @@
-"""Independent pieces of work, one to a core."""
+"""Running independent tasks in parallel, with results that do not depend on the core count."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -42,6 +42,6 @@ def parallel_map(
         if threads <= 1:
             return [run(item) for item in items]
         # joblib polls for results, which adds a third to a small fit; an executor's threads
-        # would make Ctrl-C wait for the work in hand.
+        # would make Ctrl-C wait for the running tasks.
         with ThreadPool(threads) as pool:
             return list(pool.imap(run, items))

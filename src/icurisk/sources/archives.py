@@ -40,13 +40,13 @@ def archive_stem(path: Path) -> str | None:
 
 
 def unpacked(path: Path, limit: int) -> bytes | None:
-    """A file's contents, inflated if it is gzipped; None if they would grow past the limit."""
+    """A file's contents, decompressed if it is gzipped; None if they would grow past the limit."""
     data = path.read_bytes()
     if not data.startswith(b"\x1f\x8b"):
         return data
     content = BytesIO()
     try:
-        # Inflating to the very end checks gzip's checksum, which tarfile would stop short of.
+        # Decompressing to the very end checks gzip's checksum, which tarfile would stop short of.
         with igzip.open(BytesIO(data)) as file:  # type: ignore[no-untyped-call]
             while content.tell() <= limit and content.write(file.read(_BLOCK_BYTES)):
                 pass
@@ -58,7 +58,7 @@ def unpacked(path: Path, limit: int) -> bytes | None:
 
 
 def read_members(path: Path, wanted: re.Pattern[str]) -> dict[str, bytes]:
-    """The contents of the files whose names match, once the whole archive has proved sound."""
+    """The contents of the files whose names match, after checking the whole archive."""
     limit = min(MAX_UNPACKED_BYTES, max(2**24, MAX_EXPANSION * path.stat().st_size))
     read = _zip_members if path.suffix.lower() == ".zip" else _tar_members
     try:
@@ -81,7 +81,7 @@ def _zip_members(path: Path, wanted: re.Pattern[str], limit: int) -> list[tuple[
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit:
             return None
-        # zipfile never compares the two, and one damaged length can swallow the entries after it.
+        # zipfile never compares the two, and one damaged length can hide the entries after it.
         if _stated_zip_entries(path) not in (len(archive.infolist()), _COUNTED_IN_ZIP64):
             raise EOFError("its list of files is incomplete")
         # Reading a member checks its name, so a record with a damaged name is not passed over.

@@ -12,6 +12,9 @@ from icurisk.arrays import Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.source import Source
 
+SIMULATED_MARK = "SIMULATED.txt"
+"""`simulate` leaves this file in its folder, so that every later report can say so."""
+
 ICU_TYPES = ("coronary", "cardiac surgery", "medical", "surgical")
 ADMISSION_TYPES = ("scheduled surgical", "medical", "unscheduled surgical")
 

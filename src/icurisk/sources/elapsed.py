@@ -8,7 +8,7 @@ _MICROSECONDS_AN_HOUR = 3.6e9
 def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
     """Correctly rounded, so that an event on a window's edge falls on the same side in any layout.
 
-    Polars would multiply by the reciprocal, which leaves a quarter of whole minutes a bit off.
+    Polars would multiply by the reciprocal, which leaves a quarter of whole minutes slightly wrong.
     """
     first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
     microseconds = (last - first).dt.total_microseconds()
@@ -21,7 +21,7 @@ def whole_years(born: pl.Expr, day: pl.Expr) -> pl.Expr:
     return day.dt.year() - born.dt.year() - before_birthday.cast(pl.Int32)
 
 
-def time_after(start: str, hours: pl.Expr) -> pl.Expr:
+def time_after(hours: pl.Expr, start: str = "admitted_at") -> pl.Expr:
     """The clock time so many hours after the column `start`, to the second."""
     return pl.col(start) + pl.duration(seconds=(hours * 3600).round().cast(pl.Int64))
 

@@ -16,7 +16,7 @@ import requests
 from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError
 from icurisk.progress import progress
-from icurisk.sources.reading import SIMULATED_MARK
+from icurisk.sources.cohort import SIMULATED_MARK
 
 PHYSIONET = "https://physionet.org/files"
 
@@ -41,7 +41,7 @@ def downloads() -> dict[str, Download]:
 def download(source: Download, to: Path, mirror: str | None = None) -> dict[str, bool]:
     """Complete the folder `to`. For each file, whether it was there already.
 
-    Files wait in a hidden folder until all are sound, so that a data set is never read with
+    Files wait in a hidden folder until all are checked, so that a data set is never read with
     tables missing, and a second attempt resumes with the first file that it lacks.
     """
     address = f"{(mirror or PHYSIONET).rstrip('/')}/{source.folder}"
@@ -88,7 +88,7 @@ def _stage(address: str, path: Path, checksum: str, advance: Callable[[float], N
         if pooch.file_hash(path) != checksum:
             raise InputError(
                 f"{address}: the download does not match its checksum, and was discarded. "
-                "Try again; a proxy or a login page may stand in the way."
+                "Try again; a proxy or a login page may be blocking it."
             )
     except BaseException:
         path.unlink(missing_ok=True)
@@ -103,7 +103,7 @@ def _published_checksums(address: str) -> dict[str, str]:
     if not lines or len(entries) < len(lines):
         raise InputError(
             f"{address}: is not a list of checksums and file names. "
-            "A proxy or a login page may stand in the way."
+            "A proxy or a login page may be blocking it."
         )
     return {entry[2]: entry[1] for entry in entries}
 
@@ -143,6 +143,6 @@ def _get(address: str, file: BinaryIO, bar: _FileProgress | None) -> None:
         raise UsageError(f"{address}: not a web address. Start --mirror with https://.") from error
     except requests.RequestException as error:
         raise InputError(
-            f"{address}: the connection failed or broke off. Check the network (HTTPS_PROXY "
+            f"{address}: the connection failed or was interrupted. Check the network (HTTPS_PROXY "
             "names a proxy) and try again: finished files are not fetched twice."
         ) from error

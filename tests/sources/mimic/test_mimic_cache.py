@@ -58,7 +58,7 @@ def test_a_changed_mapping_is_seen(kept, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "files", lambda _: package)
     for mapping in ("HR = [211]", "HR = [211]", "HR = [212]"):
         (package / "mimic.toml").write_text(mapping)
-        monkeypatch.setattr(cache, "_EXTRACTION_VERSION", cache._digest_of_makers())
+        monkeypatch.setattr(cache, "_EXTRACTION_VERSION", cache._code_digest())
         kept()
     assert kept.extractions == 2
 

@@ -9,7 +9,7 @@ import pytest
 
 from icurisk.errors import InputError
 from icurisk.sources.mimic import csv_blocks, schema
-from icurisk.sources.mimic.sieve import sifted
+from icurisk.sources.mimic.prefilter import prefiltered
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
 
@@ -34,16 +34,16 @@ def charted(iii):
     return iii
 
 
-@pytest.mark.parametrize("sieved_from", [0, 2**30])
+@pytest.mark.parametrize("prefilter_from", [0, 2**30])
 @pytest.mark.parametrize("block_bytes", [7, 61, 500])
-def test_quoted_line_ends_survive_any_block_size(charted, monkeypatch, block_bytes, sieved_from):
+def test_quoted_line_ends_survive_any_block_size(charted, monkeypatch, block_bytes, prefilter_from):
     monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(csv_blocks, "PART_BYTES", 2 * block_bytes)
-    monkeypatch.setattr(schema, "SIEVED_FILE_BYTES", sieved_from)
+    monkeypatch.setattr(schema, "PREFILTER_MIN_BYTES", prefilter_from)
     assert read(charted).events["value"].to_list() == list(range(60, 100))
 
 
-def test_the_sieve_drops_only_rows_of_other_items():
+def test_the_prefilter_drops_only_rows_of_other_items():
     rng = random.Random(0)
     cells = ["", "7", "7", "8", "8", "007", "70", "9" * 25, "7.0", "x", "a,8,b", 'a"b', "\n1,8,\n"]
     dropped = 0
@@ -53,7 +53,7 @@ def test_the_sieve_drops_only_rows_of_other_items():
         csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"])).writerows(rows)
         whole, size, position = text.getvalue().encode(), rng.randint(1, 300), rng.randint(1, 3)
         blocks = [whole[start : start + size] for start in range(0, len(whole), size)]
-        kept = list(csv.reader(io.StringIO(b"".join(sifted(blocks, position, [7])).decode())))
+        kept = list(csv.reader(io.StringIO(b"".join(prefiltered(blocks, position, [7])).decode())))
         assert kept == [row for row in rows if row in kept]
         lost = {row[position] for row in rows if row not in kept}
         assert lost <= {"8", "70", ""}

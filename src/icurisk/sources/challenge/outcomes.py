@@ -8,7 +8,7 @@ from icurisk.sources.archives import archive_stem
 from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.sheet import named
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 _LABEL = "In-hospital_death"
 _DAYS = {"hospital_days": "Length_of_stay", "survival_days": "Survival"}
@@ -26,7 +26,7 @@ def outcomes_file(path: Path) -> Path | None:
 
 
 def read_outcomes(path: Path) -> pl.DataFrame:
-    sheet = read_sheet(path, Spec(), named("RecordID", _LABEL, *_DAYS.values()))
+    sheet = read_sheet(path, ReadingOptions(), named("RecordID", _LABEL, *_DAYS.values()))
     ids, label = sheet.column("RecordID"), sheet.column(_LABEL)
     stay_id, died = ids.identifiers(), read_numbers(label)
     ids.fault(~stay_id.is_first_distinct(), "occurs twice. Give each stay one outcome.")

@@ -40,26 +40,26 @@ def parse_records(records: list[bytes], places: list[str]) -> pl.DataFrame:
     lengths = [body.count(b"\n") for body in bodies]
     text = b"".join([b"hour,minute,name,value,more\n", *bodies])
     rows = _fields(text)
-    if _unsound(rows).any():
+    if _malformed(rows).any():
         text = _SPREADSHEET_MARKS.sub(b"", text)
         rows = _fields(text)
     stay = np.repeat(np.arange(len(records), dtype=np.uint32), lengths)
-    unsound = _unsound(rows)
-    if unsound.any():
+    malformed = _malformed(rows)
+    if malformed.any():
         lines = text.split(b"\n")[1:]
-        for row in unsound.arg_true():
+        for row in malformed.arg_true():
             if lines[row].strip(b", \r"):
                 line = first_lines[stay[row]] + row - sum(lengths[: stay[row]])
                 shown = lines[row][:60].decode(errors="replace")
                 raise InputError(
                     f"{places[stay[row]]}, line {line}: {shown!r} is not of the form "
-                    "HH:MM,Parameter,number. Mend or remove the line."
+                    "HH:MM,Parameter,number. Correct or remove the line."
                 )
     minutes = (rows["hour"].cast(pl.Float64) * 60 + rows["minute"]).to_numpy()
     parsed = rows.select(
         stay=stay, hours=minutes / 60, variable=_variables(rows["name"]), value="value"
     )
-    return parsed.filter(~unsound)
+    return parsed.filter(~malformed)
 
 
 def _with_commas(body: bytes, separator: bytes) -> bytes:
@@ -82,7 +82,7 @@ def _fields(text: bytes) -> pl.DataFrame:
     )
 
 
-def _unsound(rows: pl.DataFrame) -> pl.Series:
+def _malformed(rows: pl.DataFrame) -> pl.Series:
     timed = rows["hour"].is_not_null() & (rows["minute"] < 60)
     return ~(timed & rows["value"].is_finite() & rows["more"].is_null()).fill_null(False)
 

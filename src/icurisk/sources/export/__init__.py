@@ -18,19 +18,19 @@ from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, r
 from icurisk.sources.export.variables import MEASURED_AT_ADMISSION, in_standard_unit, no_units
 from icurisk.sources.source import EXPORT
 from icurisk.sources.table.headers import kind_of, meanings, standard_name
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 
 def is_export(path: Path) -> bool:
-    return bool(table_files(path, "stays") or table_files(path, "events"))
+    return path.is_dir() and bool(table_files(path, "stays") or table_files(path, "events"))
 
 
 def read_export(
-    source: Path | Mapping[str, Any], spec: Spec, until_hours: float | None = None
+    source: Path | Mapping[str, Any], spec: ReadingOptions, until_hours: float | None = None
 ) -> Cohort:
     """Read a folder, or a dict of `stays` and `events`, each a frame or a path."""
     export = open_export(source)
-    spec = export.settled(spec)
+    spec = export.with_mapping(spec)
     stay_columns = Columns.read(export, "stays", spec)
     table = read_as_table(export, stay_columns, spec)
     event_columns = Columns.read(export, "events", spec, stay_columns["id"].name)
@@ -54,7 +54,7 @@ def read_export(
     )
 
 
-def _admission_events(table: Cohort, spec: Spec) -> list[pl.DataFrame]:
+def _admission_events(table: Cohort, spec: ReadingOptions) -> list[pl.DataFrame]:
     events = []
     for header, meaning in meanings([*table.columns.columns, *table.faults], spec).items():
         name = standard_name(meaning.variable)
@@ -72,7 +72,7 @@ def _admission_events(table: Cohort, spec: Spec) -> list[pl.DataFrame]:
     return [conform(rows, EVENTS) for rows in events]
 
 
-def _with_standard_names(columns: pl.DataFrame, spec: Spec) -> pl.DataFrame:
+def _with_standard_names(columns: pl.DataFrame, spec: ReadingOptions) -> pl.DataFrame:
     """Scores find a chronic disease by its header: they never see the folder's mapping."""
     names = {header: standard_name(meaning.variable) for header, meaning in spec.variables.items()}
     return columns.with_columns(

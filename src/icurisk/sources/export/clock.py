@@ -1,4 +1,4 @@
-"""The clock times of one export, which must all be read alike to be subtracted from each other."""
+"""The clock times of one export, which must share one date order and time zone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,18 +43,18 @@ class Clock:
                 f"is not a time of day, which the date in '{cells.name}' needs.",
             )
             return midnights + ((hours * 3600).round().cast(pl.Int64) * 10**6).cast(pl.Duration)
-        if times.count() and (times == midnights).all() and not _spells_midnight(cells):
+        if times.count() and (times == midnights).all() and not _states_midnight(cells):
             raise InputError(
-                f"{cells.place}: holds days without their time, which cannot place a window of "
-                f"hours. Add it, or name its column as {place_of(columns.table, clock_role)}."
+                f"{cells.place}: holds days without their time of day, which a window of hours "
+                f"needs. Add it, or name its column as {place_of(columns.table, clock_role)}."
             )
         return times
 
     def comparable(self, cells: Cells) -> pl.Series:
         times = self.dates(cells)
         timed = (times != times.dt.truncate("1d")).any()
-        if self.admission is not None and timed and _zoned(cells) != _zoned(self.admission):
-            zoned, local = (cells, self.admission) if _zoned(cells) else (self.admission, cells)
+        if self.admission is not None and timed and _has_zone(cells) != _has_zone(self.admission):
+            zoned, local = (cells, self.admission) if _has_zone(cells) else (self.admission, cells)
             raise InputError(
                 f"{zoned.place} has a time zone, but {local.place} has none, so they cannot be "
                 "compared. Write all times one way."
@@ -71,11 +71,11 @@ def _first_texts(cells: Cells) -> pl.Series:
     return Cells(cells.source, cells.name, sample, cells.rows).text()
 
 
-def _zoned(cells: Cells) -> bool:
+def _has_zone(cells: Cells) -> bool:
     if isinstance(cells.values.dtype, pl.Datetime):
         return cells.values.dtype.time_zone is not None
     return _first_texts(cells).str.contains(_ZONE).any()
 
 
-def _spells_midnight(cells: Cells) -> bool:
+def _states_midnight(cells: Cells) -> bool:
     return _first_texts(cells).str.contains(r":00|[ T]0?0[.h]?00|\d{8}0000").any()

@@ -1,4 +1,4 @@
-"""The first draft of an export's mapping: what is plain, what is a guess, and what is open."""
+"""The first draft of an export's mapping: certain matches, guesses, and what is still unknown."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -23,18 +23,18 @@ from icurisk.sources.table.headers import measured, recognise, standard_name
 from icurisk.sources.table.numbers import try_numbers
 from icurisk.sources.table.outcomes import read_sex
 from icurisk.sources.table.sheet import Sheet, named
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 _HEADING = """\
 # How this export's columns, names and units map to icurisk's dictionary.
-# Settle each line that is marked CHECK. A line that starts with # has no effect.
+# Review each line that is marked CHECK. A line that starts with # has no effect.
 """
 _FILE_OPTIONS = ("sheet", "decimal", "date_order", "encoding")
 _SAMPLE_ROWS = 1000
-_MOST_CODES = 12
+_MAX_CODES = 12
 _A_TIME = r"\d[-/.]\w+[-/.]\d+.\d+:\d\d"
 # Two columns of times are the admission and the discharge, which tables give in that order.
-_ROLES_BY_KIND = {
+_ROLES_BY_CONTENT = {
     "stays": {"time": ["date", "discharged"], "sex": ["sex"]},
     "events": {"time": ["time"], "unit": ["unit"], "word": ["variable"], "number": ["value"]},
 }
@@ -59,15 +59,17 @@ class Draft:
         self.lines.append(setting + (f"  # {'CHECK: ' * check}{printable}" if note else ""))
 
 
-def draft_of(export: Export, spec: Spec) -> Draft:
+def draft_of(export: Export, options: ReadingOptions) -> Draft:
     draft = Draft([_HEADING])
-    for option, value in spec.given().items():
+    for option, value in options.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {_quoted(value)}")
-    stays = export.sheet("stays", spec)
-    events = export.sheet("events", spec, numeric=named(*roles()["events"]["value"].usual))
-    stay_headers, guessed = _find("stays", stays, {})
-    event_headers, guessed_events = _find("events", events, _shared_id(stays, events, stay_headers))
+    stays = export.sheet("stays", options)
+    events = export.sheet("events", options, numeric=named(*roles()["events"]["value"].usual))
+    stay_headers, guessed = _find_roles("stays", stays, {})
+    event_headers, guessed_events = _find_roles(
+        "events", events, _shared_id(stays, events, stay_headers)
+    )
     if "id" not in stay_headers and (shared := stays.find(event_headers.get("stay", ""))):
         stay_headers["id"] = shared
         guessed.add("id")
@@ -104,7 +106,9 @@ def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str
     return {}
 
 
-def _find(table: TableName, sheet: Sheet, found: dict[str, str]) -> tuple[dict[str, str], set[str]]:
+def _find_roles(
+    table: TableName, sheet: Sheet, found: dict[str, str]
+) -> tuple[dict[str, str], set[str]]:
     """Each role's header, and the roles that are only a guess."""
     guessed = set()
     for certainty in ("usual", "possible"):
@@ -128,16 +132,16 @@ def _by_content(table: TableName, sheet: Sheet, taken: set[str]) -> dict[str, st
     kinds: dict[str, list[str]] = {}
     for header in dict.fromkeys(sheet.header):
         if header and header not in taken and sheet.header.count(header) == 1:
-            kinds.setdefault(_kind(sample.column(header)), []).append(header)
+            kinds.setdefault(_content_type(sample.column(header)), []).append(header)
     return {
         role: header
-        for kind, kind_roles in _ROLES_BY_KIND[table].items()
+        for kind, kind_roles in _ROLES_BY_CONTENT[table].items()
         if len(kinds.get(kind, [])) == len(kind_roles)
         for role, header in zip(kind_roles, kinds[kind], strict=True)
     }
 
 
-def _kind(cells: Cells) -> str:
+def _content_type(cells: Cells) -> str:
     text = cells.text().drop_nulls()
     units = [unit.lower() for variable in variables().values() for unit in variable.conversions]
     marks = {
@@ -159,20 +163,31 @@ def _add_role(
         note = f"is this {holds}?" if is_guess else holds
         draft.add(f"{role} = {_quoted(headers[role])}", note, is_guess)
         return
-    stand_ins = {
+    alternatives = {
         "date": ("hours_observed", "days_observed"),
         "discharged": ("hours_observed", "days_observed"),
         "age": ("born",),
         "time": ("hours", "minutes"),
     }
-    matters = role in (*stand_ins, "id", "patient", "outcome", "sex", "stay", "variable", "value")
-    draft.add(f'# {role} = ""', holds, matters and set(headers).isdisjoint(stand_ins.get(role, ())))
+    matters = role in (
+        *alternatives,
+        "id",
+        "patient",
+        "outcome",
+        "sex",
+        "stay",
+        "variable",
+        "value",
+    )
+    draft.add(
+        f'# {role} = ""', holds, matters and set(headers).isdisjoint(alternatives.get(role, ()))
+    )
 
 
 def _add_codes(draft: Draft, stays: Columns) -> None:
     for role, choices in CATEGORIES.items():
         if role in stays and (unknown := unknown_labels(role, stays[role])):
-            codes = ", ".join(f'{_quoted(label)} = ""' for label in unknown[:_MOST_CODES])
+            codes = ", ".join(f'{_quoted(label)} = ""' for label in unknown[:_MAX_CODES])
             draft.add(
                 f"# codes.{role} = {{ {codes} }}",
                 f"each is one of: {', '.join(choices)}",
@@ -196,7 +211,7 @@ def _add_variable(draft: Draft, readings: Readings) -> None:
         _add_measured(draft, own, name, numbers, units, None)
         return
     draft.others += 1
-    seen = _seen(numbers, units)
+    seen = _value_summary(numbers, units)
     likely = hint and measured_name(hint.variable)
     if likely := likely or _similar(own):
         unit = f", unit = {_quoted(hint.unit)}" if hint and hint.unit else ""
@@ -230,14 +245,14 @@ def _add_measured(
         variable = measured(name)
         fitting = " or ".join(variable.fitting_units(numbers)) if variable else ""
         advice = f'add unit = "...": the values fit {fitting or "no known unit"}'
-        draft.add(setting, f"{advice}. {_seen(numbers, units)}", check=True)
+        draft.add(setting, f"{advice}. {_value_summary(numbers, units)}", check=True)
     else:
-        draft.add(setting, _seen(numbers, units))
+        draft.add(setting, _value_summary(numbers, units))
 
 
-def _seen(numbers: pl.Series, units: pl.Series) -> str:
+def _value_summary(numbers: pl.Series, units: pl.Series) -> str:
     if numbers.is_empty():
         return "no numbers"
     median = numbers.quantile(0.5)
-    written = ", ".join(sorted(units.drop_nulls().unique())[:_MOST_CODES])
+    written = ", ".join(sorted(units.drop_nulls().unique())[:_MAX_CODES])
     return f"{len(numbers):,} values, median {median:g} {written}".rstrip()

@@ -26,9 +26,9 @@ from icurisk.sources.export.variables import (
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.dates import read_clock
 from icurisk.sources.table.numbers import read_numbers, try_numbers
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
-MOST_VARIABLES = 10_000
+MAX_VARIABLES = 10_000
 
 _NOT_FLAGGED = ("0", "n", "no", "false", "normal", "-")
 
@@ -54,12 +54,12 @@ class Readings:
 def readings_by_variable(events: Columns) -> Iterator[Readings]:
     names, values = events["variable"], events["value"]
     # "NA" is sodium here, so no word means missing.
-    spellings = names.by_distinct(_one_spelling).to_frame("name").with_row_index("rows")
+    spellings = names.by_distinct(_unified_spelling).to_frame("name").with_row_index("rows")
     groups = spellings.drop_nulls().group_by("name").agg("rows").sort("name")
-    if groups.height > MOST_VARIABLES:
+    if groups.height > MAX_VARIABLES:
         raise InputError(
             f"{names.place}: holds {groups.height:,} different names, and the limit is "
-            f"{MOST_VARIABLES:,}. Check that it is the variable's column, or export fewer."
+            f"{MAX_VARIABLES:,}. Check that it is the variable's column, or export fewer."
         )
     units = events.get("unit") or replace(values, values=no_units(len(values.values)))
     # The whole column shows which mark is the decimal one far better than one variable can.
@@ -70,7 +70,7 @@ def readings_by_variable(events: Columns) -> Iterator[Readings]:
         yield Readings(name, rows, _at(values, rows), numbers[rows], words[rows], _at(units, rows))
 
 
-def _one_spelling(distinct: Cells) -> pl.Series:
+def _unified_spelling(distinct: Cells) -> pl.Series:
     name = pl.col("name").str.normalize("NFC").str.replace_all(r"\s+", " ")
     spellings = distinct.text().to_frame("name").select(name)
     return spellings.select(name.min().over(name.str.to_lowercase())).to_series()
@@ -81,26 +81,30 @@ def _at(cells: Cells, rows: pl.Series) -> Cells:
 
 
 def read_events(
-    events: Columns, stays: pl.DataFrame, clock: Clock, spec: Spec, unread: Counter[str]
+    events: Columns,
+    stays: pl.DataFrame,
+    clock: Clock,
+    options: ReadingOptions,
+    unread: Counter[str],
 ) -> pl.DataFrame:
     stay = _stay_rows(events["stay"], stays["stay_id"])
-    events, stay = _placed(events, stay, "events of unknown stays", unread), stay.drop_nulls()
+    events, stay = _without_null(events, stay, "events of unknown stays", unread), stay.drop_nulls()
     hours = _hours(events, stays["admitted_at"][stay], clock)
     places = pl.DataFrame({"stay": stay, "hours": hours})
     if "abnormal" in events:
         flags = events["abnormal"].labels().str.to_lowercase()
         places = places.with_columns(abnormal=~flags.is_in(_NOT_FLAGGED))
     events, places = (
-        _placed(events, hours, "events without a time", unread),
+        _without_null(events, hours, "events without a time", unread),
         places.drop_nulls("hours"),
     )
-    meanings = {folded(name): meaning for name, meaning in spec.variables.items()}
+    meanings = {folded(name): meaning for name, meaning in options.variables.items()}
     found, named = [pl.DataFrame(schema=EVENTS)], 0
     for readings in readings_by_variable(events):
         named += len(readings.rows)
         meaning = meanings.get(folded(readings.name), VariableMapping(readings.name))
         if meaning.variable:
-            name, values = _interpreted(readings, meaning, unread)
+            name, values = _standardised(readings, meaning, unread)
             rows = places[readings.rows].with_columns(variable=pl.lit(name), value=values)
             found.append(conform(rows.drop_nulls("value"), EVENTS))
         else:
@@ -115,7 +119,7 @@ def read_events(
     return pl.concat(found)
 
 
-def _placed(events: Columns, needed: pl.Series, reason: str, unread: Counter[str]) -> Columns:
+def _without_null(events: Columns, needed: pl.Series, reason: str, unread: Counter[str]) -> Columns:
     unread[reason] += needed.null_count()
     return events.where(needed.is_not_null())
 
@@ -161,7 +165,7 @@ def _hours(events: Columns, admitted: pl.Series, clock: Clock) -> pl.Series:
     return times.select(hours_between("from", "to")).to_series()
 
 
-def _interpreted(
+def _standardised(
     readings: Readings, meaning: VariableMapping, unread: Counter[str]
 ) -> tuple[str, pl.Series]:
     """Our name for the variable, and its values in our unit: null where there is none."""

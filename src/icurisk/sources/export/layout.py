@@ -15,7 +15,7 @@ from icurisk.errors import InputError, UsageError, listing
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
 from icurisk.sources.table.sheet import Sheet, Wanted, named
-from icurisk.spec import Spec, load_spec
+from icurisk.spec import ReadingOptions, load_spec
 
 TableName = Literal["stays", "events"]
 
@@ -54,19 +54,18 @@ class Export:
         sources = (*self.tables.values(), self.mapping_file)
         return tuple(Path(source) for source in sources if isinstance(source, str | os.PathLike))
 
-    def settled(self, spec: Spec) -> Spec:
-        """The spec, with whatever it leaves out about reading taken from the folder's mapping."""
+    def with_mapping(self, options: ReadingOptions) -> ReadingOptions:
+        """The options, with the folder's mapping for the reading options that were not given."""
         if self.mapping_file is None:
-            return spec
-        own = load_spec(self.mapping_file)
-        if idle := sorted(set(own.given()) - _READING_OPTIONS - set(spec.given())):
+            return options
+        own, given = load_spec(self.mapping_file).given(), options.given()
+        if ignored := sorted(own.keys() - _READING_OPTIONS - given.keys()):
             warnings.warn(
-                f"{self.mapping_file} also sets {listing(idle)}, which count only if it is given "
-                "as --spec.",
+                f"{self.mapping_file} also sets {listing(ignored)}, which apply only if it is "
+                "given as --spec.",
                 stacklevel=2,
             )
-        given = spec.given()
-        reading = {name: v for name, v in own.given().items() if name in _READING_OPTIONS}
+        reading = {name: v for name, v in own.items() if name in _READING_OPTIONS}
         for table in (*_TABLES, "variables"):
             given[table] = reading.get(table, {}) | given.get(table, {})
         return load_spec(**(reading | given))
@@ -74,13 +73,13 @@ class Export:
     def sheet(
         self,
         table: TableName,
-        spec: Spec,
+        options: ReadingOptions,
         wanted: Wanted | None = None,
         numeric: Wanted | None = None,
     ) -> Sheet:
         source = self.tables[table]
         name = None if isinstance(source, str | os.PathLike) else f"the {table} frame"
-        return read_sheet(source, spec, wanted, name, numeric)
+        return read_sheet(source, options, wanted, name, numeric)
 
 
 def table_files(folder: Path, table: TableName) -> list[Path]:
@@ -108,17 +107,17 @@ def open_export(source: Path | Mapping[str, Any]) -> Export:
             )
         if len(found) > 1:
             names = " and ".join(file.name for file in found)
-            raise InputError(f"{source}: holds {names}. Keep only the one that is meant.")
+            raise InputError(f"{source}: holds {names}. Keep only one of them.")
         tables[table] = found[0]
     mapping = next((f for f in source.iterdir() if f.name.lower() == MAPPING_FILE), None)
     return Export(source.resolve().name, tables, mapping)
 
 
-def stated_headers(table: TableName, spec: Spec) -> dict[str, str]:
-    """The columns that the spec names, by role."""
-    stated = asdict(getattr(spec, table))
+def stated_headers(table: TableName, options: ReadingOptions) -> dict[str, str]:
+    """The columns that the options name, by role."""
+    stated = asdict(getattr(options, table))
     if table == "stays":
-        stated |= {role: getattr(spec, role) for role in OPTION_ROLES}
+        stated |= {role: getattr(options, role) for role in OPTION_ROLES}
     return {role: stated[role] for role in roles()[table] if stated[role] is not None}
 
 
@@ -136,18 +135,20 @@ class Columns:
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, export: Export, table: TableName, spec: Spec, stay_id: str = "") -> "Columns":
+    def read(
+        cls, export: Export, table: TableName, options: ReadingOptions, stay_id: str = ""
+    ) -> "Columns":
         """`stay_id` is the stays table's header for it, which the events table may share."""
-        stated = stated_headers(table, spec)
+        stated = stated_headers(table, options)
         usual = {role: meaning.usual for role, meaning in roles()[table].items()}
         if stay_id:
             usual["stay"] = (stay_id, *usual["stay"])
-        # Once the mapping names a way to tell the time, a "minutes" column is not another.
+        # If the mapping names a time column, no other is looked for.
         if any(stated.get(role) for role in _EVENT_TIMES):
             stated = dict.fromkeys(_EVENT_TIMES, "") | stated
-        sought = [name for role in usual if role not in stated for name in usual[role]]
+        candidates = [name for role in usual if role not in stated for name in usual[role]]
         values = named(stated["value"]) if "value" in stated else named(*usual.get("value", ()))
-        sheet = export.sheet(table, spec, named(*stated.values(), *sought), values)
+        sheet = export.sheet(table, options, named(*stated.values(), *candidates), values)
         headers = {role: name for role, name in stated.items() if name}
         taken = named(*headers.values())
         for role in usual:

@@ -1,4 +1,4 @@
-"""An export's `stays` table. It is read as any table is, and then for what only an export has."""
+"""An export's `stays` table. It is read as any table is, and then for its times."""
 
 from collections import Counter
 
@@ -14,7 +14,7 @@ from icurisk.sources.export.variables import recoded
 from icurisk.sources.table import read_table
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.numbers import read_numbers
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 DATE_ROLES = (
     "date",
@@ -26,36 +26,38 @@ DATE_ROLES = (
 )
 
 
-def read_as_table(export: Export, stays: Columns, spec: Spec) -> Cohort:
+def read_as_table(export: Export, stays: Columns, options: ReadingOptions) -> Cohort:
     """Ids, site, outcome and the user's own columns."""
-    options = {role: stays.headers.get(role) for role in OPTION_ROLES} | {
+    columns = {role: stays.headers.get(role) for role in OPTION_ROLES} | {
         "id": stays["id"].name,
         "date": None,
     }
     own = {
         name: meaning
-        for name, meaning in spec.variables.items()
+        for name, meaning in options.variables.items()
         if stays.sheet.find(name) and meaning.variable not in ("", name)
     }
-    return read_table(export.tables["stays"], spec.updated(variables=own, **options))
+    return read_table(export.tables["stays"], options.updated(variables=own, **columns))
 
 
 def describe_stays(
-    stays: Columns, known: pl.DataFrame, clock: Clock, spec: Spec, unread: Counter[str]
+    stays: Columns, known: pl.DataFrame, clock: Clock, options: ReadingOptions, unread: Counter[str]
 ) -> pl.DataFrame:
     """`known`, from `read_as_table`, with times and descriptors.
 
     A stay without a discharge or a time of export is left `ongoing` for an unknown time.
     """
-    times = _times(stays, clock, spec)
+    times = _times(stays, clock, options)
     described = {"age": _age(stays, clock, times["date"], unread)}
     for role in CATEGORIES:
-        cells = recoded(stays[role], spec.stays.codes.get(role)) if role in stays else None
+        cells = recoded(stays[role], options.stays.codes.get(role)) if role in stays else None
         described[role] = None if cells is None else read_category(role, cells)
     if "earlier_stays" in stays:
         described["earlier_stays"] = earlier = read_numbers(stays["earlier_stays"])
-        stays["earlier_stays"].fault(earlier < 0, "cannot be a count. Empty it if it is unknown.")
-    frame = known.with_columns(**described).hstack(times).with_columns(_course(has_ends(stays)))
+        stays["earlier_stays"].fault(
+            earlier < 0, "cannot be a count. Leave it blank if it is unknown."
+        )
+    frame = known.with_columns(**described).hstack(times).with_columns(_durations(has_ends(stays)))
     unfinished = pl.col("ongoing") & ~pl.col("died") & pl.col("hospital_discharged").is_null()
     if has_ends(stays) and (count := frame.select(unfinished.sum()).item()):
         unread["survivals of stays that have not ended"] += count
@@ -67,37 +69,40 @@ def has_ends(stays: Columns) -> bool:
     return any(role in stays for role in ("discharged", "hours_observed", "days_observed"))
 
 
-def _times(stays: Columns, clock: Clock, spec: Spec) -> pl.DataFrame:
+def _times(stays: Columns, clock: Clock, options: ReadingOptions) -> pl.DataFrame:
     """Every clock time by its role, and `length`, the hours that the table states."""
     none = pl.repeat(None, stays.sheet.height, dtype=pl.Datetime("us"), eager=True)
     times = dict.fromkeys((*DATE_ROLES, "exported_at"), none)
     if "date" in stays or "discharged" in stays:
         times["date"] = clock.times(stays, "date", "admitted_clock")
         stays["date"].fault(
-            times["date"].is_null(), "gives no time of ICU admission. Fill it, or remove the stay."
+            times["date"].is_null(),
+            "gives no time of ICU admission. Fill it in, or remove the stay.",
         )
     if "discharged" in stays:
         times["discharged"] = clock.times(stays, "discharged", "discharged_clock")
         stays["discharged"].fault(
             times["discharged"] < times["date"],
-            "is before the ICU admission. Mend the stay's times.",
+            "is before the ICU admission. Correct the stay's times.",
         )
     for role in ("hospital_admitted", "hospital_discharged", "death_time"):
         if role in stays:
             times[role] = clock.comparable(stays[role])
-    if spec.stays.exported_at:
-        stated = pl.Series([spec.stays.exported_at])
+    if options.stays.exported_at:
+        stated = pl.Series([options.stays.exported_at])
         cells = Cells(MAPPING_FILE, "exported_at", stated, pl.Series([1]), stays.sheet.notation)
         times["exported_at"] = clock.comparable(cells).new_from_index(0, len(none))
     length = none.cast(pl.Float64)
     for role, hours in (("days_observed", 24), ("hours_observed", 1)):
         if role in stays:
             length = read_numbers(stays[role]) * hours
-            stays[role].fault(length < 0, "cannot be a length of stay. Empty it if it is unknown.")
+            stays[role].fault(
+                length < 0, "cannot be a length of stay. Leave it blank if it is unknown."
+            )
     return pl.DataFrame(times).with_columns(length=length)
 
 
-def _course(with_ends: bool) -> list[pl.Expr]:
+def _durations(with_ends: bool) -> list[pl.Expr]:
     """How long each stay was observed, and when it ended in death."""
 
     def hours_until(role: str) -> pl.Expr:
@@ -149,7 +154,7 @@ def _age(
     impossible = ~years.is_between(*variables()["Age"].plausible)
     if impossible.sum() > years.count() / 2:
         cells = stays["age" if "age" in stays else "born"]
-        cells.fault(impossible, "gives no possible age in years, nor do most rows. Mend them.")
+        cells.fault(impossible, "gives no possible age in years, nor do most rows. Correct them.")
     if impossible.any():
         unread["impossible ages"] += int(impossible.sum())
     return years.set(impossible.fill_null(False), None)

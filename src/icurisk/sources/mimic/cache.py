@@ -20,20 +20,23 @@ import polars as pl
 from icurisk.errors import InputError
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.mimic.database import Database
-from icurisk.sources.source import SOURCES
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 _FRAMES = ("stays", "events", "diagnoses", "columns")
-_MAKERS = ("icurisk.clinical", "icurisk.sources", "icurisk.sources.mimic")
+_EXTRACTION_PACKAGES = ("icurisk.clinical", "icurisk.sources", "icurisk.sources.mimic")
 # A gzip file ends with the checksum of all its contents.
 _TAIL_BYTES = 4096
 
 
 def cached(
-    source: Path, database: Database, hours: float, spec: Spec, extract: Callable[[], Cohort]
+    source: Path,
+    database: Database,
+    hours: float,
+    options: ReadingOptions,
+    extract: Callable[[], Cohort],
 ) -> Cohort:
     """The cohort from the cache, or else from `extract`, which is then kept if it can be."""
-    root = Path(spec.cache or os.environ.get("ICURISK_CACHE") or "~/icurisk-cache").expanduser()
+    root = Path(options.cache or os.environ.get("ICURISK_CACHE") or "~/icurisk-cache").expanduser()
     place = root / f"{source.name[:60]}-{_digest([os.fsencode(source)])[:8]}-{hours:g}h"
     key = _key(database, hours)
     with suppress(OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError):
@@ -58,17 +61,17 @@ def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-def _digest_of_makers() -> str:
+def _code_digest() -> str:
     return _digest(
         file.read_bytes()
-        for package in _MAKERS
+        for package in _EXTRACTION_PACKAGES
         for file in sorted(files(package).iterdir(), key=lambda file: file.name)
         if file.name.endswith((".py", ".toml"))
     )
 
 
 # Taken on import, so that it describes the code that runs even if the package is then upgraded.
-_EXTRACTION_VERSION = _digest_of_makers()
+_EXTRACTION_VERSION = _code_digest()
 
 
 def _key(database: Database, hours: float) -> str:
@@ -90,13 +93,15 @@ def _fingerprint(path: Path) -> bytes:
 
 def _load(entry: Path, name: str, database: Database) -> Cohort:
     contents = json.loads((entry / "contents.json").read_bytes())
-    frames = {}
-    for frame in _FRAMES:
-        path = entry / f"{frame}.parquet"
-        if _checksum(path) != contents["checksums"][frame]:
+
+    def frame(table: str) -> pl.DataFrame:
+        path = entry / f"{table}.parquet"
+        if _checksum(path) != contents["checksums"][table]:
             raise ValueError(f"{path} has changed")
-        frames[frame] = pl.read_parquet(path, glob=False, hive_partitioning=False)
-    return Cohort(name, SOURCES[database.layout], unread=contents["unread"], **frames)  # type: ignore[arg-type]
+        return pl.read_parquet(path, glob=False, hive_partitioning=False)
+
+    stays, events, diagnoses, columns = map(frame, _FRAMES)
+    return Cohort(name, database.source, stays, events, diagnoses, columns, contents["unread"])
 
 
 def _checksum(path: Path) -> str:
@@ -105,7 +110,7 @@ def _checksum(path: Path) -> str:
 
 
 def _store(cohort: Cohort, entry: Path) -> None:
-    """Write the entry whole or not at all, for its owner's eyes only."""
+    """Write the entry whole or not at all, readable by its owner only."""
     for folder in (entry.parent.parent, entry.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Stale entries, and whatever a killed run left.

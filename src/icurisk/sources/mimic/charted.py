@@ -34,7 +34,7 @@ def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.Data
     singles = [*_converted(timeline, others, names), *signs]
     scale = variable_by_item(items.gcs)
     gcs = with_gcs_totals(as_events(others.filter(ITEM.is_in(list(scale))), scale), timeline.unread)
-    return pl.concat([*events, gcs, *_once_at_a_time(pl.concat(singles))])
+    return pl.concat([*events, gcs, *_without_duplicates(pl.concat(singles))])
 
 
 def _number() -> pl.Expr:
@@ -76,7 +76,7 @@ def _converted(timeline: Timeline, rows: pl.DataFrame, names: dict[int, str]) ->
     return events
 
 
-def _once_at_a_time(events: pl.DataFrame) -> list[pl.DataFrame]:
+def _without_duplicates(events: pl.DataFrame) -> list[pl.DataFrame]:
     single = pl.col("variable").is_in(mimic_items().one_at_a_time)
     firsts = events.filter(single).unique([*_MOMENT, "variable"], keep="first", maintain_order=True)
     return [events.filter(~single), firsts]

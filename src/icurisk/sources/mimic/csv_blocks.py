@@ -1,6 +1,6 @@
 """MIMIC's CSV files, a block at a time, so that a table of any size needs little memory.
 
-The dialect is fixed. One thread inflates the next block while Polars parses the last.
+The dialect is fixed. One thread decompresses the next block while Polars parses the last.
 """
 
 from collections import deque
@@ -18,7 +18,7 @@ from isal import igzip
 from icurisk.errors import InputError
 from icurisk.sources.archives import GZIP_DAMAGE
 
-Kind = Literal["id", "number", "time", "text"]
+ColumnType = Literal["id", "number", "time", "text"]
 
 # Blocks fit the processor's cache, and are joined into parts that are worth a call to Polars.
 BLOCK_BYTES, PART_BYTES = 2**21, 2**23
@@ -35,8 +35,8 @@ class Table:
     """The columns to read from one file."""
 
     path: Path
-    columns: Mapping[str, Kind]
-    sieve: bool
+    columns: Mapping[str, ColumnType]
+    prefilter: bool
     """Whether to drop unwanted rows before parsing. It changes only the speed."""
 
     def check(self) -> None:
@@ -71,7 +71,7 @@ class Table:
         )
         nothing = pl.DataFrame(schema=schema).select(*self.columns)
         waiting, rows = [nothing], 0
-        blocks = self._sifted(_ahead(_blocks(self.path, advance)), items)
+        blocks = self._prefiltered(_prefetched(_blocks(self.path, advance)), items)
         for part in _whole_rows(self.path, blocks):
             try:
                 scan = pl.scan_csv(part, has_header=False, schema=schema)
@@ -81,20 +81,20 @@ class Table:
                 raise InputError(f"{self.path}: is damaged ({cause}). {_AGAIN}") from error
             rows += waiting[-1].height
             if rows >= BATCH_ROWS:
-                yield self._interpreted(pl.concat(waiting))
+                yield self._parsed(pl.concat(waiting))
                 waiting, rows = [nothing], 0
-        yield self._interpreted(pl.concat(waiting))
+        yield self._parsed(pl.concat(waiting))
 
-    def _sifted(self, blocks: Iterator[bytes], items: list[int] | None) -> Iterator[bytes]:
-        if items is None or not self.sieve:
+    def _prefiltered(self, blocks: Iterator[bytes], items: list[int] | None) -> Iterator[bytes]:
+        if items is None or not self.prefilter:
             return blocks
-        from icurisk.sources.mimic.sieve import sifted
+        from icurisk.sources.mimic.prefilter import prefiltered
 
-        return _ahead(sifted(blocks, header_of(self.path).index("itemid"), items))
+        return _prefetched(prefiltered(blocks, header_of(self.path).index("itemid"), items))
 
-    def _interpreted(self, texts: pl.DataFrame) -> pl.DataFrame:
+    def _parsed(self, texts: pl.DataFrame) -> pl.DataFrame:
         kinds = {name: kind for name, kind in self.columns.items() if name != "itemid"}
-        rows = texts.with_columns(_READERS[kind](pl.col(name)) for name, kind in kinds.items())
+        rows = texts.with_columns(_PARSERS[kind](pl.col(name)) for name, kind in kinds.items())
         for name, kind in kinds.items():
             if rows[name].null_count() > texts[name].null_count():
                 failed = texts[name].filter(rows[name].is_null() & (texts[name] != ""))
@@ -114,7 +114,7 @@ def _time(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(usual, *(other.to_datetime(f, time_unit="us", strict=False) for f in forms))
 
 
-_READERS: dict[Kind, Callable[[pl.Expr], pl.Expr]] = {
+_PARSERS: dict[ColumnType, Callable[[pl.Expr], pl.Expr]] = {
     # By way of a float, since pandas writes 200001.0 in a column that has gaps.
     "id": lambda text: text.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
     "number": lambda text: text.cast(pl.Float64, strict=False),
@@ -159,7 +159,7 @@ def _blocks(path: Path, advance: Callable[[float], None]) -> Iterator[bytes]:
             )
 
 
-def _ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+def _prefetched(blocks: Iterator[bytes]) -> Iterator[bytes]:
     with ThreadPoolExecutor(1) as reader:
         coming = deque(reader.submit(next, blocks, None) for _ in range(_BLOCKS_AHEAD))
         while (block := coming.popleft().result()) is not None:

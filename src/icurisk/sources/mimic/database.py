@@ -2,30 +2,30 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from icurisk.errors import InputError, listing
 from icurisk.sources.mimic.csv_blocks import header_of
+from icurisk.sources.source import MIMIC_III, MIMIC_IV, Source
 
 _SHARED = (
     *("patients", "admissions", "icustays", "services", "diagnoses_icd", "d_labitems"),
     *("chartevents", "labevents", "outputevents"),
 )
 _OWN = {
-    "mimic-iii": ("inputevents_cv", "inputevents_mv", "procedureevents_mv"),
-    "mimic-iv": ("inputevents", "procedureevents"),
+    MIMIC_III: ("inputevents_cv", "inputevents_mv", "procedureevents_mv"),
+    MIMIC_IV: ("inputevents", "procedureevents"),
 }
 
 
 @dataclass(frozen=True)
 class Database:
-    layout: Literal["mimic-iii", "mimic-iv"]
+    source: Source
     files: dict[str, Path]
     """By the table's name in lower case. MetaVision's tables have their MIMIC-IV names."""
 
     @property
     def is_iii(self) -> bool:
-        return self.layout == "mimic-iii"
+        return self.source == MIMIC_III
 
     @property
     def stay_key(self) -> str:
@@ -47,12 +47,11 @@ def table_files(folder: Path) -> dict[str, Path]:
 def open_database(folder: Path) -> Database:
     found = table_files(folder)
     _require(folder, found, ("icustays",))
-    layout: Literal["mimic-iii", "mimic-iv"]
     is_iii = "icustay_id" in header_of(found["icustays"]) or "inputevents_cv" in found
-    layout = "mimic-iii" if is_iii else "mimic-iv"
-    needed = _SHARED + _OWN[layout]
+    source = MIMIC_III if is_iii else MIMIC_IV
+    needed = _SHARED + _OWN[source]
     _require(folder, found, needed)
-    return Database(layout, {name.removesuffix("_mv"): found[name] for name in needed})
+    return Database(source, {name.removesuffix("_mv"): found[name] for name in needed})
 
 
 def _require(folder: Path, found: dict[str, Path], tables: tuple[str, ...]) -> None:

@@ -11,7 +11,6 @@ from icurisk.sources.mimic.labs import read_labs
 from icurisk.sources.mimic.schema import DESCRIPTIONS, tables_of
 from icurisk.sources.mimic.stays import read_diagnoses, read_keyed, read_stays
 from icurisk.sources.mimic.timeline import Timeline
-from icurisk.sources.source import SOURCES
 
 
 def extract(database: Database, name: str, until_hours: float) -> Cohort:
@@ -28,7 +27,7 @@ def extract(database: Database, name: str, until_hours: float) -> Cohort:
         doses = read_doses(timeline, tables, charted)
     return Cohort(
         name=name,
-        source=SOURCES[database.layout],
+        source=database.source,
         stays=make_stays(stays),
         events=pl.concat([charted, labs, outputs, doses]),
         diagnoses=diagnoses,

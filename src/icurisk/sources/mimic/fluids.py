@@ -1,4 +1,4 @@
-"""What goes out and in: urine, bladder irrigant and vasopressor doses."""
+"""Fluid inputs and outputs: urine, bladder irrigant and vasopressor doses."""
 
 import polars as pl
 
@@ -23,7 +23,7 @@ def read_doses(timeline: Timeline, tables: dict[str, Table], charted: pl.DataFra
     names = variable_by_item(items.infusions)
     doses = [_hourly(timeline.all_rows(tables["inputevents"], names), timeline.until_hours)]
     if "inputevents_cv" in tables:
-        doses.append(_weighed(timeline.all_rows(tables["inputevents_cv"], names), charted))
+        doses.append(_with_weight(timeline.all_rows(tables["inputevents_cv"], names), charted))
     unit = pl.col("rateuom").str.to_lowercase().str.replace_all("/", "")
     kilograms = pl.when(pl.col("weight") > 0).then("weight")
     dose = pl.coalesce(
@@ -53,7 +53,7 @@ def _hourly(infusions: pl.DataFrame, until_hours: float) -> pl.DataFrame:
     return pl.concat([starts.select(_DOSE), ticks])
 
 
-def _weighed(doses: pl.DataFrame, charted: pl.DataFrame) -> pl.DataFrame:
+def _with_weight(doses: pl.DataFrame, charted: pl.DataFrame) -> pl.DataFrame:
     """Each row with the latest weight that had been charted by its time."""
     weights = (
         charted.filter(pl.col("variable") == "Weight")

@@ -8,7 +8,7 @@ from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
 
 _SAMPLE = ("subject_id", "sample")
-_BEYOND_THE_ASSAY = r"(?i)^\s*(?:[<>]=?|less than|greater than)\s*(\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
+_CENSORED_RESULT = r"(?i)^\s*(?:[<>]=?|less than|greater than)\s*(\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
 
 
 def read_labs(timeline: Timeline, labs: Table, labels: Table) -> pl.DataFrame:
@@ -72,7 +72,7 @@ def _results(rows: pl.DataFrame) -> pl.DataFrame:
     """The rows that have a number. `<0.01` counts as 0.01; MIMIC-IV puts it in the comments."""
     texts = [name for name in ("value", "comments") if name in rows]
     unnumbered = pl.when(pl.col("valuenum").is_null())
-    limit = pl.coalesce(unnumbered.then(name).str.extract(_BEYOND_THE_ASSAY) for name in texts)
+    limit = pl.coalesce(unnumbered.then(name).str.extract(_CENSORED_RESULT) for name in texts)
     return rows.select(
         *_SAMPLE,
         "itemid",

@@ -1,6 +1,6 @@
 """The columns that are read from each table. The two versions differ only here and in ages."""
 
-from icurisk.sources.mimic.csv_blocks import Kind, Table, header_of
+from icurisk.sources.mimic.csv_blocks import ColumnType, Table, header_of
 from icurisk.sources.mimic.database import Database
 
 DESCRIPTIONS = (
@@ -13,8 +13,8 @@ DESCRIPTIONS = (
 )
 """Columns of `admissions` by which results can be broken down. Each version has most of them."""
 
-# Compiling the sieve takes a second, which smaller chart files would not win back.
-SIEVED_FILE_BYTES = 2**27
+# Compiling the prefilter takes a second, which smaller chart files would not win back.
+PREFILTER_MIN_BYTES = 2**27
 
 _TEXTS = (
     *("gender", "admission_type", "first_careunit", "curr_service", "icd9_code", "icd_code"),
@@ -53,18 +53,18 @@ _OWN = {
 def tables_of(database: Database) -> dict[str, Table]:
     """Every table, checked for its columns before any long read begins."""
     tables = {}
-    sieve = database.files["chartevents"].stat().st_size >= SIEVED_FILE_BYTES
+    prefilter = database.files["chartevents"].stat().st_size >= PREFILTER_MIN_BYTES
     for table, path in database.files.items():
-        listed = f"{_SHARED[table]} {_OWN[database.layout].get(table, '')}"
+        listed = f"{_SHARED[table]} {_OWN[database.source.layout].get(table, '')}"
         names = listed.replace("STAY", database.stay_key).split()
         if table == "admissions":
             names += [name for name in header_of(path) if name in DESCRIPTIONS]
-        tables[table] = Table(path, {name: _kind(table, name) for name in names}, sieve)
+        tables[table] = Table(path, {name: _kind(table, name) for name in names}, prefilter)
         tables[table].check()
     return tables
 
 
-def _kind(table: str, column: str) -> Kind:
+def _kind(table: str, column: str) -> ColumnType:
     if column in _TEXTS and table != "outputevents":
         return "text"
     if column.endswith("time") or column in ("dob", "dod"):

@@ -17,7 +17,7 @@ def read_keyed(table: Table, key: str) -> pl.DataFrame:
     """A table in which `key` tells the rows apart."""
     rows = table.read()
     if rows[key].has_nulls():
-        raise InputError(f"{table.path}: a row has no {key}. Remove or mend that row.")
+        raise InputError(f"{table.path}: a row has no {key}. Correct or remove that row.")
     repeated = rows[key].filter(rows[key].is_duplicated())
     if len(repeated):
         raise InputError(f"{table.path}: {key} {repeated[0]} occurs twice. Give each row once.")

@@ -1,4 +1,4 @@
-"""Putting the rows of MIMIC's event tables on each stay's clock, and counting those that fail."""
+"""MIMIC's event rows with their hours since ICU admission, and counts of the unusable ones."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ class Timeline:
     unread: Counter[str] = field(default_factory=Counter)
 
     def rows(self, table: Table, items: Iterable[int]) -> Iterator[pl.DataFrame]:
-        """Batches of an ICU table's sound rows up to the window's end, with `stay` and `hours`."""
+        """Batches of an ICU table's valid rows up to the window's end, with `stay` and `hours`."""
         clocks = self.stays.select("stay", "intime", pl.col("key").alias(self.stay_key))
         time = "charttime" if "charttime" in table.columns else "starttime"
         for batch in table.batches(list(items), self.advance):

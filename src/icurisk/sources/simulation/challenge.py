@@ -80,8 +80,8 @@ def _records(cohort: Cohort, rng: np.random.Generator, nameless_rows: bool) -> p
         quirk(_NAMELESS if nameless_rows else 0, "", 1.9),
     ]
     # Sorting is stable, so these come to stand among the descriptors.
-    intruders = quirk(_OUT_OF_ORDER, "HR", 88, minute=0)
-    parts = [descriptors[: 2 * count], intruders, descriptors[2 * count :], *others]
+    out_of_order = quirk(_OUT_OF_ORDER, "HR", 88, minute=0)
+    parts = [descriptors[: 2 * count], out_of_order, descriptors[2 * count :], *others]
     rows = pl.concat(part.select(events.columns).cast(events.schema) for part in parts)
     rows = rows.sort(pl.col("stay").cast(pl.Int64) * 10_000 + pl.col("minute"), maintain_order=True)
     times = pl.Series([f"{minute // 60:02}:{minute % 60:02}" for minute in range(48 * 60 + 1)])
@@ -123,9 +123,9 @@ def _outcomes(cohort: Cohort, rng: np.random.Generator) -> pl.DataFrame:
     count, died = stays.height, stays["died"].to_numpy()
 
     def sometimes(values: Floats | Ints, share: float, instead: int = _UNKNOWN) -> Ints:
-        spoilt: Ints = np.nan_to_num(values, nan=_UNKNOWN).astype(np.int64)
-        spoilt[rng.choice(count, int(np.ceil(share * count)), replace=False)] = instead
-        return spoilt
+        corrupted: Ints = np.nan_to_num(values, nan=_UNKNOWN).astype(np.int64)
+        corrupted[rng.choice(count, int(np.ceil(share * count)), replace=False)] = instead
+        return corrupted
 
     return pl.DataFrame(
         {

@@ -33,19 +33,16 @@ def write_export(cohorts: Iterable[Cohort], folder: Path) -> None:
 
 
 def _stays(cohort: Cohort) -> pl.DataFrame:
-    def after(hours: pl.Expr) -> pl.Expr:
-        return time_after("admitted_at", hours)
-
     return cohort.stays.select(
         *("stay_id", "patient_id", "admission_id", "site", "sex", "icu_type", "admission_type"),
         "admitted_at",
         age=pl.col("age").floor().cast(pl.Int64),
         earlier_stays=pl.col("earlier_stays").cast(pl.Int64),
-        discharged_at=after(pl.col("hours_observed")),
-        hospital_admitted_at=after(-pl.col("hours_before_icu")),
-        hospital_discharged_at=after(pl.col("hospital_days") * 24),
+        discharged_at=time_after(pl.col("hours_observed")),
+        hospital_admitted_at=time_after(-pl.col("hours_before_icu")),
+        hospital_discharged_at=time_after(pl.col("hospital_days") * 24),
         died=pl.col("died").cast(pl.Int8),
-        died_at=after(pl.col("death_hours")),
+        died_at=time_after(pl.col("death_hours")),
     )
 
 
@@ -65,7 +62,7 @@ def _events(cohort: Cohort) -> pl.DataFrame:
         .join(clocks, on="stay", maintain_order="left")
         .select(
             "stay_id",
-            time_after("admitted_at", pl.col("hours")).alias("time"),
+            time_after(pl.col("hours")).alias("time"),
             "variable",
             "value",
             "unit",

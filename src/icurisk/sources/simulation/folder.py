@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from icurisk.errors import InputError, UsageError
-from icurisk.sources.reading import SIMULATED_MARK
+from icurisk.sources.cohort import SIMULATED_MARK
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def _check_replaceable(out: Path) -> None:
     mark = out / SIMULATED_MARK
     if not mark.is_file() or _fingerprint(out).encode() not in mark.read_bytes():
         raise UsageError(
-            f"{out}: exists, and is not just as `simulate` left it, so it is kept. "
+            f"{out}: exists, and is not an unchanged output of `simulate`, so it is kept. "
             "Name a new or empty folder."
         )
 

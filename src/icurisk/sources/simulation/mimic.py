@@ -85,7 +85,7 @@ def _tables(cohorts: Iterable[Cohort]) -> Iterator[tuple[str, pl.DataFrame]]:
             _SLICE_ROWS
         ):
             rows = events.join(clocks, on="stay", maintain_order="left")
-            rows = rows.with_columns(charttime=time_after("intime", pl.col("hours")))
+            rows = rows.with_columns(charttime=time_after(pl.col("hours"), "intime"))
             yield "CHARTEVENTS", _with_unused_items(_charted(rows))
             yield "LABEVENTS", _labs(rows)
             urine = rows.filter(variable="Urine")
@@ -98,14 +98,11 @@ def _tables(cohorts: Iterable[Cohort]) -> Iterator[tuple[str, pl.DataFrame]]:
 
 
 def _stays(stays: pl.DataFrame) -> pl.DataFrame:
-    def after(hours: pl.Expr) -> pl.Expr:
-        return time_after("admitted_at", hours)
-
     # Of two units of one type, MIMIC-III has the first.
     units = {kind: unit for unit, kind in reversed(mimic_items().stays.icu_types.items())}
-    admitted = after(-pl.col("hours_before_icu"))
+    admitted = time_after(-pl.col("hours_before_icu"))
     ever_hidden = pl.col("age").max().over("patient_id") >= _OLDEST_SHOWN + 1
-    born = after(-pl.col("age") * 365.25 * 24)
+    born = time_after(-pl.col("age") * 365.25 * 24)
     return stays.with_row_index("stay").select(
         "stay",
         subject_id="patient_id",
@@ -116,12 +113,12 @@ def _stays(stays: pl.DataFrame) -> pl.DataFrame:
         .then(admitted.dt.offset_by("-300y"))
         .otherwise(born)
         .dt.truncate("1d"),
-        dod=after(pl.col("survival_days") * 24).dt.truncate("1d"),
+        dod=time_after(pl.col("survival_days") * 24).dt.truncate("1d"),
         expire_flag=pl.col("survival_days").is_not_null().cast(pl.Int8),
         admittime=admitted,
         transfertime=admitted,
-        dischtime=after(pl.col("hospital_days") * 24),
-        deathtime=after(pl.col("death_hours")),
+        dischtime=time_after(pl.col("hospital_days") * 24),
+        deathtime=time_after(pl.col("death_hours")),
         admission_type=pl.when(pl.col("admission_type") == "scheduled surgical")
         .then(pl.lit("ELECTIVE"))
         .otherwise(pl.lit("EMERGENCY")),
@@ -134,7 +131,7 @@ def _stays(stays: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("metavision")),
         first_careunit=pl.col("icu_type").replace(units),
         intime="admitted_at",
-        outtime=after(pl.col("hours_observed")),
+        outtime=time_after(pl.col("hours_observed")),
         los=(pl.col("hours_observed") / 24).round(4),
     )
 
@@ -181,9 +178,11 @@ def _with_unused_items(rows: pl.DataFrame) -> pl.DataFrame:
         np.arange(rows.height * (UNUSED_ROWS_PER_USED + 1)), UNUSED_ROWS_PER_USED + 1
     )
     unused = pl.Series(_FIRST_UNUSED_ITEM + copy + row % 97 * UNUSED_ROWS_PER_USED)
-    # Times are spelt once, since that costs more than all the rest of a row.
-    spelt = rows.with_columns(pl.col("charttime", "storetime").dt.to_string("%Y-%m-%d %H:%M:%S"))
-    return spelt[row].with_columns(
+    # Times are formatted once, since that costs more than all the rest of a row.
+    formatted = rows.with_columns(
+        pl.col("charttime", "storetime").dt.to_string("%Y-%m-%d %H:%M:%S")
+    )
+    return formatted[row].with_columns(
         itemid=pl.when(pl.Series(copy == 0)).then("itemid").otherwise(unused)
     )
 

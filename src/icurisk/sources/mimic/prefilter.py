@@ -1,7 +1,7 @@
 """Dropping the rows of unused items before they are parsed, which halves a large table's time.
 
-Five chart rows in six are unused. The sieve drops a row only if its item is plainly a number that
-nobody wants. All else, and any row at a block's edge, goes on to the real parser.
+Five chart rows in six are unused. A row is dropped only if its item is a plain number that is not
+wanted. Every other row, and any row at the edge of a block, goes on to the CSV parser.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,18 +19,20 @@ _ONE, _SPAN = np.uint64(1), np.uint64(64)
 _intrinsic: Callable[[Any], Any] = intrinsic
 
 
-def sifted(blocks: Iterable[bytes], position: int, items: Sequence[int]) -> Iterator[bytes]:
+def prefiltered(blocks: Iterable[bytes], position: int, items: Sequence[int]) -> Iterator[bytes]:
     """The text without the rows whose field number `position` is another item than these."""
     wanted = np.bincount(items).astype(bool)
     in_quotes = False
     for block in blocks:
         kept = np.empty(len(block), np.uint8)
-        length, in_quotes = _sift(np.frombuffer(block, np.uint8), position, wanted, in_quotes, kept)
+        length, in_quotes = _filter_rows(
+            np.frombuffer(block, np.uint8), position, wanted, in_quotes, kept
+        )
         yield kept[:length].tobytes()
 
 
 @_intrinsic
-def _marks(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
+def _match_bits(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
     """A bit for each of `text[at : at + 64]` that equals `byte`: one vector comparison."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -45,12 +47,12 @@ def _marks(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
 
 
 @_intrinsic
-def _count(_typing: Any, marks: Any) -> Any:
+def _count_bits(_typing: Any, marks: Any) -> Any:
     return types.uint64(marks), lambda _context, builder, _signature, bits: builder.ctpop(bits[0])
 
 
 @njit(nogil=True)
-def _sift(text: Any, position: int, wanted: Any, in_quotes: Any, kept: Any) -> Any:
+def _filter_rows(text: Any, position: int, wanted: Any, in_quotes: Any, kept: Any) -> Any:
     """Copy rows to `kept`. Gives their length, and whether the text ends inside quotes."""
     start = length = np.uint64(0)
     size = np.uint64(len(text))
@@ -58,13 +60,13 @@ def _sift(text: Any, position: int, wanted: Any, in_quotes: Any, kept: Any) -> A
         # A row ends at the first line end outside quotes.
         end, ended, first_quote = start, False, size
         while end + _SPAN <= size and not ended:
-            line_ends = _marks(text, end, _LINE_END)
+            line_ends = _match_bits(text, end, _LINE_END)
             on_line = line_ends ^ (line_ends - _ONE)
-            quotes = _marks(text, end, _QUOTE) & on_line
+            quotes = _match_bits(text, end, _QUOTE) & on_line
             if quotes:
-                first_quote = min(first_quote, end + _count(quotes ^ (quotes - _ONE)))
-                in_quotes ^= _count(quotes) & _ONE == _ONE
-            end += _count(on_line)
+                first_quote = min(first_quote, end + _count_bits(quotes ^ (quotes - _ONE)))
+                in_quotes ^= _count_bits(quotes) & _ONE == _ONE
+            end += _count_bits(on_line)
             ended = line_ends != 0 and not in_quotes
         if not ended:
             for at in range(end, size):
@@ -83,12 +85,12 @@ def _sift(text: Any, position: int, wanted: Any, in_quotes: Any, kept: Any) -> A
 def _number_in_field(text: Any, at: Any, end: Any, position: int) -> Any:
     """The whole number that fills this field of `text[at:end]`, or else -1."""
     while position and at < end and at + _SPAN <= np.uint64(len(text)):
-        commas = _marks(text, at, _COMMA)
+        commas = _match_bits(text, at, _COMMA)
         while position > 1 and commas:
             commas &= commas - _ONE
             position -= 1
         position -= commas != 0
-        at += _count(commas ^ (commas - _ONE))
+        at += _count_bits(commas ^ (commas - _ONE))
     number = digits = 0
     while at < end and _ZERO <= text[at] <= _ZERO + 9:
         number, digits, at = number * 10 + text[at] - _ZERO, digits + 1, at + _ONE
