@@ -1,18 +1,47 @@
-"""The classes that a model file may hold. Loading builds no other, and runs none of their code."""
+"""How a class declares the state that a model file holds for it. See docs/model-files.md."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
-Stored = TypeVar("Stored", bound=type)
+_T = TypeVar("_T")
+_Class = TypeVar("_Class", bound=type)
+_MARK = object()
 
-STORED_CLASSES: dict[str, type] = {}
+Stored = Annotated[_T, _MARK]
+"""Marks an attribute as saved: `forest_: Stored[Forest]`. With no mark, all fields are saved."""
+
+PARTS: dict[str, type] = {}
+"""The only classes that loading builds, by their names in the file."""
 
 
-def stored(kind: Stored) -> Stored:
-    """Let instances be saved, attribute by attribute.
+class Field(NamedTuple):
+    attribute: str
+    annotation: object
 
-    The class's name and its attributes' names thereby become part of the file format. Attributes
-    may be plain data, arrays, pipelines or other stored objects, and must hold no patient's row.
-    Those that start with an underscore are left out.
+
+def stored(part: str) -> Callable[[_Class], _Class]:
+    """Let a class be saved under this name, which never changes once it is released.
+
+    A field's name in the file is its attribute's, without a trailing underscore. An attribute
+    that is renamed keeps its field by `Annotated[Stored[Forest], "forest"]`. A field that older
+    formats lack takes the class's default. No field may hold a patient's row.
     """
-    STORED_CLASSES[kind.__name__] = kind
-    return kind
+
+    def register(kind: _Class) -> _Class:
+        if PARTS.setdefault(part, kind) is not kind:
+            raise TypeError(f"two classes are stored as '{part}'")
+        return kind
+
+    return register
+
+
+@cache
+def stored_fields(kind: type) -> dict[str, Field]:
+    """A class's declared state, inherited state included, by the names in the file."""
+    others, marked = {}, {}
+    for attribute, hint in get_type_hints(kind, include_extras=True).items():
+        annotation, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        name = next((mark for mark in marks if isinstance(mark, str)), attribute.rstrip("_"))
+        (marked if _MARK in marks else others)[name] = Field(attribute, annotation)
+    return marked or others

@@ -50,7 +50,7 @@ def test_beta_calibration_corrects_a_learner_of_soft_labels():
     blend = Blend({"linear": PenalisedLogistic()}, calibrate=False)
     blend.fit(values, died, fold_numbers(died, None, 5, 0), 1, soft_labels=0.2 + 0.8 * died)
     curved = expit(blend.logit(values))
-    blend.bend_ = None
+    blend.beta_calibration_ = None
     straight = expit(blend.logit(values))
     assert curved.mean() == pytest.approx(died.mean(), abs=0.003)
     assert np.abs(curved - true).mean() < 0.9 * np.abs(straight - true).mean()

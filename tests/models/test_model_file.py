@@ -33,11 +33,10 @@ def test_a_loaded_model_saves_to_the_same_bytes(logistic_file, tmp_path):
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade icurisk"),
+        ({"format": 3}, "format 3.*Upgrade icurisk"),
         ({"model": {"Popen": {"args": "true"}}}, "damaged"),
         ({"model": {"RiskModel": {}}}, "damaged"),
         ({"model": [1]}, "damaged"),
-        ({"recipe": "os"}, "damaged"),
     ],
 )
 def test_a_newer_or_foreign_document_is_refused(logistic_file, tmp_path, entries, message):
@@ -80,8 +79,8 @@ def test_a_damaged_file_is_refused_or_is_the_same_model(logistic_file, tmp_path)
 
 def test_a_document_that_lacks_any_one_part_is_refused(logistic_file, tmp_path):
     with zipfile.ZipFile(logistic_file) as archive:
-        parts = json.loads(archive.read("model.json"))["model"]["RiskModel"]
+        parts = json.loads(archive.read("model.json"))["model"]
     for lost in parts:
-        rest = {"RiskModel": {name: part for name, part in parts.items() if name != lost}}
+        rest = {name: part for name, part in parts.items() if name != lost}
         with pytest.raises(InputError, match="damaged"):
             load_model(rewritten(logistic_file, tmp_path / "m", with_document(model=rest)))

@@ -12,7 +12,7 @@ from icurisk.spec import ReadingOptions
 from icurisk.stored import stored
 
 
-@stored
+@stored("column")
 @dataclass(frozen=True)
 class Column:
     name: str

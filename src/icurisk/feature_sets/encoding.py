@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from icurisk.arrays import Floats
+from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.columns import Column
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 MIN_MISSING = 10
 """With fewer missing values than this, a column's missingness gets no effect of its own."""
@@ -22,7 +22,7 @@ def category_positions(columns: Sequence[Column]) -> tuple[int, ...]:
     return tuple(index for index, column in enumerate(columns) if column.levels is not None)
 
 
-@stored
+@stored("encoder")
 class Encoder(TransformerMixin, BaseEstimator):
     """Imputes, flags missing values, one-hot encodes the `categorical` columns and scales.
 
@@ -32,6 +32,18 @@ class Encoder(TransformerMixin, BaseEstimator):
     The output holds the numbers, then the levels, then the flags. `sources_` gives the input
     column behind each output column.
     """
+
+    n_features_in_: Stored[int]
+    categorical: Stored[Sequence[int]]
+    numeric_: Stored[Ints]
+    low_: Stored[Floats]
+    high_: Stored[Floats]
+    median_: Stored[Floats]
+    mean_: Stored[Floats]
+    sd_: Stored[Floats]
+    levels_: Stored[list[Floats]]
+    shares_: Stored[list[Floats]]
+    flagged_: Stored[Ints]
 
     def __init__(self, categorical: Sequence[int] = ()) -> None:
         self.categorical = categorical

@@ -6,12 +6,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from icurisk.arrays import Floats
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 
-@stored
+@stored("min_max_scaling")
 class MinMaxScaling(TransformerMixin, BaseEstimator):
     """Scales the training range to 0 to 1. A later value outside it counts as the nearer end."""
+
+    low_: Stored[Floats]
+    span_: Stored[Floats]
 
     def fit(self, values: Floats, died: object = None) -> Self:
         self.low_ = values.min(axis=0)

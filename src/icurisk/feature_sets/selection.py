@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import UsageError
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 
 class FeatureRanking(TypedDict):
@@ -22,7 +22,7 @@ class FeatureRanking(TypedDict):
     elbow: int
 
 
-@stored
+@stored("feature_selector")
 class FeatureSelector(TransformerMixin, BaseEstimator):
     """Ranks features that lie between 0 and 1, and keeps the best.
 
@@ -30,6 +30,11 @@ class FeatureSelector(TransformerMixin, BaseEstimator):
     stops at the first feature that scores less. After `fit`, `scores_` holds each column's score,
     `ranking_` the columns from best to worst, and `selected_` those kept, best first.
     """
+
+    method: Stored[str]
+    scores_: Stored[Floats]
+    ranking_: Stored[Ints]
+    selected_: Stored[Ints]
 
     def __init__(
         self, method: str = "chi2", count: int | str | None = 20, min_score: float | None = None

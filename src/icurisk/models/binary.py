@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError
+from icurisk.stored import Stored
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """A subclass gives `fit`, and `decision_function`: the log odds of the second class."""
+
+    n_features_in_: Stored[int]
 
     _dtype: ClassVar[type] = np.float64
     _allow_nan: ClassVar[bool] = True

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from icurisk.arrays import Floats, Ints
 from icurisk.models.calibration import balanced_threshold, blend_weights, log_probabilities
 from icurisk.parallel import parallel_map
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 INNER_FOLDS = 5
 
@@ -23,8 +23,8 @@ Learner = Any
 """A scikit-learn classifier or pipeline whose `decision_function` gives log odds of death."""
 
 
-@stored
-class Blend(BaseEstimator):
+@stored("blend")
+class Blend:
     """Fits each learner on all rows, and all that joins them on out-of-fold predictions.
 
     With `calibrate` off, the one learner's own probabilities stand, as they should for a model
@@ -32,6 +32,12 @@ class Blend(BaseEstimator):
     calibrated regardless. `keep_folds` keeps the learners of each fold, which give risks for
     training stays that their own outcomes had no part in.
     """
+
+    learners_: Stored[dict[str, Learner]]
+    fold_learners_: Stored[list[dict[str, Learner]]]
+    weights_: Stored[Floats]
+    intercept_: Stored[float]
+    beta_calibration_: Stored[tuple[Floats, float] | None]
 
     def __init__(
         self,
@@ -81,14 +87,14 @@ class Blend(BaseEstimator):
         logits = np.column_stack(
             [np.concatenate([fitted[f, name][1] for f in range(count)]) for name in self.learners]
         )
-        self.weights_: Floats
         self.weights_, self.intercept_ = (
             blend_weights(logits, outcomes) if self.calibrate or soft else (np.ones(1), 0.0)
         )
-        self.bend_: tuple[Floats, float] | None = None
+        self.beta_calibration_ = None
         # Soft labels stop short of 0 and 1, so Platt scaling would overstate both ends of the risk.
         if soft and soft_labels is not None:
-            self.bend_ = blend_weights(log_probabilities(self._joined(logits)), outcomes)
+            columns = log_probabilities(self._joined(logits))
+            self.beta_calibration_ = blend_weights(columns, outcomes)
         self.threshold_ = balanced_threshold(expit(self._joined(logits)), outcomes)
         return self
 
@@ -99,8 +105,8 @@ class Blend(BaseEstimator):
 
     def _joined(self, logits: Floats) -> Floats:
         joined: Floats = (logits * self.weights_).sum(axis=1) + self.intercept_
-        if self.bend_ is not None:
-            weights, intercept = self.bend_
+        if self.beta_calibration_ is not None:
+            weights, intercept = self.beta_calibration_
             joined = (log_probabilities(joined) * weights).sum(axis=1) + intercept
         return joined
 

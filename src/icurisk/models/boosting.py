@@ -9,7 +9,7 @@ from icurisk.arrays import Floats
 from icurisk.models.binary import require_number
 from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.trees import MAX_LEAVES, Forest
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 TREES = 1500
 
@@ -18,12 +18,14 @@ def require_effort(effort: Any) -> None:
     require_number("effort", effort, 0.01, 10)
 
 
-@stored
+@stored("boosted_trees")
 class BoostedTrees(BaseLearner):
     """Many small trees with random cuts, each on a few of the columns.
 
     `effort` multiplies the number of trees and divides their steps.
     """
+
+    forest_: Stored[Forest]
 
     def __init__(
         self,

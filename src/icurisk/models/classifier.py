@@ -9,6 +9,7 @@ from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.encoding import MIN_MISSING, category_positions
 from icurisk.models.binary import BinaryClassifier
+from icurisk.stored import Stored
 
 MAX_LEVELS = 100
 """Of a category's levels, only so many of the commonest get an effect of their own."""
@@ -42,8 +43,9 @@ class BaseLearner(BinaryClassifier):
     lone column such as age would otherwise be shrunk too far, and too seldom drawn for a tree.
     """
 
-    categorical: Sequence[int]
-    emphasised: Sequence[int]
+    categorical: Stored[Sequence[int]]
+    emphasised: Stored[Sequence[int]]
+    levels_: Stored[list[Floats]]
 
     _dtype = np.float32
 

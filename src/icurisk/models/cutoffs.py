@@ -16,7 +16,7 @@ from icurisk.models.gam import GAM, GLM
 from icurisk.models.gam.details import level_names
 from icurisk.models.gam.estimator import Columns
 from icurisk.models.gam.inference import Effect
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 POINTS_A_LOG_ODDS = 10
 
@@ -29,7 +29,7 @@ _CUT_COST = 4.0
 _ROUNDNESS_COST = 0.02
 
 
-@stored
+@stored("bands")
 @dataclass(frozen=True)
 class Bands:
     """How one column's values fall into bands, which are numbered from 0."""
@@ -46,7 +46,7 @@ class Bands:
         return np.where(known, band, self.unknown)
 
 
-@stored
+@stored("cutoff_model")
 class CutoffModel(BinaryClassifier):
     """Logistic regression on bands of each number, whose cut-offs come from a `GAM`.
 
@@ -56,6 +56,13 @@ class CutoffModel(BinaryClassifier):
     `bands_` and `points_` hold each column's bands and their points. `points` gives a bedside score
     built as SAPS II was, and `equation_` its log odds: a + b x score + c x ln(score + 1).
     """
+
+    gam_: Stored[GAM]
+    bands_: Stored[list[Bands]]
+    logistic_: Stored[GLM]
+    separated_: Stored[list[str]]
+    points_: Stored[list[Ints]]
+    equation_: Stored[tuple[float, float, float]]
 
     def __init__(
         self,

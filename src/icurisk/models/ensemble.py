@@ -13,7 +13,6 @@ from icurisk.models.classifier import is_wide
 from icurisk.models.folds import fold_numbers
 from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
-from icurisk.stored import stored
 
 COMPONENTS = 36
 NETWORKS = 3
@@ -33,7 +32,6 @@ def base_learners(
     return learners
 
 
-@stored
 class Ensemble(BinaryClassifier):
     """Trees, a linear model and networks, weighted and calibrated on out-of-fold logits.
 

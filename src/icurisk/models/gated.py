@@ -12,7 +12,7 @@ from icurisk.models.network.architecture import Array, Dropout, Weights, outputs
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule
 from icurisk.models.robust_scores import WeightedScores, blocks
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 _UNITS = 64
 # Each network draws its own rows from larger data, which bounds its memory.
@@ -35,9 +35,12 @@ class _Gated:
         return drop(units * (1 + xp.tanh(units[:, ::-1])), 0.3) @ weights[2] + weights[3]
 
 
-@stored
+@stored("gated_networks")
 class GatedNetworks(BaseLearner):
     """The mean logit of `members` networks, trained under log loss with averaged weights."""
+
+    scores_: Stored[WeightedScores]
+    members_: Stored[list[list[Floats]]]
 
     def __init__(
         self,

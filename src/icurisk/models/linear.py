@@ -9,18 +9,24 @@ from icurisk.models.binary import require_whole
 from icurisk.models.classifier import BaseLearner
 from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.models.robust_scores import WeightedScores, blocks, sample_rows
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 _INTERACTION_WEIGHT = 1.4
 
 
-@stored
+@stored("ridge_logistic")
 class PenalisedLogistic(BaseLearner):
     """Logistic regression on robust scores, penalised least where a first fit finds most signal.
 
     With `components`, the products of that many leading principal components join the columns.
     They capture most of what a Gaussian kernel would, but the model need keep no training row.
     """
+
+    scores_: Stored[WeightedScores]
+    intercept_: Stored[float]
+    slopes_: Stored[Floats]
+    directions_: Stored[Floats]
+    interactions_: Stored[Floats]
 
     def __init__(
         self, components: int = 0, categorical: Sequence[int] = (), emphasised: Sequence[int] = ()

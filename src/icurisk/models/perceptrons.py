@@ -12,9 +12,8 @@ from sklearn.utils import check_random_state
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.encoding import Encoder
 from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
-from icurisk.models.gam.basis import make_term
+from icurisk.models.gam.basis import Term, make_term
 from icurisk.models.network.architecture import (
-    Architecture,
     Array,
     Dropout,
     Perceptron,
@@ -23,13 +22,13 @@ from icurisk.models.network.architecture import (
 )
 from icurisk.models.network.losses import Loss, log_loss, squared_error
 from icurisk.models.network.schedule import Schedule
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 # Each loss, and the size of its gradient beside the log loss's: 2p(1 - p) at a usual risk.
 _LOSSES = {"kl": (log_loss, 1.0), "mse": (squared_error, 0.3)}
 
 
-@stored
+@stored("additive_layers")
 @dataclass(frozen=True)
 class Additive:
     """A linear term for every input, plus `hidden` tanh units for each of the first `curved`."""
@@ -61,6 +60,9 @@ class _Network(BinaryClassifier):
     penalty: float
     categorical: Sequence[int]
     random_state: int | np.random.RandomState | None
+    encoder_: Stored[Encoder]
+    architecture_: Stored[Perceptron | Additive]
+    weights_: Stored[list[Floats]]
 
     def _prepare(self, X: Any, y: Any) -> tuple[Floats, Ints]:
         require_whole("hidden", self.hidden, 1, 1000)
@@ -72,7 +74,12 @@ class _Network(BinaryClassifier):
         return values, died
 
     def _train(
-        self, architecture: Architecture, loss: Loss, schedule: Schedule, values: Floats, died: Ints
+        self,
+        architecture: Perceptron | Additive,
+        loss: Loss,
+        schedule: Schedule,
+        values: Floats,
+        died: Ints,
     ) -> None:
         from icurisk.models.network.trainer import train
 
@@ -91,7 +98,7 @@ class _Network(BinaryClassifier):
         return outputs_of(self.architecture_, self.weights_, self.encoder_.transform(values))[:, 0]
 
 
-@stored
+@stored("mlp")
 class MLP(_Network):
     """A layer of `hidden` sigmoid units and a sigmoid output, by steepest descent with momentum.
 
@@ -139,13 +146,15 @@ class MLP(_Network):
         return self
 
 
-@stored
+@stored("gann")
 class GANN(_Network):
     """Generalised additive neural network: the log odds are a sum of one small network a column.
 
     Each number has a straight line and `hidden` tanh units of its own. Adam minimises the log loss
     in `steps` batches of 256 rows. Weights decay at `penalty` divided by the number of deaths.
     """
+
+    terms_: Stored[list[Term]]
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """A summary of a dataset that holds no stay: what a model remembers of its training data."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 import numpy as np
 import polars as pl
@@ -17,11 +17,24 @@ from icurisk.stored import stored
 QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 
 
-@stored
+class Summary(TypedDict):
+    """One variable over a set of stays."""
+
+    measured: float
+    """The share of stays that have it."""
+    mean: NotRequired[float]
+    sd: NotRequired[float | None]
+    """Between stays. None where only one stay has a value."""
+    readings: NotRequired[float]
+    """For an event variable, the median number a stay."""
+    levels: NotRequired[dict[str, float]]
+    """For a category, the share of each level."""
+
+
+@stored("profile")
 @dataclass(frozen=True)
 class Profile:
-    case_mix: dict[str, dict[str, Any]]
-    """See `case_mix`."""
+    case_mix: dict[str, Summary]
     quantiles: Floats
     """`QUANTILES` by feature columns; NaN for a column that is always missing."""
     missing: Floats
@@ -38,13 +51,9 @@ def profile_of(data: Dataset) -> Profile:
     return Profile(case_mix(data), quantiles, np.isnan(values).mean(axis=0))
 
 
-def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
-    """For each descriptor, event variable or table column, the share of stays that have it.
-
-    That is `measured`. A number adds the `mean` and `sd` between stays, an event variable its
-    median `readings` a stay, and a category the share of each of its `levels`.
-    """
-    if data.cohort.layout == "table":
+def case_mix(data: Dataset) -> dict[str, Summary]:
+    """A summary of each descriptor, event variable or table column."""
+    if not data.cohort.source.time_series:
         return {
             column.name: _summary(labels_of(column, values))
             for column, values in zip(data.features.columns, data.features.values.T, strict=True)
@@ -64,7 +73,8 @@ def case_mix(data: Dataset) -> dict[str, dict[str, Any]]:
         .rows_by_key("variable", named=True, unique=True)
     )
     return summaries | {
-        name: by_variable.get(name, {"measured": 0.0}) for name in data.features.inputs
+        name: cast(Summary, by_variable.get(name, {"measured": 0.0}))
+        for name in data.features.inputs
     }
 
 
@@ -74,12 +84,12 @@ def _stay_means(cohort: Cohort, hours: float) -> pl.DataFrame:
     return plausible.group_by("variable", "stay").agg(pl.col("value").mean(), readings=pl.len())
 
 
-def _summary(values: pl.Series) -> dict[str, Any]:
+def _summary(values: pl.Series) -> Summary:
     present = values.drop_nulls()
     if present.is_empty():
         return {"measured": 0.0}
     measured = len(present) / len(values)
     if present.dtype != pl.String:
-        return {"measured": measured, "mean": present.mean(), "sd": present.std()}
+        return cast(Summary, {"measured": measured, "mean": present.mean(), "sd": present.std()})
     shares = present.alias("level").value_counts(normalize=True).sort("level")
     return {"measured": measured, "levels": dict(shares.iter_rows())}

@@ -1,7 +1,6 @@
 """`RiskModel`: everything needed to turn a cohort into calibrated risks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -13,8 +12,9 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.models.blend import Blend
+from icurisk.models.history import RecalibrationRecord, TrainingRecord
 from icurisk.models.profile import Profile
-from icurisk.models.recipes import PUBLISHED_MODEL
+from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, is_database
@@ -23,29 +23,25 @@ from icurisk.spec import Spec, load_spec
 from icurisk.stored import stored
 
 
-@stored
+@stored("risk_model")
 @dataclass(frozen=True, repr=False)
 class RiskModel:
     """A trained model, which every function that takes a model file also takes."""
 
-    name: str
-    """The recipe's."""
-    settings: dict[str, Any]
+    method: Method
     feature_set: str
     hours: float
     columns: tuple[Column, ...]
     inputs: tuple[str, ...]
-    reading: dict[str, Any]
+    reading: dict[str, object]
     """The options under which the training data was read."""
     blend: Blend
     threshold: float
-    training: dict[str, Any]
-    """The training data's `Dataset.flow`, the seed and icurisk's version."""
+    training: TrainingRecord
     profile: Profile
     seen: SeenRows
-    recalibrations: tuple[dict[str, Any], ...] = ()
-    """Oldest first: the `intercept` and `slope` that each applies, its `parent`, the flow of its
-    local data, and those stays as `seen`."""
+    recalibrations: tuple[RecalibrationRecord, ...] = ()
+    """Oldest first."""
 
     def __repr__(self) -> str:
         return (
@@ -54,9 +50,19 @@ class RiskModel:
         )
 
     @property
+    def name(self) -> str:
+        """The name that `model=` had in training, such as "gam"."""
+        return self.method.name
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The settings of training, defaults included."""
+        return self.method.settings
+
+    @property
     def learnt(self) -> bool:
-        """False for the published equation, whose risks owe nothing to the training stays."""
-        return self.name != PUBLISHED_MODEL
+        """False for a published equation, whose risks do not depend on the training stays."""
+        return self.method.learnt
 
     @property
     def known_stays(self) -> list[tuple[SeenRows, int]]:
@@ -77,7 +83,7 @@ class RiskModel:
     def dataset(self, cohort: Cohort, spec: Spec) -> tuple[Dataset, dict[int, list[str]]]:
         """The cohort as this model sees it, and notes by row. `spec` is a `reading_spec`."""
         feature_set = FEATURE_SETS[self.feature_set]
-        if not feature_set.day_one and (cohort.layout == "table") != (feature_set.name == "table"):
+        if not feature_set.day_one and cohort.source.time_series == (feature_set.name == "table"):
             kind = "a table of predictors" if feature_set.name == "table" else "time series"
             raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
         built = build_dataset(cohort, feature_set, spec, self.inputs, self.columns)

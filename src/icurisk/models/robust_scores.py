@@ -20,7 +20,7 @@ _SAMPLE_ROWS = 12_000
 _BLOCK_ROWS = 256
 
 
-@stored
+@stored("robust_scaling")
 @dataclass(frozen=True)
 class RobustScores:
     """Each column gives a score and that score's distance from zero, so an effect can be a V.
@@ -71,7 +71,7 @@ class RobustScores:
         return np.where(np.isnan(every), 0, every)
 
 
-@stored
+@stored("weighted_scaling")
 @dataclass(frozen=True)
 class WeightedScores:
     """`RobustScores`, centred, and stretched where a first fit finds signal, which is then

@@ -13,7 +13,7 @@ _BITS_A_ROW = 48
 _PROBES = 16
 
 
-@stored
+@stored("seen_rows")
 @dataclass(frozen=True)
 class SeenRows:
     """A Bloom filter of hashes of whole feature rows, for each fold of the training data."""

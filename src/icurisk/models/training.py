@@ -68,8 +68,7 @@ def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
     blend = fit_blend(recipe, data, spec)
     folds = fold_numbers(data.died, data.patients, INNER_FOLDS, spec.seed)
     return RiskModel(
-        name=recipe.name,
-        settings=settings_for(recipe, spec),
+        method=recipe.described(settings_for(recipe, spec)),
         feature_set=data.feature_set.name,
         hours=data.hours,
         columns=data.features.columns,
@@ -77,7 +76,7 @@ def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
         reading=_reading(data, spec),
         blend=blend,
         threshold=blend.threshold_,
-        training=data.flow() | {"seed": spec.seed, "icurisk": __version__},
+        training={**data.flow(), "seed": spec.seed, "icurisk": __version__},
         profile=profile_of(data),
         seen=SeenRows.of(data.features.values, folds),
     )
@@ -86,9 +85,9 @@ def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
 def _reading(data: Dataset, spec: Spec) -> dict[str, Any]:
     """What a model must remember in order to read a new table as it read its training table.
 
-    Other layouts describe themselves, and one hospital's mapping must never override another's.
+    Other sources describe themselves, and one hospital's mapping must never override another's.
     """
-    if data.cohort.layout != "table":
+    if data.cohort.source.time_series:
         return {}
     reading = {name: value for name, value in spec.given().items() if name in _READING_OPTIONS}
     if data.feature_set.name == "table":

@@ -20,7 +20,7 @@ _MISSING_GOES_LEFT = 2
 _MISSING_SEEN = 12
 
 
-@stored
+@stored("forest")
 @dataclass(frozen=True)
 class Forest:
     """Each split that sends a row to the right rules out the leaves on its left.

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from icurisk.arrays import Floats, Ints
+from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.steinmeyer.summaries import CLEARANCE, CLEARANCE_PER_KG
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 _MEAN_IMPUTED = ("Age", "Gender", "ICUType", "Height", "Weight")
 # These seed a stay's draws: they tell stays apart, and no change of unit disturbs them.
@@ -19,13 +19,26 @@ _FEMALE, _MALE, _EITHER = range(3)
 _MIN_VALUES_PER_SEX = 10
 
 
-@stored
+@stored("steinmeyer_imputer")
 class PaperImputer(TransformerMixin, BaseEstimator):
     """Fills what is missing from the training stays of the same sex, and drops helper columns.
 
     An absent series gets one reading, which is then its mean, minimum, last value and so on. The
     draw is seeded by the stay's own features, so that it is the same in any batch.
     """
+
+    random_state: Stored[int]
+    sex_column_: Stored[int]
+    weight_column_: Stored[int]
+    seed_columns_: Stored[list[int]]
+    per_kg_columns_: Stored[dict[int, int]]
+    kept_: Stored[Ints]
+    drawn_: Stored[Bools]
+    source_: Stored[Ints]
+    mean_: Stored[Floats]
+    deviation_: Stored[Floats]
+    low_: Stored[Floats]
+    high_: Stored[Floats]
 
     def __init__(self, columns: tuple[Column, ...], random_state: int = 0) -> None:
         self.columns = columns

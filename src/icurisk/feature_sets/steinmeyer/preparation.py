@@ -11,18 +11,22 @@ from icurisk.feature_sets.scaling import MinMaxScaling
 from icurisk.feature_sets.selection import FeatureSelector
 from icurisk.feature_sets.steinmeyer.engineered import CHAPTER_VARIABLE
 from icurisk.feature_sets.steinmeyer.imputation import PaperImputer
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 RATE_NAMES = ("ChapterMortality_min", "ChapterMortality_mean", "ChapterMortality_max")
 
 
-@stored
+@stored("chapter_mortality")
 class ChapterMortality(TransformerMixin, BaseEstimator):
     """Appends the least, mean and greatest training death rate of a stay's diagnosis chapters.
 
     `chapters` are the positions of the flags. A stay with no chapter, and a chapter with no
     training stay, take the overall rate.
     """
+
+    chapters: Stored[list[int]]
+    overall_: Stored[float]
+    rates_: Stored[Floats]
 
     def __init__(self, chapters: list[int]) -> None:
         self.chapters = chapters

@@ -29,7 +29,7 @@ _ROWS_IN_CACHE = 2048
 _ROWS_TO_CENTRE = 4096
 
 
-@stored
+@stored("term")
 @dataclass(frozen=True)
 class Term:
     kind: Kind

@@ -14,10 +14,10 @@ from icurisk.arrays import Floats
 from icurisk.errors import UsageError, listing, suggestion
 from icurisk.models.binary import BinaryClassifier, require_setting, require_whole
 from icurisk.models.gam.basis import Block, Kind, build_design, make_term, refuse_wild
-from icurisk.models.gam.inference import effects_of
+from icurisk.models.gam.inference import Effect, effects_of
 from icurisk.models.gam.smoothness import Groups
 from icurisk.models.gam.solver import Fit, fit_penalised
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 Columns = Sequence[int | str]
 """Positions, or the names of a frame's columns."""
@@ -38,10 +38,15 @@ class SeparationWarning(UserWarning):
 
 
 class _Additive(BinaryClassifier):
-    categorical: Columns
-    shrink: bool
-    names: Sequence[str] | None
+    categorical: Stored[Columns]
+    shrink: Stored[bool]
+    names: Stored[Sequence[str] | None]
     warn: bool
+    effects_: Stored[list[Effect]]
+    edf_: Stored[float]
+    baseline_: Stored[float]
+    converged_: Stored[bool]
+    separated_: Stored[list[str]]
 
     def _fit(
         self, X: Any, y: Any, numbers: Kind, basis_size: int = 0, linear: Columns = ()
@@ -152,7 +157,7 @@ class _Additive(BinaryClassifier):
         ]
 
 
-@stored
+@stored("gam")
 class GAM(_Additive):
     """Binomial additive model: a penalised cubic regression spline for each number, by REML.
 
@@ -187,13 +192,18 @@ class GAM(_Additive):
         return self
 
 
-@stored
+@stored("glm")
 class GLM(_Additive):
     """Logistic regression by maximum likelihood: a `GAM` without smooths.
 
     `coef_` and `standard_errors_` have an entry for each number, per unit, and for each level of
     a category but its lowest code. `intercept_` is the log odds at zero and at those lowest codes.
     """
+
+    intercept_: Stored[float]
+    intercept_error_: Stored[float]
+    coef_: Stored[Floats]
+    standard_errors_: Stored[Floats]
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ _SLIGHT = 1e-4
 _MIDPOINTS, _ANGLES = ((np.arange(count) + 0.5) / count for count in (24, 8))
 
 
-@stored
+@stored("effect")
 @dataclass(frozen=True)
 class Effect:
     """A fitted term. Its function is in log odds, and averages 0 over the measured training rows.

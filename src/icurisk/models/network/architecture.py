@@ -38,7 +38,7 @@ class Architecture(Protocol):
         """Rows by outputs, before any sigmoid. `xp` is `numpy` or `jax.numpy`."""
 
 
-@stored
+@stored("dense_layers")
 @dataclass(frozen=True)
 class Perceptron:
     """Fully connected layers, with dropout before each hidden one."""
@@ -64,7 +64,7 @@ class Perceptron:
         return (weights[-2] @ units + weights[-1][:, None]).T
 
 
-@stored
+@stored("softmax_layers")
 @dataclass(frozen=True)
 class SoftmaxPerceptron:
     """ReLU layers under a softmax of two units, whose difference is the log odds of death."""

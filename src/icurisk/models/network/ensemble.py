@@ -13,7 +13,7 @@ from icurisk.models.network.losses import log_loss, soft_f1
 from icurisk.models.network.sampling import Sampling, check_enough, resampled
 from icurisk.models.network.schedule import Schedule
 from icurisk.parallel import parallel_map
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 LOSSES = {"f1": soft_f1, "log": log_loss}
 # The paper says only "a normal distribution"; 0.05 is the deviation of Keras's.
@@ -28,7 +28,7 @@ _FEW_UNITS, _MANY_UNITS = 40, 400
 _COUNT_LIMITS = {"depth": 64, "width": 4096, "members": 1000, "batch_size": 65536, "epochs": 10**5}
 
 
-@stored
+@stored("network_ensemble")
 class NetworkEnsemble(BinaryClassifier):
     """`members` ReLU networks of `depth` hidden layers of `width` units, trained by Adam.
 
@@ -41,6 +41,16 @@ class NetworkEnsemble(BinaryClassifier):
     majority vote; with "soft", their mean. Sampling and F1 loss inflate both: the `network` model
     calibrates them.
     """
+
+    depth: Stored[int]
+    width: Stored[int]
+    members: Stored[int]
+    sampling: Stored[Sampling | None]
+    drop_rate: Stored[float]
+    loss: Stored[str]
+    voting: Stored[str]
+    architecture_: Stored[SoftmaxPerceptron]
+    weights_: Stored[list[list[Floats]]]
 
     _allow_nan = False
 

@@ -1,6 +1,5 @@
-"""The named models. Each module's `RECIPES` is imported on use, as its learners are heavy."""
+"""The names of the models. `icurisk --help` lists them, so this module imports no learner."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from icurisk.errors import UsageError, suggestion
@@ -10,25 +9,26 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "ensemble"
 PUBLISHED_MODEL = "saps2"
-"""The one whose risks owe nothing to the training stays."""
+"""The model that is a published equation, and learns nothing from the training stays."""
 
-MODELS = {
-    "ensemble": "ensemble",
-    "boosting": "ensemble",
-    "logistic": "logistic",
-    "network": "network",
-    "gam": "additive",
-    "gam-cutoffs": "additive",
-    "gann": "perceptrons",
-    "mlp-mse": "perceptrons",
-    "mlp-kl": "perceptrons",
-    "saps2": "saps2",
-    "saps2-custom": "saps2",
-}
+MODELS = (
+    "ensemble",
+    "boosting",
+    "logistic",
+    "network",
+    "gam",
+    "gam-cutoffs",
+    "gann",
+    "mlp-mse",
+    "mlp-kl",
+    "saps2",
+    "saps2-custom",
+)
 
 
 def get_recipe(name: str) -> "Recipe":
+    from icurisk.models.recipes.catalogue import RECIPES
+
     if name not in MODELS:
         raise UsageError(f"There is no model '{name}'. {suggestion(name, MODELS)}")
-    recipes: tuple[Recipe, ...] = import_module(f"{__name__}.{MODELS[name]}").RECIPES
-    return next(recipe for recipe in recipes if recipe.name == name)
+    return RECIPES[name]

@@ -6,6 +6,24 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
+from icurisk.models.recipes import PUBLISHED_MODEL
+from icurisk.stored import stored
+
+
+@stored("method")
+@dataclass(frozen=True)
+class Method:
+    """How a model is made. A trained model keeps this, since its recipe may change later."""
+
+    name: str
+    description: str
+    """A noun phrase for a report's methods section."""
+    settings: dict[str, object]
+    calibrated: bool
+    """Whether it is always calibrated on out-of-fold predictions."""
+    learnt: bool
+    """False for a published equation, whose risks do not depend on the training stays."""
+
 
 if TYPE_CHECKING:
     from icurisk.models.cutoffs import BedsideScore
@@ -51,3 +69,7 @@ class Recipe:
     """Simple enough for its bootstrap optimism to be trusted."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     details: Callable[[Blend, tuple[Column, ...]], Details] = lambda _blend, _columns: {}
+
+    def described(self, settings: Mapping[str, object]) -> Method:
+        description, learnt = self.method.format_map(settings), self.name != PUBLISHED_MODEL
+        return Method(self.name, description, dict(settings), self.calibrate, learnt)

@@ -17,17 +17,22 @@ from icurisk.models.gam import GLM
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.points_table import Equation, points_table
 from icurisk.scores.scorer import partial_reason
-from icurisk.stored import stored
+from icurisk.stored import Stored, stored
 
 _TERMS = ("intercept", "per_point", "per_log_point")
 
 
-@stored
+@stored("score_equation")
 class ScoreEquation(BinaryClassifier):
     """Log odds = a + b × S + c × ln(S + 1), where S is the first column.
 
     With `refit` the three coefficients are estimated; without, they are the published ones.
     """
+
+    refit: Stored[bool]
+    coefficients_: Stored[Floats]
+    errors_: Stored[Floats]
+    span_: Stored[Floats]
 
     def __init__(self, refit: bool = False) -> None:
         self.refit = refit

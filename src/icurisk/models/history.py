@@ -1,0 +1,31 @@
+"""What a model remembers of its training and of each recalibration."""
+
+from typing import Literal, TypedDict
+
+from icurisk.feature_sets.flow import Flow
+from icurisk.models.seen import SeenRows
+
+UpdateKind = Literal["shrunk intercept", "intercept", "intercept and slope"]
+
+
+class TrainingRecord(Flow):
+    seed: int
+    icurisk: str
+    """The version that trained the model."""
+
+
+class ParentFile(TypedDict):
+    """The model that was recalibrated. Both are None if it was never saved."""
+
+    file: str | None
+    sha256: str | None
+
+
+class RecalibrationRecord(Flow):
+    """The flow of the local data, and the update: log odds become intercept + slope x log odds."""
+
+    kind: UpdateKind
+    intercept: float
+    slope: float
+    parent: ParentFile
+    seen: SeenRows

@@ -1,0 +1,15 @@
+"""Every recipe, by name. Importing this also registers the stored parts of their learners."""
+
+from icurisk.models.recipes import additive, ensemble, logistic, network, perceptrons, saps2
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        *ensemble.RECIPES,
+        *logistic.RECIPES,
+        *network.RECIPES,
+        *additive.RECIPES,
+        *perceptrons.RECIPES,
+        *saps2.RECIPES,
+    )
+}
