@@ -40,4 +40,4 @@ def features(
         f"{len(columns):,} features of {table.height:,} stays.",
         *flow_sentences(dataset.flow()),
     ]
-    return tabled(table.hstack(columns), summary, built.remarks, dataset.flow(), out)
+    return tabled(table.hstack(columns), summary, dataset.flow()["remarks"], dataset.flow(), out)

@@ -13,6 +13,7 @@ from icurisk.errors import listing
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Features, Request, category, labels_of
 from icurisk.feature_sets.eligibility import known_at
+from icurisk.findings import Finding
 from icurisk.parallel import parallel_map
 from icurisk.sources.cohort import Cohort
 
@@ -44,7 +45,7 @@ def build_features(
 
     if feature_set.choose_inputs is None:
         return build(cohort.take(rows))
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Finding, ...] = ()
     if request.inputs is None:
         usage = _usage(cohort, rows, request)
         request = replace(request, inputs=feature_set.choose_inputs(usage))
@@ -55,10 +56,11 @@ def build_features(
 
 def _unused_variables_remark(
     usage: pl.DataFrame, inputs: tuple[str, ...], name: str
-) -> tuple[str, ...]:
+) -> tuple[Finding, ...]:
     commonest = usage.sort("admissions", descending=True, maintain_order=True)["variable"]
     unused = [variable for variable in commonest if variable not in (*inputs, "UrineIrrigant")]
-    return (f"The {name} features leave out these variables: {listing(unused)}.",) if unused else ()
+    text = f"The {name} features leave out these variables: {listing(unused)}."
+    return (Finding("unused_variables", text),) if unused else ()
 
 
 def _usage(cohort: Cohort, rows: Ints, request: Request) -> pl.DataFrame:

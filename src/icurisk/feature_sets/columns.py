@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Bools, Floats
+from icurisk.findings import Finding
 from icurisk.spec import ReadingOptions
 from icurisk.stored import stored
 
@@ -44,8 +45,8 @@ class Features:
     """The event variables that were read."""
     dropped: dict[str, int] = field(default_factory=dict)
     """Values that cleaning removed, by reason."""
-    remarks: tuple[str, ...] = ()
-    """Sentences that a report on these features must carry."""
+    remarks: tuple[Finding, ...] = ()
+    """What a report on these features must mention."""
     unrecorded: frozenset[str] = frozenset()
     """Columns that the set defines, but omits because this source cannot record them."""
     unusable: dict[str, Bools] = field(default_factory=dict)

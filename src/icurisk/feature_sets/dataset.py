@@ -87,7 +87,7 @@ class Dataset:
             "admissions": stays["admission_id"].n_unique(),
             "patients": stays["patient_id"].n_unique(),
             "deaths": int(stays["died"].sum()),
-            "remarks": list(self.features.remarks),
+            "remarks": list(map(str, self.features.remarks)),
         }
 
     def aligned(self, columns: Sequence[Column]) -> "tuple[Dataset, dict[int, list[str]]]":
