@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from icurisk.errors import InputError
-from icurisk.sources.mimic import csv_blocks, schema
+from icurisk.sources.mimic import csv_blocks, database
 from icurisk.sources.mimic.prefilter import prefiltered
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
@@ -39,7 +39,7 @@ def charted(iii):
 def test_quoted_line_ends_survive_any_block_size(charted, monkeypatch, block_bytes, prefilter_from):
     monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(csv_blocks, "PART_BYTES", 2 * block_bytes)
-    monkeypatch.setattr(schema, "PREFILTER_MIN_BYTES", prefilter_from)
+    monkeypatch.setattr(database, "PREFILTER_MIN_BYTES", prefilter_from)
     assert read(charted).events["value"].to_list() == list(range(60, 100))
 
 

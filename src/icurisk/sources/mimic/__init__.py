@@ -3,10 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from icurisk.sources.cohort import Cohort
+import polars as pl
+
+from icurisk.progress import progress
+from icurisk.sources.cohort import Cohort, make_stays
 from icurisk.sources.mimic.cache import cached
-from icurisk.sources.mimic.database import open_database, table_files
-from icurisk.sources.mimic.extraction import extract
+from icurisk.sources.mimic.charted import read_charted
+from icurisk.sources.mimic.database import DESCRIPTIONS, Database, open_database, table_files
+from icurisk.sources.mimic.fluids import read_doses, read_outputs
+from icurisk.sources.mimic.labs import read_labs
+from icurisk.sources.mimic.stays import read_diagnoses, read_keyed, read_stays
+from icurisk.sources.mimic.timeline import Timeline
 from icurisk.spec import ReadingOptions
 
 # One extraction serves every window up to the usual one.
@@ -29,4 +36,28 @@ def read_mimic(path: Path, options: ReadingOptions, until_hours: float | None = 
     columns = cohort.columns.select(name for name in cohort.columns.columns if name in named)
     if options.site is not None and options.site in columns:
         cohort = replace(cohort, stays=cohort.stays.with_columns(site=columns[options.site]))
-    return replace(cohort, columns=columns, files=tuple(database.files.values()))
+    return replace(cohort, columns=columns, files=database.files)
+
+
+def extract(database: Database, name: str, until_hours: float) -> Cohort:
+    """One pass over each table."""
+    tables = database.tables
+    admissions = read_keyed(tables["admissions"], "hadm_id")
+    stays = read_stays(database, admissions)
+    diagnoses = read_diagnoses(tables["diagnoses_icd"], stays, admissions)
+    size = sum(table.path.stat().st_size for key, table in tables.items() if "events" in key)
+    with progress(f"Reading {name}", size) as advance:
+        timeline = Timeline(stays, database.stay_key, until_hours, advance)
+        labs = read_labs(timeline, tables["labevents"], tables["d_labitems"])
+        outputs = read_outputs(timeline, tables["outputevents"])
+        charted = read_charted(timeline, tables["chartevents"], tables["procedureevents"])
+        doses = read_doses(timeline, tables, charted)
+    return Cohort(
+        name=name,
+        source=database.source,
+        stays=make_stays(stays),
+        events=pl.concat([charted, labs, outputs, doses]),
+        diagnoses=diagnoses,
+        columns=stays.select(column for column in DESCRIPTIONS if column in stays),
+        unread=dict(sorted(timeline.unread.items())),
+    )

@@ -76,7 +76,7 @@ _EXTRACTION_VERSION = _code_digest()
 
 def _key(database: Database, hours: float) -> str:
     settings = f"{float(hours)} {_EXTRACTION_VERSION} {pl.__version__}".encode()
-    return _digest([settings, *map(_fingerprint, database.files.values())])[:20]
+    return _digest([settings, *map(_fingerprint, database.files)])[:20]
 
 
 def _fingerprint(path: Path) -> bytes:

@@ -39,7 +39,7 @@ class Table:
     prefilter: bool
     """Whether to drop unwanted rows before parsing. It changes only the speed."""
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         header = header_of(self.path)
         for name in self.columns:
             if header.count(name) != 1:
@@ -56,7 +56,6 @@ class Table:
         self, items: list[int] | None = None, advance: Callable[[float], None] = lambda _: None
     ) -> Iterator[pl.DataFrame]:
         """The rows, or only those of these `items`. `advance` is told the bytes of file read."""
-        self.check()
         # Most rows are unwanted, so only their item is interpreted before they are filtered.
         schema = {
             name if name in self.columns else f"unused {position}": (

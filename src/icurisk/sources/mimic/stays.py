@@ -8,6 +8,7 @@ from icurisk.sources.cohort import DIAGNOSES, conform
 from icurisk.sources.elapsed import hours_between, whole_years
 from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.database import Database
+from icurisk.sources.source import MIMIC_IV
 
 # MIMIC-III moves the birth of anyone who is ever over 89 to 300 years before the first admission.
 _IMPOSSIBLE_AGE = 200
@@ -24,10 +25,9 @@ def read_keyed(table: Table, key: str) -> pl.DataFrame:
     return rows
 
 
-def read_stays(
-    database: Database, tables: dict[str, Table], admissions: pl.DataFrame
-) -> pl.DataFrame:
+def read_stays(database: Database, admissions: pl.DataFrame) -> pl.DataFrame:
     """A row a stay, in order of id: the columns of `STAYS` beside the source's own."""
+    tables = database.tables
     stays = read_keyed(tables["icustays"], database.stay_key).rename({database.stay_key: "key"})
     patients = read_keyed(tables["patients"], "subject_id")
     if stays.is_empty():
@@ -77,7 +77,7 @@ def read_stays(
 def _age(database: Database) -> pl.Expr:
     """Whole years at ICU admission."""
     admitted = pl.col("intime")
-    if not database.is_iii:
+    if database.source == MIMIC_IV:
         return pl.col("anchor_age") + admitted.dt.year() - pl.col("anchor_year")
     years = whole_years(pl.col("dob"), admitted)
     return pl.when(years > _IMPOSSIBLE_AGE).then(mimic_items().stays.hidden_age).otherwise(years)
