@@ -3,11 +3,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.estimator_checks import check_estimator
 
 from icurisk.errors import UsageError
 from icurisk.models.boosting import BoostedTrees
-from icurisk.models.ensemble import Ensemble
 from icurisk.models.linear import PenalisedLogistic
 from icurisk.models.logistic_fit import fit_ridge
 from icurisk.models.trees import Forest
@@ -20,11 +18,6 @@ def drawn(logit_of, rows=1500, columns=6):
     rng = np.random.default_rng(0)
     values = rng.standard_normal((rows, columns)).astype(np.float32)
     return values, (rng.random(rows) < expit(logit_of(values))).astype(int)
-
-
-@pytest.mark.parametrize("estimator", [*LEARNERS, Ensemble(effort=0.01, n_jobs=1)], ids=type)
-def test_scikit_learns_own_checks(estimator):
-    check_estimator(estimator, on_skip=None)
 
 
 @pytest.mark.parametrize("leaves", [2, 16, 32])

@@ -22,6 +22,12 @@ def category_positions(columns: Sequence[Column]) -> tuple[int, ...]:
     return tuple(index for index, column in enumerate(columns) if column.levels is not None)
 
 
+def one_hot(codes: Floats, levels: Floats, unknown: Floats | np.float32) -> Floats:
+    """A 0/1 column for each level. A row whose code is missing or new gets `unknown`."""
+    matches = codes[:, None] == levels
+    return np.where(matches.any(axis=1, keepdims=True), matches, unknown)
+
+
 @stored("encoder")
 class Encoder(TransformerMixin, BaseEstimator):
     """Imputes, flags missing values, one-hot encodes the `categorical` columns and scales.
@@ -75,8 +81,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         numbers = np.clip(values[:, self.numeric_], self.low_, self.high_)
         blocks = [(np.where(np.isnan(numbers), self.median_, numbers) - self.mean_) / self.sd_]
         for index, levels, shares in zip(self.categorical, self.levels_, self.shares_, strict=True):
-            matches = values[:, index, None] == levels
-            blocks.append(np.where(matches.any(axis=1, keepdims=True), matches, shares))
+            blocks.append(one_hot(values[:, index], levels, shares))
         return np.hstack([*blocks, np.isnan(values[:, self.flagged_])])
 
     def __sklearn_tags__(self) -> Any:

@@ -1,12 +1,11 @@
 """`BoostedTrees`: LightGBM with settings that follow the size of the data."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.binary import require_number
+from icurisk.models.binary import Columns, require_number
 from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
@@ -30,8 +29,8 @@ class BoostedTrees(BaseLearner):
     def __init__(
         self,
         effort: float = 1.0,
-        categorical: Sequence[int] = (),
-        emphasised: Sequence[int] = (),
+        categorical: Columns = (),
+        emphasised: Columns = (),
         random_state: int = 0,
     ) -> None:
         self.effort = effort

@@ -1,14 +1,15 @@
 """What the ensemble's base learners share: categories, emphasis, and soft labels."""
 
 from collections.abc import Sequence, Sized
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.errors import InputError
 from icurisk.feature_sets.columns import Column
-from icurisk.feature_sets.encoding import MIN_MISSING, category_positions
-from icurisk.models.binary import BinaryClassifier
+from icurisk.feature_sets.encoding import MIN_MISSING, category_positions, one_hot
+from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.stored import Stored
 
 MAX_LEVELS = 100
@@ -28,7 +29,12 @@ def is_wide(columns: Sized) -> bool:
     return len(columns) > MOST_NARROW_COLUMNS
 
 
-def column_roles(columns: Sequence[Column]) -> dict[str, Any]:
+class ColumnRoles(TypedDict):
+    categorical: Columns
+    emphasised: Columns
+
+
+def column_roles(columns: Sequence[Column]) -> ColumnRoles:
     """The `categorical` and `emphasised` arguments of a learner that takes these columns."""
     summarised = len(columns) > 4 * len({column.variable for column in columns})
     emphasised = [i for i, column in enumerate(columns) if summarised and column.name in _CASE_MIX]
@@ -43,8 +49,8 @@ class BaseLearner(BinaryClassifier):
     lone column such as age would otherwise be shrunk too far, and too seldom drawn for a tree.
     """
 
-    categorical: Stored[Sequence[int]]
-    emphasised: Stored[Sequence[int]]
+    categorical: Stored[Columns]
+    emphasised: Stored[Columns]
     levels_: Stored[list[Floats]]
 
     _dtype = np.float32
@@ -61,10 +67,12 @@ class BaseLearner(BinaryClassifier):
         The log odds then rank the rows but are not those of `y`, until they are calibrated.
         """
         values, died = self._training_data(X, y)
-        self.levels_ = [_common_levels(values[:, index]) for index in self.categorical]
-        target: Floats = np.asarray(died if soft_labels is None else soft_labels, dtype=np.float64)
-        if len(self.emphasised):
-            values, target = _with_empty_records(values, target, list(self.emphasised))
+        self.levels_ = [_common_levels(values[:, index]) for index in self._category_positions()]
+        target = (
+            died.astype(float) if soft_labels is None else checked_labels(soft_labels, len(died))
+        )
+        if emphasised := self._positions(self.emphasised):
+            values, target = _with_empty_records(values, target, emphasised)
         self._learn(self._expanded(values), target)
         return self
 
@@ -74,15 +82,23 @@ class BaseLearner(BinaryClassifier):
         return self._logit(self._expanded(values))
 
     def _expanded(self, values: Floats) -> Floats:
-        flags = {}
-        for index, levels in zip(self.categorical, self.levels_, strict=True):
-            matches = values[:, index, None] == levels
-            flags[index] = np.where(matches.any(axis=1, keepdims=True), matches, np.float32("nan"))
-        copies = [flags.get(index, values[:, index, None]) for index in self.emphasised] * _COPIES
+        flags = {
+            index: one_hot(values[:, index], levels, np.float32("nan"))
+            for index, levels in zip(self._category_positions(), self.levels_, strict=True)
+        }
+        emphasised = self._positions(self.emphasised)
+        copies = [flags.get(index, values[:, index, None]) for index in emphasised] * _COPIES
         if not flags and not copies:
             return values
-        numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), self.categorical), axis=1)
+        numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), list(flags)), axis=1)
         return np.hstack([numbers, *flags.values(), *copies])
+
+
+def checked_labels(soft_labels: Any, rows: int) -> Floats:
+    labels = np.asarray(soft_labels, dtype=np.float64)
+    if labels.shape != (rows,) or not ((labels >= 0) & (labels <= 1)).all():
+        raise InputError(f"soft_labels must hold a number from 0 to 1 for each of {rows:,} rows.")
+    return labels
 
 
 def _with_empty_records(values: Floats, target: Floats, kept: list[int]) -> tuple[Floats, Floats]:

@@ -11,10 +11,9 @@ from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.columns import Column
-from icurisk.models.binary import BinaryClassifier, require_whole
+from icurisk.models.binary import BinaryClassifier, Columns, require_whole
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.gam.details import level_names
-from icurisk.models.gam.estimator import Columns
 from icurisk.models.gam.inference import Effect
 from icurisk.stored import Stored, stored
 
@@ -83,9 +82,9 @@ class CutoffModel(BinaryClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         require_whole("max_bands", self.max_bands, 2, 20)
         values, died = self._training_data(X, y)
-        names = getattr(self, "feature_names_in_", None) if self.names is None else self.names
-        shared: dict[str, Any] = {"shrink": self.shrink, "names": names, "warn": self.warn}
-        self.gam_ = GAM(self.basis_size, categorical=self.categorical, **shared).fit(values, died)
+        names, categorical = self._names(), self._category_positions()
+        self.gam_ = GAM(self.basis_size, (), categorical, self.shrink, names, self.warn)
+        self.gam_.fit(values, died)
         columns = list(zip(self.gam_.effects_, np.ascontiguousarray(values.T), strict=True))
         functions = [effect.log_odds(column) for effect, column in columns]
         risks: Floats = expit(self.gam_.baseline_ + np.sum(functions, axis=0))
@@ -93,7 +92,8 @@ class CutoffModel(BinaryClassifier):
             _bands(effect, column, function, risks * (1 - risks), self.max_bands)
             for (effect, column), function in zip(columns, functions, strict=True)
         ]
-        self.logistic_ = GLM(list(range(len(columns))), **shared).fit(self._banded(values), died)
+        self.logistic_ = GLM(list(range(len(columns))), self.shrink, names, self.warn)
+        self.logistic_.fit(self._banded(values), died)
         self.separated_ = self.logistic_.separated_
         self.points_ = []
         for effect in self.logistic_.effects_:

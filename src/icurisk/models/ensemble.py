@@ -1,15 +1,14 @@
-"""`Ensemble`: the default model, as a classifier of plain arrays."""
+"""`Ensemble`: the default model, as a scikit-learn classifier."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.binary import BinaryClassifier
+from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
 from icurisk.models.boosting import BoostedTrees, require_effort
-from icurisk.models.classifier import is_wide
+from icurisk.models.classifier import checked_labels, is_wide
 from icurisk.models.folds import fold_numbers
 from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
@@ -19,16 +18,16 @@ NETWORKS = 3
 
 
 def base_learners(
-    effort: float, wide: bool, random_state: int, **roles: Sequence[int]
+    effort: float, wide: bool, random_state: int, categorical: Columns, emphasised: Columns
 ) -> dict[str, Learner]:
     """Networks join only on wide data. On a few columns they would be most of the wait."""
     require_effort(effort)
     learners = {
-        "trees": BoostedTrees(effort, random_state=random_state, **roles),
-        "linear": PenalisedLogistic(COMPONENTS, **roles),
+        "trees": BoostedTrees(effort, categorical, emphasised, random_state),
+        "linear": PenalisedLogistic(COMPONENTS, categorical, emphasised),
     }
     if wide and (members := int(NETWORKS * effort)):
-        learners["networks"] = GatedNetworks(members, random_state=random_state, **roles)
+        learners["networks"] = GatedNetworks(members, categorical, emphasised, random_state)
     return learners
 
 
@@ -43,24 +42,30 @@ class Ensemble(BinaryClassifier):
     def __init__(
         self,
         effort: float = 1.0,
-        categorical: Sequence[int] = (),
+        categorical: Columns = (),
         n_jobs: int | None = None,
         random_state: int = 0,
+        emphasised: Columns = (),
     ) -> None:
         self.effort = effort
         self.categorical = categorical
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.emphasised = emphasised
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each row's patient, whose rows then share a fold."""
+    def fit(self, X: Any, y: Any, groups: Any = None, soft_labels: Any = None) -> Self:
+        """Fit the base learners, then their weights and the calibration.
+
+        `groups` names each row's patient, whose rows then share a fold. The base learners learn
+        `soft_labels`, from 0 to 1, in place of `y`; the calibration always uses `y`.
+        """
         values, died = self._training_data(X, y)
         count = int(np.clip(np.bincount(died).min(), 2, INNER_FOLDS))
         folds = fold_numbers(died, groups, count, self.random_state)
-        learners = base_learners(
-            self.effort, is_wide(values.T), self.random_state, categorical=self.categorical
-        )
-        self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs)
+        roles = self._category_positions(), self._positions(self.emphasised)
+        learners = base_learners(self.effort, is_wide(values.T), self.random_state, *roles)
+        labels = None if soft_labels is None else checked_labels(soft_labels, len(died))
+        self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs, labels)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -1,12 +1,12 @@
 """`GatedNetworks`: the ensemble's networks, for hundreds of columns and a few thousand rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.models.binary import Columns
 from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.network.architecture import Array, Dropout, Weights, outputs_of
 from icurisk.models.network.losses import log_loss
@@ -45,8 +45,8 @@ class GatedNetworks(BaseLearner):
     def __init__(
         self,
         members: int = 3,
-        categorical: Sequence[int] = (),
-        emphasised: Sequence[int] = (),
+        categorical: Columns = (),
+        emphasised: Columns = (),
         random_state: int = 0,
     ) -> None:
         self.members = members

@@ -1,11 +1,9 @@
 """`PenalisedLogistic`: ridge logistic regression for many correlated columns, with no tuning."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.binary import require_whole
+from icurisk.models.binary import Columns, require_whole
 from icurisk.models.classifier import BaseLearner
 from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.models.robust_scores import WeightedScores, blocks, sample_rows
@@ -29,7 +27,7 @@ class PenalisedLogistic(BaseLearner):
     interactions_: Stored[Floats]
 
     def __init__(
-        self, components: int = 0, categorical: Sequence[int] = (), emphasised: Sequence[int] = ()
+        self, components: int = 0, categorical: Columns = (), emphasised: Columns = ()
     ) -> None:
         self.components = components
         self.categorical = categorical

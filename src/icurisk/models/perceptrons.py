@@ -1,6 +1,5 @@
 """Papoila et al.'s perceptron, and the generalised additive neural network that they propose."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Self
@@ -11,7 +10,13 @@ from sklearn.utils import check_random_state
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.encoding import Encoder
-from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
+from icurisk.models.binary import (
+    BinaryClassifier,
+    Columns,
+    require_number,
+    require_setting,
+    require_whole,
+)
 from icurisk.models.gam.basis import Term, make_term
 from icurisk.models.network.architecture import (
     Array,
@@ -58,7 +63,6 @@ class _Network(BinaryClassifier):
     steps: int
     learning_rate: float
     penalty: float
-    categorical: Sequence[int]
     random_state: int | np.random.RandomState | None
     encoder_: Stored[Encoder]
     architecture_: Stored[Perceptron | Additive]
@@ -70,7 +74,7 @@ class _Network(BinaryClassifier):
         require_number("learning_rate", self.learning_rate, 1e-6, 10)
         require_number("penalty", self.penalty, 0, 10**6)
         values, died = self._training_data(X, y)
-        self.encoder_ = Encoder(self.categorical).fit(values)
+        self.encoder_ = Encoder(self._category_positions()).fit(values)
         return values, died
 
     def _train(
@@ -115,7 +119,7 @@ class MLP(_Network):
         learning_rate: float = 0.5,
         momentum: float = 0.9,
         penalty: float = 4.0,
-        categorical: Sequence[int] = (),
+        categorical: Columns = (),
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.loss = loss
@@ -162,7 +166,7 @@ class GANN(_Network):
         steps: int = 1000,
         learning_rate: float = 0.02,
         penalty: float = 250.0,
-        categorical: Sequence[int] = (),
+        categorical: Columns = (),
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.hidden = hidden
@@ -181,13 +185,14 @@ class GANN(_Network):
         architecture = Additive(len(self.encoder_.numeric_), self.hidden)
         self._train(architecture, log_loss, schedule, values, died)
         self.terms_ = [
-            make_term(column, "category" if index in self.categorical else "linear", 0)
+            make_term(column, "category" if index in self.encoder_.categorical else "linear", 0)
             for index, column in enumerate(values.T)
         ]
         return self
 
-    def partial_function(self, column: int, values: Any) -> Floats:
+    def partial_function(self, column: int | str, values: Any) -> Floats:
         """One column's contribution to the log odds, centred on its binned training values."""
+        column, values = self._column_values(column, values)
         term = self.terms_[column]
         edges = term.rug_edges
         usual = (edges[:-1] + edges[1:]) / 2 if len(edges) else term.nodes

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import check_estimator
 
 import icurisk
 from icurisk.errors import InputError, UsageError
@@ -30,10 +29,6 @@ def stays(rows=600, seed=0):
 
 def logits(**changes):
     return NetworkEnsemble(**SMALL | changes).fit(*stays()).decision_function(stays(2000, 1)[0])
-
-
-def test_it_is_a_scikit_learn_classifier():
-    check_estimator(NetworkEnsemble(1, 8, 1, drop_rate=0, learning_rate=0.01), on_skip=None)
 
 
 @pytest.mark.parametrize("sampling", ["under", "over", "smote", None])

@@ -11,16 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from icurisk.arrays import Floats
-from icurisk.errors import UsageError, listing, suggestion
-from icurisk.models.binary import BinaryClassifier, require_setting, require_whole
+from icurisk.errors import UsageError, listing
+from icurisk.models.binary import BinaryClassifier, Columns, require_setting, require_whole
 from icurisk.models.gam.basis import Block, Kind, build_design, make_term, refuse_wild
 from icurisk.models.gam.inference import Effect, effects_of
 from icurisk.models.gam.smoothness import Groups
 from icurisk.models.gam.solver import Fit, fit_penalised
 from icurisk.stored import Stored, stored
-
-Columns = Sequence[int | str]
-"""Positions, or the names of a frame's columns."""
 
 # Where REML starts, in the units of `basis`: gentle bends, and log odds ratios of about a half.
 _BENDS = 0.1
@@ -54,9 +51,13 @@ class _Additive(BinaryClassifier):
         values, died = self._training_data(X, y)
         require_setting(self.shrink in (True, False), "shrink", self.shrink, "true or false")
         kinds: list[Kind] = [numbers] * values.shape[1]
+        categories = self._category_positions()
         for position in self._positions(linear):
+            if position in categories:
+                name = self._names()[position]
+                raise UsageError(f"'{name}' is categorical, so it cannot also be `linear`.")
             kinds[position] = "linear"
-        for position in self._positions(self.categorical):
+        for position in categories:
             kinds[position] = "category"
         terms = []
         for name, kind, strided in zip(self._names(), kinds, values.T, strict=True):
@@ -75,25 +76,6 @@ class _Additive(BinaryClassifier):
         ]
         self._warn()
         return fit, blocks
-
-    def _names(self) -> list[str]:
-        if self.names is not None and len(self.names) != self.n_features_in_:
-            raise UsageError(
-                f"There are {len(self.names)} names for {self.n_features_in_} columns."
-            )
-        numbered = [f"x{index}" for index in range(self.n_features_in_)]
-        return list(
-            getattr(self, "feature_names_in_", numbered) if self.names is None else self.names
-        )
-
-    def _positions(self, columns: Columns) -> list[int]:
-        names = self._names()
-        if not isinstance(columns, list | tuple | range | np.ndarray):
-            raise UsageError(f"Expected a list of columns, not {columns!r}.")
-        for column in columns:
-            if column not in names and column not in range(len(names)):
-                raise UsageError(f"There is no column {column!r}. {suggestion(str(column), names)}")
-        return [names.index(c) if isinstance(c, str) else int(c) for c in columns]
 
     def _groups(self, blocks: list[Block], width: int) -> Groups:
         """Each smooth's bends; with `shrink`, also each line and category."""
@@ -119,7 +101,7 @@ class _Additive(BinaryClassifier):
             )
         if not self.converged_:
             warnings.warn(
-                f"The fit did not settle in {self.n_iter_} reweightings. Try shrink=True, or "
+                f"The fit did not converge in {self.n_iter_} iterations. Try shrink=True, or "
                 "fewer predictors.",
                 ConvergenceWarning,
                 stacklevel=4,
@@ -135,9 +117,8 @@ class _Additive(BinaryClassifier):
 
     def partial_function(self, column: int | str, values: Any) -> tuple[Floats, Floats]:
         """One predictor's contribution to the log odds at these values, and its standard error."""
-        check_is_fitted(self)
-        effect = self.effects_[self._positions([column])[0]]
-        at = np.asarray(values, dtype=float).ravel()
+        position, at = self._column_values(column, values)
+        effect = self.effects_[position]
         return effect.log_odds(at), effect.standard_error(at)
 
     def term_tests(self) -> list[dict[str, Any]]:
@@ -225,7 +206,7 @@ class GLM(_Additive):
             origin[block.columns] = block.term.interpolate(at, block.shapes)[0]
         self.intercept_ = float(origin @ fit.coefficients)
         self.intercept_error_ = float(np.sqrt(origin @ fit.covariance @ origin))
-        numbers = set(range(len(blocks))) - set(self._positions(self.categorical))
+        numbers = set(range(len(blocks))) - set(self._category_positions())
         self.coef_, self.standard_errors_ = np.hstack(
             [
                 ([0.0], [np.nan]) if index in numbers and not one.term.width else one.contrasts()

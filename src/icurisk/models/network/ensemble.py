@@ -4,9 +4,10 @@ from math import ceil
 from typing import Any, Self, get_args
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 
 from icurisk.arrays import Floats
+from icurisk.feature_sets.encoding import one_hot
 from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
 from icurisk.models.network.architecture import SoftmaxPerceptron, Weights, outputs_of
 from icurisk.models.network.losses import log_loss, soft_f1
@@ -89,7 +90,7 @@ class NetworkEnsemble(BinaryClassifier):
 
         self.check_settings()
         exact, died = self._training_data(X, y)
-        values = np.ascontiguousarray(exact, np.float32)
+        values = np.ascontiguousarray(self._encoded(exact), np.float32)
         sampling = self.sampling or "none"
         check_enough(died, sampling)
         self.architecture_ = SoftmaxPerceptron(
@@ -105,6 +106,15 @@ class NetworkEnsemble(BinaryClassifier):
         streams = np.random.default_rng(seed).spawn(self.members)
         self.weights_ = parallel_map(fit_member, streams, self.n_jobs, "Training networks")
         return self
+
+    def _encoded(self, values: Floats) -> Floats:
+        numbers = np.delete(values, list(self.categories_), axis=1)
+        assert_all_finite(numbers, input_name="X", estimator_name="NetworkEnsemble")
+        flags = [
+            one_hot(values[:, index], np.arange(len(levels), dtype=float), np.float32(0))
+            for index, levels in self.categories_.items()
+        ]
+        return np.hstack([numbers, *flags])
 
     def schedule(self, rows: int) -> Schedule:
         """A member's schedule on a sample of this many rows."""
@@ -133,6 +143,7 @@ class NetworkEnsemble(BinaryClassifier):
             require_setting(value in choices, name, value, " or ".join(map(repr, choices)))
 
     def decision_function(self, X: Any) -> Floats:
-        values = self._new_data(X)
+        """The members' median or mean log odds of the second class."""
+        values = self._encoded(self._new_data(X))
         logits = [outputs_of(self.architecture_, member, values)[:, 0] for member in self.weights_]
         return np.asarray(_VOTING[self.voting](logits, axis=0))
