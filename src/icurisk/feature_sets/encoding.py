@@ -32,11 +32,10 @@ def one_hot(codes: Floats, levels: Floats, unknown: Floats | np.float32) -> Floa
 class Encoder(TransformerMixin, BaseEstimator):
     """Imputes, flags missing values, one-hot encodes the `categorical` columns and scales.
 
-    A number is held within its training 0.5 % and 99.5 % quantiles, standardised, and takes the
+    A number is clipped to its training 0.5 % and 99.5 % quantiles, standardised, and takes the
     median where missing. A category that is missing or new takes each level's training share.
 
-    The output holds the numbers, then the levels, then the flags. `sources_` gives the input
-    column behind each output column.
+    The output holds the numbers, then the levels, then the flags.
     """
 
     n_features_in_: Stored[int]
@@ -66,11 +65,6 @@ class Encoder(TransformerMixin, BaseEstimator):
             self.levels_.append(levels)
             self.shares_.append(counts / counts.sum())
         self.flagged_ = np.flatnonzero((missing.sum(axis=0) >= MIN_MISSING) & ~missing.all(axis=0))
-        by_level = [
-            np.full(len(levels), index)
-            for index, levels in zip(self.categorical, self.levels_, strict=True)
-        ]
-        self.sources_ = np.concatenate([self.numeric_, *by_level, self.flagged_])
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -98,5 +92,5 @@ def _summary(present: Floats) -> tuple[float, ...]:
     if low == high:  # A rare flag, which the quantiles would erase. Its scale stays bounded.
         low, high = present.min(), present.max()
         return low, high, median, median, (high - low) or 1.0
-    held = np.clip(present, low, high)
-    return low, high, median, held.mean(), held.std()
+    clipped = np.clip(present, low, high)
+    return low, high, median, clipped.mean(), clipped.std()

@@ -119,11 +119,11 @@ def rank_by_mrmr(values: Floats, died: Ints) -> tuple[Floats, Ints]:
 
 
 def _three_states(values: Floats) -> Floats:
-    """Indicators, as states by stays by features. Flags and grades keep their own levels."""
+    """Indicators, as states by stays by features. Values of 0, 0.5 and 1 keep their own levels."""
     mean, deviation = values.mean(axis=0), values.std(axis=0)
-    graded = np.isin(values, (0, 0.5, 1)).all(axis=0)
-    low = values < np.where(graded, 0.25, mean - deviation)
-    high = values > np.where(graded, 0.75, mean + deviation)
+    ordinal = np.isin(values, (0, 0.5, 1)).all(axis=0)
+    low = values < np.where(ordinal, 0.25, mean - deviation)
+    high = values > np.where(ordinal, 0.75, mean + deviation)
     return np.stack([low, ~low & ~high, high]).astype(np.float32)
 
 

@@ -1,5 +1,6 @@
 """`BoostedTrees`: LightGBM with settings that follow the size of the data."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,25 +19,47 @@ def require_effort(effort: Any) -> None:
 
 
 @stored("boosted_trees")
+@dataclass(eq=False, repr=False)
 class BoostedTrees(BaseLearner):
-    """Many small trees with random cuts, each on a few of the columns.
+    """Gradient boosting of many small trees with random splits, each on a few of the columns.
 
-    `effort` multiplies the number of trees and divides their steps.
+    The size of the trees and the learning rate follow the number of rows. Values may be missing.
+
+    Parameters
+    ----------
+    effort : float
+        From 0.01 to 10. It multiplies the 1,500 trees, and divides the learning rate.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    emphasised : list of str or int
+        A few columns, such as age, that count nine times among hundreds of correlated ones.
+    random_state : int
+        The seed.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import BoostedTrees
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = BoostedTrees(effort=0.1).fit(stays, died)
+    >>> young, old = model.predict_proba(stays[[10, 70]])[:, 1].tolist()
+    >>> young < old
+    True
     """
 
-    forest_: Stored[Forest]
+    effort: float = 1.0
+    categorical: Stored[Columns] = ()
+    emphasised: Stored[Columns] = ()
+    random_state: int = 0
 
-    def __init__(
-        self,
-        effort: float = 1.0,
-        categorical: Columns = (),
-        emphasised: Columns = (),
-        random_state: int = 0,
-    ) -> None:
-        self.effort = effort
-        self.categorical = categorical
-        self.emphasised = emphasised
-        self.random_state = random_state
+    forest_: Stored[Forest] = field(init=False)
 
     def _learn(self, values: Floats, target: Floats) -> None:
         import lightgbm
@@ -55,7 +78,7 @@ class BoostedTrees(BaseLearner):
 
 
 def _settings(rows: int, columns: int, trees: int) -> dict[str, Any]:
-    """More rows earn larger trees, and a longer way down the gradient."""
+    """More rows allow larger trees and a higher learning rate."""
     size = rows / USUAL_ROWS
     return {
         "objective": "cross_entropy",

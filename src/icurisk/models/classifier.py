@@ -13,7 +13,7 @@ from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.stored import Stored
 
 MAX_LEVELS = 100
-"""Of a category's levels, only so many of the commonest get an effect of their own."""
+"""Of a category's levels, only so many of the most common get an effect of their own."""
 
 MOST_NARROW_COLUMNS = 80
 USUAL_ROWS = 3200
@@ -45,8 +45,8 @@ class BaseLearner(BinaryClassifier):
     """A subclass gives `_learn` and `_logit`, which see each level of a category as a 0/1 column.
 
     The `emphasised` columns are the few that are known before anything is measured. A subclass
-    sees each several times. Among hundreds of summaries, each nearly repeated by its neighbours, a
-    lone column such as age would otherwise be shrunk too far, and too seldom drawn for a tree.
+    sees each several times. Among hundreds of correlated summaries, a single column such as age
+    would otherwise be shrunk too far, and too seldom drawn for a tree.
     """
 
     categorical: Stored[Columns]
@@ -82,16 +82,16 @@ class BaseLearner(BinaryClassifier):
         return self._logit(self._expanded(values))
 
     def _expanded(self, values: Floats) -> Floats:
-        flags = {
+        indicators = {
             index: one_hot(values[:, index], levels, np.float32("nan"))
             for index, levels in zip(self._category_positions(), self.levels_, strict=True)
         }
         emphasised = self._positions(self.emphasised)
-        copies = [flags.get(index, values[:, index, None]) for index in emphasised] * _COPIES
-        if not flags and not copies:
+        copies = [indicators.get(index, values[:, index, None]) for index in emphasised] * _COPIES
+        if not indicators and not copies:
             return values
-        numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), list(flags)), axis=1)
-        return np.hstack([numbers, *flags.values(), *copies])
+        numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), list(indicators)), axis=1)
+        return np.hstack([numbers, *indicators.values(), *copies])
 
 
 def checked_labels(soft_labels: Any, rows: int) -> Floats:

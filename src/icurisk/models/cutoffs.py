@@ -1,7 +1,7 @@
 """`CutoffModel`: bands from a GAM's partial functions, a logistic model on them, and its points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from math import floor, log10
 from typing import Any, Self, TypedDict
@@ -17,11 +17,11 @@ from icurisk.models.gam.details import level_names
 from icurisk.models.gam.inference import Effect
 from icurisk.stored import Stored, stored
 
-POINTS_A_LOG_ODDS = 10
+POINTS_PER_LOG_ODDS = 10
 
 # One candidate cut-off is taken between each two neighbours of these quantiles.
 _QUANTILES = np.concatenate([[0.005], np.linspace(0.02, 0.98, 33), [0.995]])
-_LEAST_STAYS, _LEAST_SHARE = 15, 0.02
+_MIN_STAYS, _MIN_SHARE = 15, 0.02
 # What a cut-off must gain, on the scale of a chi-square: about the 5 % level.
 _CUT_COST = 4.0
 # The share of a function's variation given up for each step in roundness (1, 5, 10, 50...).
@@ -46,38 +46,68 @@ class Bands:
 
 
 @stored("cutoff_model")
+@dataclass(eq=False, repr=False)
 class CutoffModel(BinaryClassifier):
-    """Logistic regression on bands of each number, whose cut-offs come from a `GAM`.
+    """Logistic regression on bands of each number, with cut-offs from a `GAM`.
 
-    Up to `max_bands` bands, between round numbers, follow the number's partial function as closely
-    as they can. The other arguments are the GAM's.
+    The cut-offs are round numbers, chosen so that the bands follow the GAM's partial functions.
+    `points` gives a bedside score that is built as SAPS II was. Values may be missing.
 
-    `bands_` and `points_` hold each column's bands and their points. `points` gives a bedside score
-    built as SAPS II was, and `equation_` its log odds: a + b x score + c x ln(score + 1).
+    Parameters
+    ----------
+    max_bands : int
+        The most bands for one number, from 2 to 20.
+    basis_size : int
+        Knots of each spline, from 3 to 100.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    shrink : bool
+        Also penalise linear and categorical terms, so that a useless term is removed, as mgcv's
+        `select=TRUE` does.
+    names : list of str, optional
+        Names for the columns of an array.
+    warn : bool
+        Whether to give a `SeparationWarning`.
+
+    Attributes
+    ----------
+    bands_, points_ : list
+        Each column's bands, and their points.
+    equation_ : tuple of float
+        a, b and c of: log odds = a + b x score + c x ln(score + 1).
+    separated_ : list of str
+        Predictors that separate the outcomes. A weak prior keeps their effects finite.
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import CutoffModel
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = CutoffModel(max_bands=2).fit(stays, died)
+    >>> model.bands_[0].edges.tolist()
+    [60.0]
+    >>> scores = model.points(stays[[10, 70]]).sum(axis=1)
+    >>> model.risk_of_score(scores).round(1).tolist()
+    [0.2, 0.5]
     """
 
-    gam_: Stored[GAM]
-    bands_: Stored[list[Bands]]
-    logistic_: Stored[GLM]
-    separated_: Stored[list[str]]
-    points_: Stored[list[Ints]]
-    equation_: Stored[tuple[float, float, float]]
+    max_bands: int = 5
+    basis_size: int = 10
+    categorical: Columns = ()
+    shrink: bool = False
+    names: Sequence[str] | None = None
+    warn: bool = True
 
-    def __init__(
-        self,
-        max_bands: int = 5,
-        basis_size: int = 10,
-        categorical: Columns = (),
-        shrink: bool = False,
-        names: Sequence[str] | None = None,
-        warn: bool = True,
-    ) -> None:
-        self.max_bands = max_bands
-        self.basis_size = basis_size
-        self.categorical = categorical
-        self.shrink = shrink
-        self.names = names
-        self.warn = warn
+    gam_: Stored[GAM] = field(init=False)
+    bands_: Stored[list[Bands]] = field(init=False)
+    logistic_: Stored[GLM] = field(init=False)
+    separated_: Stored[list[str]] = field(init=False)
+    points_: Stored[list[Ints]] = field(init=False)
+    equation_: Stored[tuple[float, float, float]] = field(init=False)
 
     def fit(self, X: Any, y: Any) -> Self:
         require_whole("max_bands", self.max_bands, 2, 20)
@@ -98,7 +128,7 @@ class CutoffModel(BinaryClassifier):
         self.points_ = []
         for effect in self.logistic_.effects_:
             above_lowest = effect.at_nodes - effect.at_nodes.min()
-            self.points_.append(np.rint(POINTS_A_LOG_ODDS * above_lowest).astype(np.int64))
+            self.points_.append(np.rint(POINTS_PER_LOG_ODDS * above_lowest).astype(np.int64))
         self.equation_ = _equation(self._points(values).sum(axis=1), died)
         return self
 
@@ -112,6 +142,7 @@ class CutoffModel(BinaryClassifier):
         return self._points(self._new_data(X))
 
     def risk_of_score(self, score: Any) -> Floats:
+        """The risk that `equation_` gives to a total of points."""
         return _risk_of(np.asarray(score), *self.equation_)
 
     def _points(self, values: Floats) -> Ints:
@@ -141,7 +172,7 @@ def choose_cutoffs(values: Floats, function: Floats, weights: Floats, max_bands:
 
     With the weights of the logistic fit, a gain in squares is about a gain in deviance.
     """
-    least = max(_LEAST_STAYS, _LEAST_SHARE * len(values))
+    least = max(_MIN_STAYS, _MIN_SHARE * len(values))
     if len(values) < 2 * least:
         return np.empty(0)
     candidates, fineness = _candidates(values)

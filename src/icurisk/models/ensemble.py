@@ -1,5 +1,6 @@
 """`Ensemble`: the default model, as a scikit-learn classifier."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ NETWORKS = 3
 def base_learners(
     effort: float, wide: bool, random_state: int, categorical: Columns, emphasised: Columns
 ) -> dict[str, Learner]:
-    """Networks join only on wide data. On a few columns they would be most of the wait."""
+    """Networks join only on wide data. On a few columns they would take most of the time."""
     require_effort(effort)
     learners = {
         "trees": BoostedTrees(effort, categorical, emphasised, random_state),
@@ -31,27 +32,54 @@ def base_learners(
     return learners
 
 
+@dataclass(eq=False, repr=False)
 class Ensemble(BinaryClassifier):
-    """Trees, a linear model and networks, weighted and calibrated on out-of-fold logits.
+    """The default model: boosted trees, ridge regression and, on over 80 columns, neural networks.
 
-    NaN is missing, and the `categorical` columns hold codes.
+    The base learners are weighted and calibrated on out-of-fold predictions. Values may be
+    missing. On a table's predictors it gives the same risks as `train`, up to 2,500 deaths; on
+    more it may calibrate on fewer folds. On event data, `train` also computes the features, and
+    passes `emphasised` and `soft_labels`.
+
+    Parameters
+    ----------
+    effort : float
+        From 0.01 to 10. It multiplies the number of trees and networks. Below 1/3 there are no
+        networks.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    n_jobs : int, optional
+        How many base learners to fit at once. The default is one for each core.
+    random_state : int
+        The seed.
+    emphasised : list of str or int
+        A few columns, such as age, that count nine times among hundreds of correlated ones.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import Ensemble
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = Ensemble(effort=0.02).fit(stays, died)
+    >>> young, old = model.predict_proba(stays[[10, 70]])[:, 1].tolist()
+    >>> young < old
+    True
     """
 
-    _dtype = np.float32
+    effort: float = 1.0
+    categorical: Columns = ()
+    n_jobs: int | None = None
+    random_state: int = 0
+    emphasised: Columns = ()
 
-    def __init__(
-        self,
-        effort: float = 1.0,
-        categorical: Columns = (),
-        n_jobs: int | None = None,
-        random_state: int = 0,
-        emphasised: Columns = (),
-    ) -> None:
-        self.effort = effort
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.emphasised = emphasised
+    _dtype = np.float32
 
     def fit(self, X: Any, y: Any, groups: Any = None, soft_labels: Any = None) -> Self:
         """Fit the base learners, then their weights and the calibration.

@@ -1,6 +1,6 @@
 """`GatedNetworks`: the ensemble's networks, for hundreds of columns and a few thousand rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 
 import numpy as np
@@ -11,12 +11,12 @@ from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.network.architecture import Array, Dropout, Weights, outputs_of
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule
-from icurisk.models.robust_scores import WeightedScores, blocks
+from icurisk.models.robust_scaling import WeightedScaling, blocks
 from icurisk.stored import Stored, stored
 
 _UNITS = 64
 # Each network draws its own rows from larger data, which bounds its memory.
-_MOST_ROWS = 2**15
+_MAX_ROWS = 2**15
 # Inputs are padded to a multiple of this, so that folds share their compiled code.
 _WIDTH_STEP = 128
 
@@ -36,45 +36,39 @@ class _Gated:
 
 
 @stored("gated_networks")
+@dataclass(eq=False, repr=False)
 class GatedNetworks(BaseLearner):
     """The mean logit of `members` networks, trained under log loss with averaged weights."""
 
-    scores_: Stored[WeightedScores]
-    members_: Stored[list[list[Floats]]]
+    members: int = 3
+    categorical: Stored[Columns] = ()
+    emphasised: Stored[Columns] = ()
+    random_state: int = 0
 
-    def __init__(
-        self,
-        members: int = 3,
-        categorical: Columns = (),
-        emphasised: Columns = (),
-        random_state: int = 0,
-    ) -> None:
-        self.members = members
-        self.categorical = categorical
-        self.emphasised = emphasised
-        self.random_state = random_state
+    scaling_: Stored[WeightedScaling] = field(init=False)
+    members_: Stored[list[list[Floats]]] = field(init=False)
 
     def _learn(self, values: Floats, target: Floats) -> None:
         from icurisk.models.network.trainer import train
 
-        self.scores_ = WeightedScores.of(values, target)
-        width = len(self.scores_.centre)
-        # More rows earn more steps, with the same decay over all of them.
-        longer = (min(len(values), _MOST_ROWS) / USUAL_ROWS) ** 0.6
+        self.scaling_ = WeightedScaling.of(values, target)
+        width = len(self.scaling_.centre)
+        # More rows allow more steps, with the same decay over all of them.
+        longer = (min(len(values), _MAX_ROWS) / USUAL_ROWS) ** 0.6
         schedule = Schedule(
             round(400 * longer), 128, learning_rate=3e-3, weight_decay=3 / longer, averaging=0.5
         )
         self.members_ = []
         for rng in np.random.default_rng(self.random_state).spawn(self.members):
-            rows = rng.permutation(len(values))[:_MOST_ROWS]
-            inputs = self.scores_.matrix(values[rows], _WIDTH_STEP - width % _WIDTH_STEP)
+            rows = rng.permutation(len(values))[:_MAX_ROWS]
+            inputs = self.scaling_.matrix(values[rows], _WIDTH_STEP - width % _WIDTH_STEP)
             hidden, *others = train(_Gated(), log_loss, inputs, target[rows], schedule, rng)
             self.members_.append([hidden[:width], *others])
 
     def _logit(self, values: Floats) -> Floats:
         logits = []
         for block in blocks(values):
-            inputs = self.scores_.transform(block).astype(np.float64)
+            inputs = self.scaling_.transform(block).astype(np.float64)
             logits.append(np.hstack([outputs_of(_Gated(), one, inputs) for one in self.members_]))
         mean: Floats = np.concatenate(logits).mean(axis=1)
         return mean

@@ -1,6 +1,6 @@
 """Papoila et al.'s perceptron, and the generalised additive neural network that they propose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Self
 
@@ -42,20 +42,20 @@ class Additive:
     hidden: int
 
     def initial(self, rng: np.random.Generator, inputs: int) -> Weights:
-        """Bends spread over the standardised range, with no effect as yet."""
+        """Units spread over the standardised range, with no effect at first."""
         shape = (self.hidden, self.curved)
-        places = np.linspace(-2, 2, self.hidden + 2)[1:-1, None] + 0.1 * rng.normal(size=shape)
-        # The trainer decays matrices alone, and the units' slopes and places should be spared.
-        inner = [np.ones(places.size), places.ravel()]
+        centres = np.linspace(-2, 2, self.hidden + 2)[1:-1, None] + 0.1 * rng.normal(size=shape)
+        # The trainer decays matrices alone, so the units' slopes and centres are vectors.
+        inner = [np.ones(centres.size), centres.ravel()]
         return [*inner, np.zeros(shape), np.zeros((1, inputs)), np.zeros(1)]
 
     def forward(self, xp: ModuleType, weights: Weights, values: Array, drop: Dropout) -> Array:
-        slopes, places, heights, lines, bias = weights
+        slopes, centres, heights, lines, bias = weights
         shape = (self.hidden, self.curved, 1)
         inputs = values.T
-        units = xp.tanh(slopes.reshape(shape) * (inputs[: self.curved] - places.reshape(shape)))
-        bends = heights.reshape(1, -1) @ units.reshape(heights.size, len(values))
-        return (bends + lines @ inputs + bias).T
+        units = xp.tanh(slopes.reshape(shape) * (inputs[: self.curved] - centres.reshape(shape)))
+        curves = heights.reshape(1, -1) @ units.reshape(heights.size, len(values))
+        return (curves + lines @ inputs + bias).T
 
 
 class _Network(BinaryClassifier):
@@ -103,33 +103,57 @@ class _Network(BinaryClassifier):
 
 
 @stored("mlp")
+@dataclass(eq=False, repr=False)
 class MLP(_Network):
-    """A layer of `hidden` sigmoid units and a sigmoid output, by steepest descent with momentum.
+    """Papoila et al.'s multilayer perceptron: one layer of sigmoid units, by gradient descent.
 
-    `loss` is "mse" (squared error) or "kl" (Kullback-Leibler distance), and each of the `steps`
-    sees every row. `penalty` is the precision of a normal prior on the weights; 0 gives the
-    paper's plain descent. Inputs pass through an `Encoder`, so NaN and categories are welcome.
+    Numbers are standardised, and categories one-hot encoded. Values may be missing.
+
+    Parameters
+    ----------
+    loss : {"kl", "mse"}
+        Kullback-Leibler distance (log loss), or mean squared error.
+    hidden : int
+        The number of hidden units.
+    steps : int
+        Steps of gradient descent, each on all rows.
+    learning_rate : float
+        The size of a step.
+    momentum : float
+        From 0 to 0.999.
+    penalty : float
+        The precision of a normal prior on the weights. With 0, training is as in the paper.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    random_state : int, RandomState or None
+        The seed.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import MLP
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = MLP().fit(stays, died)
+    >>> young, old = model.predict_proba(stays[[10, 70]])[:, 1].tolist()
+    >>> young < old
+    True
     """
 
-    def __init__(
-        self,
-        loss: str = "kl",
-        hidden: int = 5,
-        steps: int = 1000,
-        learning_rate: float = 0.5,
-        momentum: float = 0.9,
-        penalty: float = 4.0,
-        categorical: Columns = (),
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.loss = loss
-        self.hidden = hidden
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.penalty = penalty
-        self.categorical = categorical
-        self.random_state = random_state
+    loss: str = "kl"
+    hidden: int = 5
+    steps: int = 1000
+    learning_rate: float = 0.5
+    momentum: float = 0.9
+    penalty: float = 4.0
+    categorical: Columns = ()
+    random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         require_setting(self.loss in tuple(_LOSSES), "loss", self.loss, "'mse' or 'kl'")
@@ -151,30 +175,52 @@ class MLP(_Network):
 
 
 @stored("gann")
+@dataclass(eq=False, repr=False)
 class GANN(_Network):
-    """Generalised additive neural network: the log odds are a sum of one small network a column.
+    """Generalised additive neural network: the log odds are a sum of one small network per column.
 
-    Each number has a straight line and `hidden` tanh units of its own. Adam minimises the log loss
-    in `steps` batches of 256 rows. Weights decay at `penalty` divided by the number of deaths.
+    Numbers are standardised, and categories one-hot encoded. Values may be missing.
+
+    Parameters
+    ----------
+    hidden : int
+        The tanh units that each number has beside its straight line.
+    steps : int
+        Steps of Adam on the log loss, each on 256 rows.
+    learning_rate : float
+        The size of the first step. It falls to 0.
+    penalty : float
+        The weight decay is this divided by the number of deaths.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    random_state : int, RandomState or None
+        The seed.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import GANN
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> young, old = GANN().fit(stays, died).partial_function("age", [30, 90]).tolist()
+    >>> young < 0 < old
+    True
     """
 
-    terms_: Stored[list[Term]]
+    hidden: int = 3
+    steps: int = 1000
+    learning_rate: float = 0.02
+    penalty: float = 250.0
+    categorical: Columns = ()
+    random_state: int | np.random.RandomState | None = 0
 
-    def __init__(
-        self,
-        hidden: int = 3,
-        steps: int = 1000,
-        learning_rate: float = 0.02,
-        penalty: float = 250.0,
-        categorical: Columns = (),
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.penalty = penalty
-        self.categorical = categorical
-        self.random_state = random_state
+    terms_: Stored[list[Term]] = field(init=False)
 
     def fit(self, X: Any, y: Any) -> Self:
         values, died = self._prepare(X, y)

@@ -14,8 +14,8 @@ from icurisk.stored import stored
 MAX_LEAVES = 32
 
 # Leaf values are multiples of this, so their sum is exact and the same in any batch of rows.
-_GRAIN = 2.0**-32
-_CELLS_A_BLOCK = 2**17
+_RESOLUTION = 2.0**-32
+_CELLS_PER_BLOCK = 2**17
 _MISSING_GOES_LEFT = 2
 _MISSING_SEEN = 12
 
@@ -60,14 +60,17 @@ class Forest:
             left_leaves[splits, index] = masks
             leaf_value[index, : len(order)] = np.array(tree["leaf_value"].split(), float)[order]
         return cls(
-            column, _rounded_down(threshold), left_leaves, np.round(leaf_value / _GRAIN) * _GRAIN
+            column,
+            _rounded_down(threshold),
+            left_leaves,
+            np.round(leaf_value / _RESOLUTION) * _RESOLUTION,
         )
 
     def total(self, values: Floats) -> Floats:
         """The sum of the trees, for each row of single-precision values."""
         trees, leaves = self.leaf_value.shape
         first_leaf = np.arange(trees)[:, None] * leaves - 1
-        step = max(_CELLS_A_BLOCK // trees, 64)
+        step = max(_CELLS_PER_BLOCK // trees, 64)
         totals = np.empty(len(values))
         for start in range(0, len(values), step):
             block = np.ascontiguousarray(values[start : start + step].T)

@@ -18,12 +18,12 @@ from icurisk.errors import InputError
 from icurisk.feature_sets.encoding import MIN_MISSING
 from icurisk.stored import stored
 
-Kind = Literal["smooth", "linear", "category", "constant"]
+TermType = Literal["smooth", "linear", "category", "constant"]
 
 MAX_COEFFICIENTS = 3000
 RUG_BINS = 40
 
-_MOST_GAPS_OUT = 1e9
+_MAX_KNOT_GAPS = 1e9
 _ROWS_IN_CACHE = 2048
 # Centring only moves a constant into the intercept, so this many evenly spaced ranks suffice.
 _ROWS_TO_CENTRE = 4096
@@ -32,7 +32,7 @@ _ROWS_TO_CENTRE = 4096
 @stored("term")
 @dataclass(frozen=True)
 class Term:
-    kind: Kind
+    kind: TermType
     nodes: Floats
     missing: int
     """Training rows without a value."""
@@ -53,7 +53,7 @@ class Term:
     def interpolate(self, values: Floats, at_nodes: Floats) -> Floats:
         """Rows by functions, given nodes by functions. Zero for a missing value or a new level.
 
-        A spline is held level beyond its outer knots, where no data supports a trend.
+        A spline is constant beyond its outer knots, where no data supports a trend.
         """
         known = ~np.isnan(values)
         nodes = self.nodes
@@ -80,15 +80,15 @@ class Block:
     term: Term
     start: int
     shapes: Floats
-    """Nodes by columns. A smooth's first column is its straight line; the rest are its bends."""
+    """Nodes by columns. A smooth's first column is its straight line; the rest are curves."""
 
     @property
     def columns(self) -> slice:
         return slice(self.start, self.start + self.term.width)
 
     @property
-    def straight(self) -> slice:
-        """The columns that no penalty on bending touches."""
+    def linear(self) -> slice:
+        """The columns that the curvature penalty leaves alone."""
         return slice(self.start, self.start + 1) if self.term.kind == "smooth" else self.columns
 
     @property
@@ -97,7 +97,7 @@ class Block:
         return self.start + self.term.width if self.term.has_missing_effect else None
 
 
-def make_term(values: Floats, kind: Kind, basis_size: int) -> Term:
+def make_term(values: Floats, kind: TermType, basis_size: int) -> Term:
     """The richest term up to `kind` that the values support: two distinct values make a line."""
     present = np.sort(values[~np.isnan(values)])
     missing = len(values) - len(present)
@@ -120,15 +120,15 @@ def make_term(values: Floats, kind: Kind, basis_size: int) -> Term:
     return Term("linear", np.array(_span(present, 0.1)), missing, edges, rug)
 
 
-def refuse_wild(name: str, values: Floats, term: Term) -> None:
-    """A value this far out is a slip or a code, and would leave no digits for the others."""
+def refuse_extreme(name: str, values: Floats, term: Term) -> None:
+    """A value this far out is an error or a code, and would leave no precision for the others."""
     if term.kind in ("smooth", "linear"):
         usual = np.median(term.nodes)
         farthest = values[np.nanargmax(np.abs(values - usual))]
-        if abs(farthest - usual) > _MOST_GAPS_OUT * np.median(np.diff(term.nodes)):
+        if abs(farthest - usual) > _MAX_KNOT_GAPS * np.median(np.diff(term.nodes)):
             raise InputError(
                 f"'{name}' holds {farthest:g}, while its usual values lie near {usual:.4g}. "
-                "Correct the value, leave it empty, or give the column's logarithm."
+                "Correct the value, leave it blank, or give the column's logarithm."
             )
 
 
@@ -143,9 +143,9 @@ def build_design(values: Floats, terms: Sequence[Term], shrink: bool) -> tuple[F
     design = np.empty((starts[-1], len(values)))
     design[0] = 1.0
     blocks = []
-    for term, start, strided in zip(terms, starts, values.T, strict=False):
-        column = np.ascontiguousarray(strided)
-        block = Block(term, start, _shapes(term, _shares(term, column), shrink))
+    for term, start, column_view in zip(terms, starts, values.T, strict=False):
+        column = np.ascontiguousarray(column_view)
+        block = Block(term, start, _shapes(term, _mean_weights(term, column), shrink))
         if term.kind == "smooth":
             _fill(design[block.columns], _natural_spline(term.nodes, block.shapes), column)
         else:
@@ -174,7 +174,7 @@ def _fill(rows: Floats, spline: PPoly, values: Floats) -> None:
     rows[:, np.flatnonzero(np.isnan(values))] = 0.0
 
 
-def _shares(term: Term, values: Floats) -> Floats:
+def _mean_weights(term: Term, values: Floats) -> Floats:
     """The weights that turn a function's values at the nodes into its mean over measured rows."""
     present = np.sort(values)[: len(values) - term.missing]
     every = len(present) // _ROWS_TO_CENTRE + 1
@@ -182,30 +182,30 @@ def _shares(term: Term, values: Floats) -> Floats:
     return np.ones(len(spaced)) @ term.interpolate(spaced, np.eye(len(term.nodes))) / len(spaced)
 
 
-def _shapes(term: Term, shares: Floats, shrink: bool) -> Floats:
+def _shapes(term: Term, weights: Floats, shrink: bool) -> Floats:
     """Each column's values at the nodes."""
     if term.kind != "smooth":
         levels = np.eye(len(term.nodes))[:, 1:]
         if shrink and term.kind == "category":
             # A ridge on orthonormal contrasts draws the levels together, and favours none.
             levels = helmert(len(term.nodes)).T
-        return levels - shares @ levels
+        return levels - weights @ levels
 
     # In this unit a typical gap between knots is the same whatever the scale, skew or outliers.
     gaps = np.diff(term.nodes)
     gaps = gaps / (np.median(gaps) * len(gaps))
     # For B = LL', the columns of L are changes of slope whose penalty is the identity.
     turns = np.eye(len(gaps))
-    turns[1:, 1:] = np.linalg.cholesky(_bending(gaps))
+    turns[1:, 1:] = np.linalg.cholesky(_curvature(gaps))
     shapes = np.zeros((len(term.nodes), len(gaps)))
     shapes[1:] = np.cumsum(gaps[:, None] * np.cumsum(turns, axis=0), axis=0)
-    shapes -= shares @ shapes
+    shapes -= weights @ shapes
     line = shapes[:, 0]
     shapes[:, 1:] -= np.outer(line, line @ shapes[:, 1:] / (line @ line))
     return shapes
 
 
-def _bending(gaps: Floats) -> Floats:
+def _curvature(gaps: Floats) -> Floats:
     """B: with second derivatives d at the inner knots, the slope between knots changes by Bd, and
     the squared second derivative integrates to d'Bd (Wood, Generalized Additive Models)."""
     beside = np.diag(gaps[1:-1] / 6, 1)
@@ -217,7 +217,7 @@ def _natural_spline(knots: Floats, at_knots: Floats) -> PPoly:
     gaps = np.diff(knots)[:, None]
     slopes = np.diff(at_knots, axis=0) / gaps
     second = np.zeros(at_knots.shape)
-    second[1:-1] = np.linalg.solve(_bending(gaps[:, 0]), np.diff(slopes, axis=0))
+    second[1:-1] = np.linalg.solve(_curvature(gaps[:, 0]), np.diff(slopes, axis=0))
     left, right = second[:-1], second[1:]
     cubic, linear = (right - left) / (6 * gaps), slopes - gaps * (2 * left + right) / 6
     return PPoly.construct_fast(np.array([cubic, left / 2, linear, at_knots[:-1]]), knots)

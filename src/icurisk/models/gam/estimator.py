@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -13,31 +14,40 @@ from threadpoolctl import ThreadpoolController
 from icurisk.arrays import Floats
 from icurisk.errors import UsageError, listing
 from icurisk.models.binary import BinaryClassifier, Columns, require_setting, require_whole
-from icurisk.models.gam.basis import Block, Kind, build_design, make_term, refuse_wild
+from icurisk.models.gam.basis import Block, TermType, build_design, make_term, refuse_extreme
 from icurisk.models.gam.inference import Effect, effects_of
-from icurisk.models.gam.smoothness import Groups
+from icurisk.models.gam.smoothness import PenaltyGroups
 from icurisk.models.gam.solver import Fit, fit_penalised
 from icurisk.stored import Stored, stored
 
-# Where REML starts, in the units of `basis`: gentle bends, and log odds ratios of about a half.
-_BENDS = 0.1
-_STRAIGHT = 4.0
+# Where REML starts, in the units of `basis`: gentle curves, and log odds ratios of about a half.
+_CURVATURE_PENALTY = 0.1
+_LINEAR_PENALTY = 4.0
 
 MISSING_SD = 0.7
-"""Of the normal prior on a missing value's log odds. Values go missing together, and without it
-their flags take huge opposite effects, which cancel for all but the stay that lacks just one."""
+"""The standard deviation of the normal prior on the log odds of a missing value. Values are often
+missing together. Without the prior their indicators get huge opposite effects, which do not
+cancel for a stay that lacks only one."""
 
 _thread_pools = cache(ThreadpoolController)
 
 
 class SeparationWarning(UserWarning):
-    """A predictor splits deaths from survivors, so that its effect has no finite estimate."""
+    """A predictor separates deaths from survivors, so that its effect has no finite estimate."""
+
+
+class TermTest(TypedDict):
+    name: str
+    kind: TermType
+    edf: float
+    chi_square: float
+    df: float
+    p: float
+    separated: bool
 
 
 class _Additive(BinaryClassifier):
-    categorical: Stored[Columns]
-    shrink: Stored[bool]
-    names: Stored[Sequence[str] | None]
+    shrink: bool
     warn: bool
     effects_: Stored[list[Effect]]
     edf_: Stored[float]
@@ -46,11 +56,11 @@ class _Additive(BinaryClassifier):
     separated_: Stored[list[str]]
 
     def _fit(
-        self, X: Any, y: Any, numbers: Kind, basis_size: int = 0, linear: Columns = ()
+        self, X: Any, y: Any, numbers: TermType, basis_size: int = 0, linear: Columns = ()
     ) -> tuple[Fit, list[Block]]:
         values, died = self._training_data(X, y)
         require_setting(self.shrink in (True, False), "shrink", self.shrink, "true or false")
-        kinds: list[Kind] = [numbers] * values.shape[1]
+        kinds: list[TermType] = [numbers] * values.shape[1]
         categories = self._category_positions()
         for position in self._positions(linear):
             if position in categories:
@@ -60,35 +70,35 @@ class _Additive(BinaryClassifier):
         for position in categories:
             kinds[position] = "category"
         terms = []
-        for name, kind, strided in zip(self._names(), kinds, values.T, strict=True):
-            column = np.ascontiguousarray(strided)
+        for name, kind, column_view in zip(self._names(), kinds, values.T, strict=True):
+            column = np.ascontiguousarray(column_view)
             terms.append(make_term(column, kind, basis_size))
-            refuse_wild(name, column, terms[-1])
+            refuse_extreme(name, column, terms[-1])
         # The matrices are too small for BLAS's threads to pay, and one thread gives one answer.
         with _thread_pools().limit(limits=1, user_api="blas"):
             design, blocks = build_design(values, terms, self.shrink)
             fit = fit_penalised(design, died.astype(float), self._groups(blocks, len(design)))
             self.effects_, self.edf_ = effects_of(fit, blocks, self.shrink)
         self.baseline_ = float(fit.coefficients[0])
-        self.n_iter_, self.converged_ = fit.reweightings, fit.converged
+        self.n_iter_, self.converged_ = fit.iterations, fit.converged
         self.separated_ = [
             name for name, one in zip(self._names(), self.effects_, strict=True) if one.separated
         ]
         self._warn()
         return fit, blocks
 
-    def _groups(self, blocks: list[Block], width: int) -> Groups:
-        """Each smooth's bends; with `shrink`, also each line and category."""
+    def _groups(self, blocks: list[Block], width: int) -> PenaltyGroups:
+        """Each smooth's curvature; with `shrink`, also each line and category."""
         spans, priors = [], np.zeros(width)
         for block in blocks:
-            spans.append((block.straight.stop, block.columns.stop, _BENDS))
+            spans.append((block.linear.stop, block.columns.stop, _CURVATURE_PENALTY))
             if self.shrink:
-                spans.append((block.start, block.straight.stop, _STRAIGHT))
+                spans.append((block.start, block.linear.stop, _LINEAR_PENALTY))
             if block.flag is not None:
                 priors[block.flag] = MISSING_SD**-2
         first, last, penalty = np.reshape([s for s in spans if s[0] < s[1]], (-1, 3)).T
         members = (first[:, None] <= np.arange(width)) & (np.arange(width) < last[:, None])
-        return Groups(members.astype(float), np.log(penalty), priors)
+        return PenaltyGroups(members.astype(float), np.log(penalty), priors)
 
     def _warn(self) -> None:
         if self.separated_ and self.warn:
@@ -121,7 +131,7 @@ class _Additive(BinaryClassifier):
         effect = self.effects_[position]
         return effect.log_odds(at), effect.standard_error(at)
 
-    def term_tests(self) -> list[dict[str, Any]]:
+    def term_tests(self) -> list[TermTest]:
         """A row for each predictor: its kind, degrees of freedom and test of no effect."""
         check_is_fitted(self)
         return [
@@ -139,33 +149,56 @@ class _Additive(BinaryClassifier):
 
 
 @stored("gam")
+@dataclass(eq=False, repr=False)
 class GAM(_Additive):
-    """Binomial additive model: a penalised cubic regression spline for each number, by REML.
+    """Generalised additive model: a penalised cubic regression spline for each number, by REML.
 
-    The basis is mgcv's `cr`, with `basis_size` knots at quantiles of the distinct values. The
-    `linear` columns get a straight line, and the `categorical` ones an effect for each code. NaN
-    is missing. `shrink` lets REML remove useless terms altogether, as mgcv's `select=TRUE` does.
-    `names` labels the columns of a plain array.
+    The basis is mgcv's `cr`, with knots at quantiles of the distinct values. Values may be missing.
 
-    After fitting, `edf_` holds the effective degrees of freedom, and `separated_` the names of
-    predictors that split the outcomes. Unless `warn` is off, a `SeparationWarning` names them too.
+    Parameters
+    ----------
+    basis_size : int
+        Knots of each spline, from 3 to 100.
+    linear : list of str or int
+        Columns that get a straight line, by name or position.
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    shrink : bool
+        Also penalise linear and categorical terms, so that a useless term is removed, as mgcv's
+        `select=TRUE` does.
+    names : list of str, optional
+        Names for the columns of an array.
+    warn : bool
+        Whether to give a `SeparationWarning`.
+
+    Attributes
+    ----------
+    edf_ : float
+        The effective degrees of freedom.
+    separated_ : list of str
+        Predictors that separate the outcomes. A weak prior keeps their effects finite.
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import GAM
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = GAM().fit(stays, died)
+    >>> [(test["name"], test["p"] < 0.05) for test in model.term_tests()]
+    [('age', True), ('unit', False)]
+    >>> log_odds, errors = model.partial_function("age", [30, 60, 90])
     """
 
-    def __init__(
-        self,
-        basis_size: int = 10,
-        linear: Columns = (),
-        categorical: Columns = (),
-        shrink: bool = False,
-        names: Sequence[str] | None = None,
-        warn: bool = True,
-    ) -> None:
-        self.basis_size = basis_size
-        self.linear = linear
-        self.categorical = categorical
-        self.shrink = shrink
-        self.names = names
-        self.warn = warn
+    basis_size: int = 10
+    linear: Columns = ()
+    categorical: Stored[Columns] = ()
+    shrink: Stored[bool] = False
+    names: Stored[Sequence[str] | None] = None
+    warn: bool = True
 
     def fit(self, X: Any, y: Any) -> Self:
         require_whole("basis_size", self.basis_size, 3, 100)
@@ -174,29 +207,58 @@ class GAM(_Additive):
 
 
 @stored("glm")
+@dataclass(eq=False, repr=False)
 class GLM(_Additive):
-    """Logistic regression by maximum likelihood: a `GAM` without smooths.
+    """Logistic regression by maximum likelihood: a `GAM` without smooths. Values may be missing.
 
-    `coef_` and `standard_errors_` have an entry for each number, per unit, and for each level of
-    a category but its lowest code. `intercept_` is the log odds at zero and at those lowest codes.
+    Parameters
+    ----------
+    categorical : list of str or int
+        Columns of numbers that are category codes, by name or position. A frame's text and
+        categorical columns need no mention.
+    shrink : bool
+        Also penalise linear and categorical terms, so that a useless term is removed, as mgcv's
+        `select=TRUE` does.
+    names : list of str, optional
+        Names for the columns of an array.
+    warn : bool
+        Whether to give a `SeparationWarning`.
+
+    Attributes
+    ----------
+    coef_, standard_errors_ : ndarray
+        Log odds ratios in the order of the columns: per unit of a number, and for each level of
+        a category but the reference. That is the first in `categories_`, or the lowest code.
+    intercept_ : float
+        The log odds at zero and at the reference levels.
+    separated_ : list of str
+        Predictors that separate the outcomes. A weak prior keeps their effects finite.
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import GLM
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> model = GLM().fit(stays, died)
+    >>> model.categories_
+    {1: ('medical', 'surgical')}
+    >>> per_year, surgical_against_medical = model.coef_.tolist()
+    >>> round(per_year, 2)
+    0.03
     """
 
-    intercept_: Stored[float]
-    intercept_error_: Stored[float]
-    coef_: Stored[Floats]
-    standard_errors_: Stored[Floats]
+    categorical: Stored[Columns] = ()
+    shrink: Stored[bool] = False
+    names: Stored[Sequence[str] | None] = None
+    warn: bool = True
 
-    def __init__(
-        self,
-        categorical: Columns = (),
-        shrink: bool = False,
-        names: Sequence[str] | None = None,
-        warn: bool = True,
-    ) -> None:
-        self.categorical = categorical
-        self.shrink = shrink
-        self.names = names
-        self.warn = warn
+    intercept_: Stored[float] = field(init=False)
+    intercept_error_: Stored[float] = field(init=False)
+    coef_: Stored[Floats] = field(init=False)
+    standard_errors_: Stored[Floats] = field(init=False)
 
     def fit(self, X: Any, y: Any) -> Self:
         fit, blocks = self._fit(X, y, "linear")

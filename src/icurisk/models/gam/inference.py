@@ -14,8 +14,8 @@ from icurisk.stored import stored
 Test = tuple[float, float, float]
 """A chi-square, its degrees of freedom and its p-value."""
 
-# A penalty that only keeps repeated columns solvable.
-_SLIGHT = 1e-4
+# A penalty that only keeps collinear columns solvable.
+_TINY_PENALTY = 1e-4
 _MIDPOINTS, _ANGLES = ((np.arange(count) + 0.5) / count for count in (24, 8))
 
 
@@ -54,7 +54,7 @@ class Effect:
     def contrasts(self) -> tuple[Floats, Floats]:
         """Log odds ratios and their errors: a line's per unit, or each level's against the first.
 
-        A column that repeats earlier ones has 0, with an error of NaN.
+        A column that is collinear with earlier ones has 0, with an error of NaN.
         """
         term = self.term
         unit = term.nodes[1] - term.nodes[0] if term.kind == "linear" else 1.0
@@ -89,14 +89,14 @@ def effects_of(fit: Fit, blocks: list[Block], shrunk: bool) -> tuple[list[Effect
 
 
 def _unshrunk(fit: Fit, blocks: list[Block]) -> Fit:
-    """The fit with its lines and categories set free, at the same weights.
+    """The fit with its lines and categories unpenalised, at the same weights.
 
     A penalty that can remove a term is chosen by the very evidence that a test would weigh, and a
     test under it calls noise significant too often.
     """
     penalties = fit.penalties.copy()
     for block in blocks:
-        penalties[block.straight] = _SLIGHT
+        penalties[block.linear] = _TINY_PENALTY
     covariance = np.linalg.inv(fit.information + np.diag(penalties))
     target = fit.information @ fit.coefficients + fit.penalties * fit.coefficients
     return replace(

@@ -1,6 +1,6 @@
-"""Penalised logistic regression by reweighted least squares, with REML between reweightings.
+"""Penalised logistic regression by iteratively reweighted least squares, with REML at each step.
 
-Each reweighting passes over the rows once or twice. The search for penalties then works on the
+Each iteration passes over the rows once or twice. The search for penalties then works on the
 small matrix X'WX, so that its cost does not grow with the rows.
 """
 
@@ -12,18 +12,18 @@ from scipy.special import expit, logit
 
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
-from icurisk.models.gam.smoothness import Groups, Posterior, WorkingModel, improve
+from icurisk.models.gam.smoothness import PenaltyGroups, Posterior, WorkingModel, update_penalties
 
 PRIOR_SD = 2.5
-"""Of the log odds ratio of a separating level, or of a number between its outer deciles."""
+"""Of the prior under separation, on the log odds ratio of a level or between outer deciles."""
 
-_MAX_REWEIGHTINGS = 60
+_MAX_ITERATIONS = 60
 # After this many, the penalties' steps shrink, which ends any cycle between weights and penalties.
-_FREE_REWEIGHTINGS = 15
+_FREE_ITERATIONS = 15
 _ROWS_IN_CACHE = 512
 _PILOT_ROWS = 8000
-# The drift's effect is of the order of coefficients / events. Past this ratio it is left out.
-_EVENTS_A_COEFFICIENT = 50
+# `log_det_gradient` matters as coefficients / events. Past this ratio it is left out.
+_EVENTS_PER_COEFFICIENT = 50
 # No sound model of death puts this share of its stays beyond these log odds.
 _CERTAIN_SHARE, _CERTAIN_LOGIT = 0.1, 15.0
 
@@ -35,82 +35,86 @@ class Fit:
     information: Floats
     penalties: Floats
     aliased: Bools
-    """Columns that repeat earlier ones. Their coefficients and covariances are 0."""
+    """Columns collinear with earlier ones. Their coefficients and covariances are 0."""
     separated: Bools
-    reweightings: int
+    iterations: int
     converged: bool
 
 
-class _BreakdownError(InputError):
-    """The fit is running off to risks of 0 and 1. It reaches the user if the restart fails too."""
+class _DivergenceError(InputError):
+    """The fit diverges to risks of 0 and 1. It reaches the user if the restart fails too."""
 
-    def __init__(self, coefficients: Floats, runaway: Bools) -> None:
+    def __init__(self, coefficients: Floats, diverged: Bools) -> None:
         super().__init__(
-            "The model cannot be fitted. Look for wild values, or use fewer predictors."
+            "The model cannot be fitted. Look for extreme values, or use fewer predictors."
         )
-        self.coefficients, self.runaway = coefficients, runaway
+        self.coefficients, self.diverged = coefficients, diverged
 
 
-def fit_penalised(design: Floats, died: Floats, groups: Groups) -> Fit:
+def fit_penalised(design: Floats, died: Floats, groups: PenaltyGroups) -> Fit:
     """Fit `design` (columns by rows, the intercept first), whose aliased columns are zeroed."""
     none = np.zeros(len(design), dtype=bool)
     try:
-        return _reweight(design, died, groups, none, _pilot(design, died, groups))
-    except _BreakdownError as error:
+        return _iterate(design, died, groups, none, _pilot(design, died, groups))
+    except _DivergenceError as error:
         # Curves, or many predictors together, separate the outcomes. REML rewards that without
         # limit, so start again with the weak prior on everything.
         sizes = error.coefficients**2 * np.einsum("ij,ij->i", design, design)
-        blamed = error.runaway.copy()
-        blamed[1 + np.argmax(sizes[1:])] = True
-        return replace(_reweight(design, died, groups, ~none), separated=blamed)
+        separated = error.diverged.copy()
+        separated[1 + np.argmax(sizes[1:])] = True
+        return replace(_iterate(design, died, groups, ~none), separated=separated)
 
 
-def _pilot(design: Floats, died: Floats, groups: Groups) -> Fit | None:
+def _pilot(design: Floats, died: Floats, groups: PenaltyGroups) -> Fit | None:
     """A fit to a sample of many rows, which saves most of the passes over them all."""
     every = len(died) // _PILOT_ROWS
     if every < 4 or not len(groups.start):
         return None
     rows = np.concatenate([np.flatnonzero(died == outcome)[::every] for outcome in (0, 1)])
     try:
-        return _reweight(design.take(rows, axis=1), died[rows], groups, groups.unpenalised)
-    except _BreakdownError:
+        return _iterate(design.take(rows, axis=1), died[rows], groups, groups.unpenalised)
+    except _DivergenceError:
         return None
 
 
-def _reweight(
-    design: Floats, died: Floats, groups: Groups, held: Bools, pilot: Fit | None = None
+def _iterate(
+    design: Floats, died: Floats, groups: PenaltyGroups, with_prior: Bools, pilot: Fit | None = None
 ) -> Fit:
-    """`held` marks the coefficients that are under the weak prior from the start."""
+    """`with_prior` marks the coefficients that are under the weak prior from the start."""
     width, rate = len(design), died.mean()
     coefficients = pilot.coefficients if pilot else np.append(logit(rate), np.zeros(width - 1))
     logits = coefficients @ design
-    logs, drift = groups.start, np.zeros(width)
-    runaway = np.append(False, held[1:])
-    drifts = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_A_COEFFICIENT * width
+    logs, log_det_gradient = groups.start, np.zeros(width)
+    diverged = np.append(False, with_prior[1:])
+    exact_reml = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_PER_COEFFICIENT * width
     # The more rows, the less the weights of the few that move most matter to the penalties.
     tolerance, outdated = (2e-3, min(len(died) * 1e-5, 0.15)) if len(logs) else (1e-8, 0.0)
     posterior, travelled = None, np.inf
 
-    for count in range(1, _MAX_REWEIGHTINGS + 1):
+    for count in range(1, _MAX_ITERATIONS + 1):
         risks = expit(logits)
         # Once the weights hardly change, only the gradient need be exact.
         if travelled >= outdated:
             weights, travelled = risks * (1 - risks), 0.0
             information = _information(design, weights)
-            if drifts and posterior and (count > 2 or pilot):
-                drift = design @ (_leverages(design, posterior) * weights * (1 - 2 * risks))
+            if exact_reml and posterior and (count > 2 or pilot):
+                log_det_gradient = design @ (
+                    _leverages(design, posterior) * weights * (1 - 2 * risks)
+                )
         if count == 1:
             aliased = _aliased(information, groups.unpenalised)
             design[aliased] = information[aliased] = information[:, aliased] = 0.0
         target = information @ coefficients + design @ (died - risks)
-        fixed = groups.priors + aliased + runaway / PRIOR_SD**2
+        fixed = groups.priors + aliased + diverged / PRIOR_SD**2
         # Without a pilot, the first weights are too rough to choose penalties by.
-        reach = 3 * min(1 if pilot else (count - 1) / 2, 0.5 ** max(count - _FREE_REWEIGHTINGS, 0))
-        model, before = WorkingModel(information, target, drift), logs
+        max_step = 3 * min(1 if pilot else (count - 1) / 2, 0.5 ** max(count - _FREE_ITERATIONS, 0))
+        model, before = WorkingModel(information, target, log_det_gradient), logs
         try:
-            logs, posterior = improve(model, groups, logs, fixed, reach, 10 if pilot else 2)
+            logs, posterior = update_penalties(
+                model, groups, logs, fixed, max_step, 10 if pilot else 2
+            )
         except np.linalg.LinAlgError:
-            raise _BreakdownError(coefficients, runaway) from None
+            raise _DivergenceError(coefficients, diverged) from None
         penalties = fixed + np.exp(logs) @ groups.members
 
         step = posterior.coefficients - coefficients
@@ -123,20 +127,20 @@ def _reweight(
         variances = np.diag(posterior.covariance)
         if count == 1:
             suspect = np.append(np.inf, 100 * np.maximum(variances[1:], 1.0))
-        escaping = _escaping(coefficients, groups.unpenalised & ~runaway & (variances > suspect))
-        runaway |= escaping
-        # A penalty on its way back from near infinity does not move the fit as yet.
-        unsettled = escaping.any() or (logs < before - 0.5).any()
-        if converged := count > 2 and moved < tolerance and not unsettled:
+        diverging = _diverging(coefficients, groups.unpenalised & ~diverged & (variances > suspect))
+        diverged |= diverging
+        # A penalty on its way back from near infinity does not move the fit yet.
+        changing = diverging.any() or (logs < before - 0.5).any()
+        if converged := count > 2 and moved < tolerance and not changing:
             break
         certain = len(logs) and np.mean(np.abs(logits) > _CERTAIN_LOGIT) > _CERTAIN_SHARE
-        if (certain or count == _MAX_REWEIGHTINGS) and not held.all():
-            raise _BreakdownError(coefficients, runaway)
+        if (certain or count == _MAX_ITERATIONS) and not with_prior.all():
+            raise _DivergenceError(coefficients, diverged)
 
     assert posterior is not None
     covariance = posterior.covariance * np.outer(~aliased, ~aliased)
     return Fit(
-        coefficients, covariance, information, penalties, aliased, runaway, count, bool(converged)
+        coefficients, covariance, information, penalties, aliased, diverged, count, bool(converged)
     )
 
 
@@ -173,15 +177,15 @@ def _aliased(information: Floats, among: Bools) -> Bools:
     return aliased
 
 
-def _escaping(coefficients: Floats, uncertain: Bools) -> Bools:
+def _diverging(coefficients: Floats, uncertain: Bools) -> Bools:
     """Which of the coefficients whose variance has exploded are on their way to infinity.
 
     Where one predictor splits the outcomes, all weights vanish and every variance explodes. The
-    one to blame has by far the largest coefficient.
+    one that separates has by far the largest coefficient.
     """
     sizes = np.abs(coefficients) * uncertain
-    escaping: Bools = uncertain & (sizes >= max(sizes.max() / 2, PRIOR_SD))
-    return escaping
+    diverging: Bools = uncertain & (sizes >= max(sizes.max() / 2, PRIOR_SD))
+    return diverging
 
 
 def _step_length(

@@ -1,5 +1,6 @@
 """`NetworkEnsemble`: Steinmeyer and Wiese's voting networks, as a scikit-learn classifier."""
 
+from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, Self, get_args
 
@@ -22,68 +23,84 @@ _INITIAL_DEVIATIONS = {"normal": 0.05, "he": None}
 _VOTING: dict[str, Any] = {"hard": np.median, "soft": np.mean}
 
 _USUAL_EPOCHS = 20
-_LEAST_STEPS = 480
-# With few hidden units, held-out scores still rise up to twice those steps. With many, they are
-# level after a quarter of them, and over-sampled networks overfit in the second half.
+_MIN_STEPS = 480
+# With few hidden units, held-out scores still rise up to twice those steps. With many, they
+# stop rising after a quarter of them, and over-sampled networks overfit in the second half.
 _FEW_UNITS, _MANY_UNITS = 40, 400
 _COUNT_LIMITS = {"depth": 64, "width": 4096, "members": 1000, "batch_size": 65536, "epochs": 10**5}
 
 
 @stored("network_ensemble")
+@dataclass(eq=False, repr=False)
 class NetworkEnsemble(BinaryClassifier):
-    """`members` ReLU networks of `depth` hidden layers of `width` units, trained by Adam.
+    """Steinmeyer and Wiese's ensemble of ReLU networks, each trained by Adam on a balanced sample.
 
-    Each member draws its own balanced sample (`sampling`: "over", "under", "smote" or None) and
-    makes `epochs` passes over it. Without `epochs` it makes about 20: more if it is small, fewer if
-    large. `loss` is "f1" or "log", and `initialisation` "normal" or "he". Inputs should lie in
-    about 0 to 1, with no NaN.
+    Numbers should lie in about 0 to 1, and none may be missing. A frame's text and categorical
+    columns are one-hot encoded. Balanced samples and F1 loss make the probabilities too high: for
+    calibrated risks, use `train(model="network")`.
 
-    With "hard" `voting`, `decision_function` is the members' median log odds, whose sign is their
-    majority vote; with "soft", their mean. Sampling and F1 loss inflate both: the `network` model
-    calibrates them.
+    Parameters
+    ----------
+    depth, width : int
+        Each network's hidden layers, and the units in a layer.
+    members : int
+        The number of networks.
+    epochs : int, optional
+        Passes over the sample. The default is about 20: more for a small network, fewer for a
+        large one.
+    batch_size : int
+        Rows in each step.
+    sampling : {"over", "under", "smote", None}
+        How each member balances deaths and survivors.
+    drop_rate : float
+        The dropout before each hidden layer.
+    loss : {"f1", "log"}
+        Soft F1 loss, or log loss.
+    learning_rate : float
+        The size of a step.
+    initialisation : {"normal", "he"}
+        The first weights: normal with a standard deviation of 0.05, or scaled as by He et al.
+    voting : {"hard", "soft"}
+        The members' median log odds, whose sign is their majority vote, or their mean.
+    n_jobs : int, optional
+        How many members to train at once. The default is one for each core.
+    random_state : int, RandomState or None
+        The seed.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The levels of a frame's text and categorical columns, by position, the most common first.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from icurisk import NetworkEnsemble
+    >>> stays = pl.DataFrame({"age": [*range(20, 100)] * 5, "unit": ["medical", "surgical"] * 200})
+    >>> died = [row % 7 < age // 20 for row, age in enumerate(stays["age"])]
+    >>> scaled = stays.with_columns(pl.col("age") / 100)
+    >>> model = NetworkEnsemble(depth=1, members=3).fit(scaled, died)
+    >>> model.predict(scaled[[0, 78]]).tolist()
+    [False, True]
     """
 
-    depth: Stored[int]
-    width: Stored[int]
-    members: Stored[int]
-    sampling: Stored[Sampling | None]
-    drop_rate: Stored[float]
-    loss: Stored[str]
-    voting: Stored[str]
-    architecture_: Stored[SoftmaxPerceptron]
-    weights_: Stored[list[list[Floats]]]
+    depth: Stored[int] = 5
+    width: Stored[int] = 20
+    members: Stored[int] = 7
+    epochs: int | None = None
+    batch_size: int = 256
+    sampling: Stored[Sampling | None] = "over"
+    drop_rate: Stored[float] = 0.001
+    loss: Stored[str] = "f1"
+    learning_rate: float = 0.001
+    initialisation: str = "normal"
+    voting: Stored[str] = "hard"
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
+    architecture_: Stored[SoftmaxPerceptron] = field(init=False)
+    weights_: Stored[list[list[Floats]]] = field(init=False)
     _allow_nan = False
-
-    def __init__(
-        self,
-        depth: int = 5,
-        width: int = 20,
-        members: int = 7,
-        epochs: int | None = None,
-        batch_size: int = 256,
-        sampling: Sampling | None = "over",
-        drop_rate: float = 0.001,
-        loss: str = "f1",
-        learning_rate: float = 0.001,
-        initialisation: str = "normal",
-        voting: str = "hard",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.depth = depth
-        self.width = width
-        self.members = members
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.sampling = sampling
-        self.drop_rate = drop_rate
-        self.loss = loss
-        self.learning_rate = learning_rate
-        self.initialisation = initialisation
-        self.voting = voting
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         from icurisk.models.network.trainer import train
@@ -121,7 +138,7 @@ class NetworkEnsemble(BinaryClassifier):
         steps = ceil((self.epochs or _USUAL_EPOCHS) * rows / self.batch_size)
         if self.epochs is None:
             units = self.depth * self.width
-            steps = max(steps, _LEAST_STEPS * (2 if units <= _FEW_UNITS else 1))
+            steps = max(steps, _MIN_STEPS * (2 if units <= _FEW_UNITS else 1))
             steps //= 2 if units >= _MANY_UNITS else 1
         return Schedule(
             steps, self.batch_size, learning_rate=self.learning_rate, drop_rate=self.drop_rate

@@ -27,8 +27,8 @@ _COMPILER_OPTIONS: dict[str, Any] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
 }
-_LEAST_ROWS = 8192
-_LEAST_STEPS = 1024
+_MIN_ROWS = 8192
+_MIN_STEPS = 1024
 
 _compiling: dict[object, threading.Lock] = {}
 _executables: dict[object, Any] = {}
@@ -66,7 +66,7 @@ def train(
     if schedule.batch_size is None:
         capacity, batches = _size_class(rows, per_doubling=4), None
     else:
-        capacity = max(_size_class(rows), _LEAST_ROWS)
+        capacity = max(_size_class(rows), _MIN_ROWS)
         batches = _batches(rows, schedule.steps, schedule.batch_size, rng)
     program = _Program(
         architecture,
@@ -113,7 +113,7 @@ def _batches(rows: int, steps: int, size: int, rng: np.random.Generator) -> Ints
     """The rows of each step: one shuffled pass after another, cut into equal batches."""
     passes = np.tile(np.arange(rows), (-(-steps * size // rows), 1))
     rng.permuted(passes, axis=1, out=passes)
-    batches = np.zeros((max(_size_class(steps), _LEAST_STEPS), size), np.uint32)
+    batches = np.zeros((max(_size_class(steps), _MIN_STEPS), size), np.uint32)
     batches[:steps] = passes.ravel()[: steps * size].reshape(steps, size)
     return batches
 
@@ -140,12 +140,12 @@ def _compiled(program: _Program, arguments: tuple[Any, ...]) -> Any:
     with _compiling.setdefault(key, threading.Lock()):
         if key not in _executables:
             with jax.default_device(_device()):
-                lowered = jax.jit(partial(_descend, program)).lower(*arguments)
+                lowered = jax.jit(partial(_gradient_descent, program)).lower(*arguments)
                 _executables[key] = lowered.compile(_COMPILER_OPTIONS)
     return _executables[key]
 
 
-def _descend(
+def _gradient_descent(
     program: _Program,
     start: Weights,
     values: Array,
@@ -201,15 +201,15 @@ def _dropout(usual_rate: Array | None, seed: Array, step: Array) -> Dropout:
         chosen = usual_rate if rate is None else rate
         if chosen is None:
             return units
-        offset = _mixed(_mixed(seed + step.astype(jnp.uint32)) + jnp.uint32(next(calls)))
+        offset = _hashed(_hashed(seed + step.astype(jnp.uint32)) + jnp.uint32(next(calls)))
         places = jnp.arange(units.size, dtype=jnp.uint32).reshape(units.shape)
-        kept = _mixed(places + offset) >= jnp.asarray(chosen * 2.0**32).astype(jnp.uint32)
+        kept = _hashed(places + offset) >= jnp.asarray(chosen * 2.0**32).astype(jnp.uint32)
         return jnp.where(kept, units * (1 / (1 - chosen)), 0)
 
     return drop
 
 
-def _mixed(bits: Array) -> Array:
+def _hashed(bits: Array) -> Array:
     """The 32-bit finaliser of MurmurHash3."""
     bits = (bits ^ (bits >> 16)) * jnp.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * jnp.uint32(0xC2B2AE35)

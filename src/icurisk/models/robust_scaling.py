@@ -1,4 +1,4 @@
-"""Hundreds of skewed columns with gaps, as a matrix that a linear model or a network can use."""
+"""Hundreds of skewed columns with missing values, scaled for a linear model or a network."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from icurisk.feature_sets.encoding import MIN_MISSING
 from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.stored import stored
 
-_SHARES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])
+_QUANTILES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])
 _LIMIT = 3
-_MEAN_DISTANCE = 0.8
-_DISTANCE_WEIGHT = 0.75
+_MEAN_ABSOLUTE = 0.8
+_ABSOLUTE_WEIGHT = 0.75
 _MISSING_WEIGHT = 2
 _RELEVANCE_POWER = 0.65
 _SAMPLE_ROWS = 12_000
@@ -22,12 +22,12 @@ _BLOCK_ROWS = 256
 
 @stored("robust_scaling")
 @dataclass(frozen=True)
-class RobustScores:
-    """Each column gives a score and that score's distance from zero, so an effect can be a V.
+class RobustScaling:
+    """Each column gives a robust z-score and its absolute value, so that an effect can be V-shaped.
 
-    A score is the value held within its middle 99 %, with its tails drawn in by arcsinh, and
-    standardised. Both are zero where the value is missing, and columns that go missing together
-    share one flag. No step loops over columns, so a single row takes microseconds.
+    The value is clipped to its middle 99 %, transformed by arcsinh, and standardised.
+    Both are zero where the value is missing, and columns that are missing together share one
+    indicator. No step loops over columns, so a single row takes microseconds.
     """
 
     used: Ints
@@ -41,58 +41,59 @@ class RobustScores:
     flagged: Ints
 
     @classmethod
-    def of(cls, values: Floats) -> "RobustScores":
+    def of(cls, values: Floats) -> "RobustScaling":
         missing = np.isnan(values)
         ordered, present = np.sort(values.T, axis=1).T, (~missing).sum(axis=0)
-        places = np.round(np.r_[0, _SHARES, 1][:, None] * np.maximum(present - 1, 0)).astype(int)
-        marks = np.take_along_axis(ordered, places, axis=0)
-        used = np.flatnonzero(marks[-1] > marks[0])
-        least, low, lower, median, upper, high, most = marks[:, used] / 2
+        places = np.round(np.r_[0, _QUANTILES, 1][:, None] * np.maximum(present - 1, 0)).astype(int)
+        quantiles = np.take_along_axis(ordered, places, axis=0)
+        used = np.flatnonzero(quantiles[-1] > quantiles[0])
+        least, low, lower, median, upper, high, most = quantiles[:, used] / 2
         # A rare flag would be erased by its quantiles.
         low, high = np.where(high > low, [low, high], [least, most])
         spread = np.where(upper > lower, (upper - lower) / 2, (high - low) / 4)
         # The floor keeps every ratio inside single precision.
         spread = np.maximum(spread, np.maximum((high - low) * 1e-6, 1e-30))
-        drawn_in = _drawn_in(values.take(used, axis=1), low, high, median, spread)
-        mean, sd = np.nanmean(drawn_in, axis=0), np.nanstd(drawn_in, axis=0) + 1e-6
+        compressed = _compressed(values.take(used, axis=1), low, high, median, spread)
+        mean, sd = np.nanmean(compressed, axis=0), np.nanstd(compressed, axis=0) + 1e-6
 
-        gappy = np.flatnonzero((len(values) - present >= MIN_MISSING) & (present >= MIN_MISSING))
-        patterns = {np.packbits(missing[:, index]).tobytes(): index for index in gappy}
+        incomplete = np.flatnonzero(
+            (len(values) - present >= MIN_MISSING) & (present >= MIN_MISSING)
+        )
+        patterns = {np.packbits(missing[:, index]).tobytes(): index for index in incomplete}
         flagged = np.array(list(patterns.values()), dtype=np.int64)
         return cls(used, low, high, median, spread, mean, sd, flagged)
 
     def transform(self, values: Floats) -> Floats:
         used = values.take(self.used, axis=1)
-        scores = _drawn_in(used, self.low, self.high, self.median, self.spread)
+        scores = _compressed(used, self.low, self.high, self.median, self.spread)
         scores = np.clip((scores - self.mean) / self.sd, -_LIMIT, _LIMIT)
-        distances = (np.abs(scores) - _MEAN_DISTANCE) * _DISTANCE_WEIGHT
+        absolute = (np.abs(scores) - _MEAN_ABSOLUTE) * _ABSOLUTE_WEIGHT
         flags = np.isnan(values.take(self.flagged, axis=1)) * np.float32(_MISSING_WEIGHT)
-        every = np.hstack([scores, distances, flags])
+        every = np.hstack([scores, absolute, flags])
         return np.where(np.isnan(every), 0, every)
 
 
 @stored("weighted_scaling")
 @dataclass(frozen=True)
-class WeightedScores:
-    """`RobustScores`, centred, and stretched where a first fit finds signal, which is then
-    penalised less."""
+class WeightedScaling:
+    """`RobustScaling` for an adaptive ridge: columns with signal are scaled up."""
 
-    scores: RobustScores
+    scaling: RobustScaling
     centre: Floats
     relevance: Floats
 
     @classmethod
-    def of(cls, values: Floats, target: Floats) -> "WeightedScores":
+    def of(cls, values: Floats, target: Floats) -> "WeightedScaling":
         rows = sample_rows(len(values))
         sample = values[rows]
-        scores = RobustScores.of(sample)
-        centred = np.concatenate([scores.transform(block) for block in blocks(sample)])
+        scaling = RobustScaling.of(sample)
+        centred = np.concatenate([scaling.transform(block) for block in blocks(sample)])
         centre = centred.mean(axis=0)
         centred -= centre
-        return cls(scores, centre, _relevance(centred, target[rows]))
+        return cls(scaling, centre, _relevance(centred, target[rows]))
 
     def transform(self, values: Floats) -> Floats:
-        weighted: Floats = (self.scores.transform(values) - self.centre) * self.relevance
+        weighted: Floats = (self.scaling.transform(values) - self.centre) * self.relevance
         return weighted
 
     def matrix(self, values: Floats, spare_columns: int = 0) -> Floats:
@@ -123,6 +124,8 @@ def _relevance(centred: Floats, target: Floats) -> Floats:
     return relevance
 
 
-def _drawn_in(values: Floats, low: Floats, high: Floats, median: Floats, spread: Floats) -> Floats:
-    """Values and marks are halved, so that no difference overflows."""
+def _compressed(
+    values: Floats, low: Floats, high: Floats, median: Floats, spread: Floats
+) -> Floats:
+    """Values and quantiles are halved, so that no difference overflows."""
     return np.arcsinh((np.clip(values / 2, low, high) - median) / spread)
