@@ -1,21 +1,26 @@
 """The page of `audit`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from icurisk.errors import listing
-from icurisk.report.audit_plots import course_figure, funnel_figure, periods_figure
+from icurisk.report.audit_plots import ALARMS, course_figure, funnel_figure, periods_figure
 from icurisk.report.page import Block, Bullets, Flow, Page, Section, Table, Text, Tile
-from icurisk.report.tables import limits, number
+from icurisk.report.tables import number
 from icurisk.report.wording import flow_sentences
-from icurisk.validation.audit.funnel import LEAST_EXPECTED, LEAST_SITES_FOR_SPREAD
-
-Row = Mapping[str, Any]
+from icurisk.validation.audit.funnel import (
+    MIN_EXPECTED,
+    MIN_SITES_FOR_OVERDISPERSION,
+    Overdispersion,
+    Verdict,
+)
+from icurisk.validation.audit.monitoring import Cusum
+from icurisk.validation.audit.ratios import Funnel, Mortality, Smr
+from icurisk.validation.audit.summary import AuditResults, OverTime, Period, Site
 
 _SMR, _TO_PEERS = "SMR (95 % interval)", "Ratio to the common level"
 _FORMATS = {"Expected": ",.1f", _SMR: ".2f", _TO_PEERS: ".2f"}
 # In the order in which the table lists sites.
-_VERDICTS = {
+_VERDICTS: dict[Verdict, str] = {
     "above 99.8": "above the 99.8 % limit",
     "above 95": "above the 95 % limit",
     "below 99.8": "below the 99.8 % limit",
@@ -25,13 +30,13 @@ _VERDICTS = {
 }
 
 
-def audit_page(results: Row) -> Page:
+def audit_page(results: AuditResults) -> Page:
     overall, flow, time = results["overall"], results["flow"], results["time"]
-    sections = [_sites(results["sites"], results["funnel"])] if results["sites"] else []
+    sections = [_sites(results["sites"], results["funnel"])] if results["funnel"] else []
     if time:
         sections.append(_periods(time, overall))
     if time and time["cusum"]:
-        sections.append(_monitoring(time, results["funnel"]))
+        sections.append(_monitoring(time, time["cusum"], results["funnel"]))
     sections += [Section("Admissions counted", [Flow(flow)]), _methods(results)]
     return Page(
         title="Mortality audit",
@@ -54,12 +59,14 @@ def audit_page(results: Row) -> Page:
     )
 
 
-def _shown(smr: Row) -> tuple[str, str]:
+def _shown(smr: Smr) -> tuple[str, str]:
     form = ".3f" if smr["high"] - smr["low"] < 0.1 else ".2f"
-    return number(smr["estimate"], form), limits(smr, form)
+    return number(
+        smr["estimate"], form
+    ), f"{number(smr['low'], form)} to {number(smr['high'], form)}"
 
 
-def _overall_sentence(overall: Row) -> str:
+def _overall_sentence(overall: Mortality) -> str:
     smr = overall["smr"]
     ratio, interval = _shown(smr)
     if smr["low"] <= 1 <= smr["high"]:
@@ -73,24 +80,25 @@ def _overall_sentence(overall: Row) -> str:
     )
 
 
-def _sites_sentence(sites: Sequence[Row], funnel: Row | None) -> str:
+def _sites_sentence(sites: Sequence[Site], funnel: Funnel | None) -> str:
     if funnel is None:
         return "The data names no sites (--site), so there is no funnel plot."
     named = {v: [site["site"] for site in sites if site["verdict"] == v] for v in _VERDICTS}
     parts = [
-        f"{len(names):,} {_VERDICTS[verdict]}" + f" ({listing(names, most=3)})" * ("99" in verdict)
+        f"{len(names):,} {_VERDICTS[verdict]}"
+        + f" ({listing(names, most=3)})" * (verdict in ALARMS)
         for verdict, names in named.items()
         if names
     ]
     level = "their common level" if funnel["peer_level"] else "the risks"
-    return f"Sites ({len(sites):,}), set against {level}: {'; '.join(parts)}."
+    return f"Sites ({len(sites):,}), compared with {level}: {'; '.join(parts)}."
 
 
-def _level(funnel: Row | None) -> str:
+def _level(funnel: Funnel | None) -> str:
     return "the sites' common level" if funnel and funnel["peer_level"] else "the risks"
 
 
-def _time_sentence(time: Row | None, funnel: Row | None) -> str:
+def _time_sentence(time: OverTime | None, funnel: Funnel | None) -> str:
     if time is None:
         return "The data has no admission dates (--date), so there are no periods, VLAD or CUSUM."
     if time["cusum"] is None:
@@ -109,7 +117,7 @@ def _time_sentence(time: Row | None, funnel: Row | None) -> str:
     )
 
 
-def _counts(row: Row) -> dict[str, Any]:
+def _counts(row: Mortality) -> dict[str, object]:
     return {
         "Admissions": row["admissions"],
         "Deaths": row["deaths"],
@@ -118,7 +126,7 @@ def _counts(row: Row) -> dict[str, Any]:
     }
 
 
-def _sites(sites: Sequence[Row], funnel: Row) -> Section:
+def _sites(sites: Sequence[Site], funnel: Funnel) -> Section:
     widened, line = funnel["overdispersion"]["tau"] > 0, funnel["peer_level"]
     rows = [
         {"Site": site["site"], **_counts(site)}
@@ -129,24 +137,25 @@ def _sites(sites: Sequence[Row], funnel: Row) -> Section:
         for site in sorted(sites, key=lambda site: -site["expected"])
         if site["verdict"] == verdict
     ]
-    level = "Sites are judged against the risks as they stand."
+    level = "Sites are judged against the risks as given."
     if line:
         level = (
             "Sites are judged against their common level: the risks recalibrated to all sites "
             f"together (intercept {number(line['intercept'], '.2f')}, slope {line['slope']:.2f}), "
-            "so that risks that are off everywhere flag nobody."
+            "so that miscalibration at all sites flags none of them."
         )
     chance = (
         "By chance alone, up to 1 site in 20 falls outside the 95 % limits and 1 in 500 outside "
-        "the 99.8 % limits. A flag is a reason to check the data and review the cases, and no "
+        "the 99.8 % limits. A flag is a reason to check the data and review the cases. It is not "
         "proof of poor or good care."
     )
     caption = (
         "Sites by verdict, largest first. The SMR and its interval compare a site with the risks "
-        f"as they stand. A site with under {LEAST_EXPECTED} deaths to expect is too small to judge."
+        f"as given. A site with fewer than {MIN_EXPECTED} expected deaths is too small "
+        "to judge."
     )
     blocks: list[Block] = [
-        Text(f"{level} {_spread_sentence(funnel['overdispersion'])}"),
+        Text(f"{level} {_overdispersion_sentence(funnel['overdispersion'])}"),
         funnel_figure(sites, funnel),
         Text(chance),
         Table("sites", caption, rows, _FORMATS, shown=25),
@@ -154,11 +163,11 @@ def _sites(sites: Sequence[Row], funnel: Row) -> Section:
     return Section("Sites", blocks)
 
 
-def _spread_sentence(spread: Row) -> str:
+def _overdispersion_sentence(spread: Overdispersion) -> str:
     if spread["phi"] is None:
         return (
-            f"Overdispersion is not estimated: that takes {LEAST_SITES_FOR_SPREAD} sites large "
-            f"enough to judge, and there are {spread['sites']}."
+            f"Overdispersion is not estimated: that needs {MIN_SITES_FOR_OVERDISPERSION} sites "
+            f"large enough to judge, and there are {spread['sites']}."
         )
     factor = f"(overdispersion factor {spread['phi']:.2f})"
     if not spread["tau"]:
@@ -169,29 +178,24 @@ def _spread_sentence(spread: Row) -> str:
     )
 
 
-def _periods(time: Row, overall: Row) -> Section:
+def _periods(time: OverTime, overall: Mortality) -> Section:
     period = time["period"]
 
-    def rows(groups: Sequence[Row], *keys: str) -> list[dict[str, Any]]:
+    def rows(groups: Sequence[Period]) -> list[dict[str, object]]:
         return [
-            {key.title(): group[key] for key in keys}
-            | _counts(group)
-            | {"Too small to judge": group["too_small"]}
+            ({"Site": group["site"]} if "site" in group else {})
+            | {
+                "Period": group["period"],
+                **_counts(group),
+                "Too small to judge": group["too_small"],
+            }
             for group in groups
         ]
 
     blocks: list[Block] = [
         periods_figure(time["periods"], overall["smr"]["estimate"]),
-        Table(
-            "periods", f"By {period} of admission.", rows(time["periods"], "period"), _FORMATS, 12
-        ),
-        Table(
-            "site-periods",
-            f"By site and {period}.",
-            rows(time["site_periods"], "site", "period"),
-            _FORMATS,
-            shown=8,
-        ),
+        Table("periods", f"By {period} of admission.", rows(time["periods"]), _FORMATS, 12),
+        Table("site-periods", f"By site and {period}.", rows(time["site_periods"]), _FORMATS, 8),
     ]
     if time["undated"]:
         undated = f"{time['undated']:,} admissions have no date, and are in no period or chart."
@@ -199,17 +203,17 @@ def _periods(time: Row, overall: Row) -> Section:
     return Section("Periods", blocks)
 
 
-def _monitoring(time: Row, funnel: Row | None) -> Section:
+def _monitoring(time: OverTime, overall: Cusum, funnel: Funnel | None) -> Section:
     sites = time["site_cusums"]
     reading = (
         f"The VLAD falls with each death beyond those expected from {_level(funnel)}. The CUSUM "
-        "gathers evidence that the odds of death have doubled. Its dashed limit is set so that a "
-        f"site in control reaches it with a chance of at most {100 * time['false_alarms']:g} % in "
-        "the whole time audited."
+        "gathers evidence that the odds of death have doubled. Its control limit (dashed) is set "
+        "so that a site in control reaches it with a probability of at most "
+        f"{100 * time['false_alarms']:g} % in the whole time audited."
     )
     charted = [site for site in sites if "chart" in site]
     if len(charted) < len(sites):
-        reading += f" The {len(charted)} sites with the highest peaks for their limit are drawn."
+        reading += f" The {len(charted)} sites with the highest ratio of peak to limit are drawn."
     rows = [
         {"Site": s["site"], "Highest CUSUM": s["peak"], "Limit": s["limit"], "Alarm": s["alarm"]}
         for s in sites
@@ -217,14 +221,14 @@ def _monitoring(time: Row, funnel: Row | None) -> Section:
     formats = {"Highest CUSUM": ".2f", "Limit": ".2f"}
     blocks: list[Block] = [
         Text(reading),
-        course_figure("course", "All admissions", time["cusum"]),
+        course_figure("course", "All admissions", overall),
         *(course_figure(f"course-{n}", site["site"], site) for n, site in enumerate(charted, 1)),
         Table("cusum", "Each site's CUSUM, and the day of its first alarm.", rows, formats, 12),
     ]
     return Section("VLAD and CUSUM", blocks)
 
 
-def _methods(results: Row) -> Section:
+def _methods(results: AuditResults) -> Section:
     items = [
         "Each hospital admission counts once, with the risk, site and date of its first ICU stay. "
         f"Expected deaths are the sum of the risks from {results['risks']}.",
@@ -233,8 +237,8 @@ def _methods(results: Row) -> Section:
     ]
     if results["cross_fitted"]:
         items.append(
-            f"{results['cross_fitted']:,} admissions trained the model. Their risks come from "
-            "fits that left their patient out."
+            f"{results['cross_fitted']:,} admissions trained the model. They have out-of-fold "
+            "risks, from fits that left their patient out."
         )
     if results["funnel"]:
         items.append(

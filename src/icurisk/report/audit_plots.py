@@ -1,26 +1,31 @@
 """The figures of an audit: the funnel, ratios by period, and a site's VLAD and CUSUM."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icurisk.report.page import WIDE, Figure
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, PALETTE, RED
+from icurisk.validation.audit.funnel import Verdict
+from icurisk.validation.audit.monitoring import Cusum
+from icurisk.validation.audit.ratios import Funnel
+from icurisk.validation.audit.summary import Period, Site
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-Row = Mapping[str, Any]
+ALARMS: tuple[Verdict, ...] = ("above 99.8", "below 99.8")
+WARNINGS: tuple[Verdict, ...] = ("above 95", "below 95")
 
 _RATIO = "Observed / expected deaths (SMR)"
-_MOST_LABELS, _MOST_TICKS, _CROWD = 12, 12, 60
+_MAX_LABELS, _MAX_TICKS, _MANY_SITES = 12, 12, 60
 _HIGHEST_FOR_SMALL = 8
 _AMBER, _SKY, _SLATE = PALETTE[4], PALETTE[5], PALETTE[7]
-_MARKS: dict[str, dict[str, Any]] = {
+_MARKS: dict[Verdict, dict[str, object]] = {
     "too small": {"label": "too small to judge", "color": _SLATE, "fillstyle": "none"},
     "within": {"label": "within the limits", "color": INK, "alpha": 0.7},
     "above 95": {"label": "above 95 %", "color": _AMBER, "marker": "^"},
@@ -30,13 +35,13 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
+def funnel_figure(sites: Sequence[Site], funnel: Funnel) -> Figure:
     sizes = [site["benchmark"] for site in sites]
     right = 1.15 * max(sizes)
     left = max(0.85 * min(sizes), min(0.05, right / 100))
     bottom, top = _funnel_scale(sites, funnel)
 
-    def place(site: Row) -> tuple[float, float]:
+    def place(site: Site) -> tuple[float, float]:
         return max(site["benchmark"], left), min(site["ratio"], top)
 
     def draw(canvas: "Canvas") -> None:
@@ -51,33 +56,30 @@ def funnel_figure(sites: Sequence[Row], funnel: Row) -> Figure:
         _draw_limits(axes, funnel)
         for verdict, mark in _MARKS.items():
             if points := [place(site) for site in sites if site["verdict"] == verdict]:
-                style: dict[str, Any] = {
-                    "marker": "o",
-                    "markersize": 5 if len(sites) > _CROWD else 6.5,
-                } | mark
-                style["label"] += f" ({len(points):,})"
-                axes.plot(*np.transpose(points), linestyle="", clip_on=False, **style)
+                size = 5 if len(sites) > _MANY_SITES else 6.5
+                (line,) = axes.plot(*np.transpose(points), "o", markersize=size, clip_on=False)
+                line.update(mark | {"label": f"{mark['label']} ({len(points):,})"})
         axes.set(xlim=(left, right), ylim=(bottom, top))
         canvas.legend(loc="outside right upper")
-        _label(axes, [(site["site"], place(site)) for site in _worth_naming(sites)])
+        _label(axes, [(site["site"], place(site)) for site in _labelled_sites(sites)])
 
     caption = (
         "Funnel plot: a mark for each site. The curves are exact limits for the overall case mix; "
         "a site's verdict uses its own, so a mark near a curve may lie on its other side."
     )
     if off_scale := sum(s["ratio"] > top or s["benchmark"] < left for s in sites):
-        caption += f" Sites off the scale ({off_scale}) stand on its edge."
+        caption += f" Sites off the scale ({off_scale}) are drawn at its edge."
     return Figure("funnel", caption, draw, (WIDE[0], 5.0))
 
 
-def _funnel_scale(sites: Sequence[Row], funnel: Row) -> tuple[float, float]:
+def _funnel_scale(sites: Sequence[Site], funnel: Funnel) -> tuple[float, float]:
     """Room for the sites and the limits of a small one, though not for every extreme ratio.
 
     One death at a tiny site can make a ratio of 50, which must not flatten all the others.
     """
-    curves = funnel["curves"]
+    curves, limits = funnel["curves"], funnel["curves"]["limits"]["99.8"]
     small = np.quantile([site["benchmark"] for site in sites], 0.25)
-    outer = [np.interp(small, curves["expected"], end) for end in curves["limits"]["99.8"].values()]
+    outer = [np.interp(small, curves["expected"], end) for end in (limits["low"], limits["high"])]
     ratios = [*outer, *(site["ratio"] for site in sites)]
     large = [site["ratio"] for site in sites if not site["too_small"]]
     lowest, highest = min(ratios), max([min(max(ratios), _HIGHEST_FOR_SMALL), *large])
@@ -85,27 +87,33 @@ def _funnel_scale(sites: Sequence[Row], funnel: Row) -> tuple[float, float]:
     return max(lowest - margin, 0), highest + margin
 
 
-def _draw_limits(axes: "Axes", funnel: Row) -> None:
+def _draw_limits(axes: "Axes", funnel: Funnel) -> None:
     curves = funnel["curves"]
     axes.axhline(1, color=INK, linewidth=1)
     for percent, dashes in (("95", "--"), ("99.8", "-")):
-        style: dict[str, Any] = {"color": BLUE, "linewidth": 1.2, "linestyle": dashes}
         limits = curves["limits"][percent]
-        axes.plot(curves["expected"], limits["high"], label=f"{percent} % limits", **style)
-        axes.plot(curves["expected"], limits["low"], **style)
+        axes.plot(
+            curves["expected"],
+            limits["high"],
+            dashes,
+            color=BLUE,
+            lw=1.2,
+            label=f"{percent} % limits",
+        )
+        axes.plot(curves["expected"], limits["low"], dashes, color=BLUE, lw=1.2)
     if funnel["overdispersion"]["tau"]:
-        low, high = curves["chance_limits"]["99.8"].values()
+        low, high = curves["chance_limits"]["99.8"]["low"], curves["chance_limits"]["99.8"]["high"]
         label = "99.8 % by chance alone"
         axes.fill_between(curves["expected"], low, high, color=GREY, alpha=0.15, lw=0, label=label)
 
 
-def _worth_naming(sites: Sequence[Row]) -> list[Row]:
-    """All of a few sites; otherwise the flagged ones, or in a crowd only those furthest out."""
+def _labelled_sites(sites: Sequence[Site]) -> list[Site]:
+    """All of a few sites; otherwise the flagged ones, or among many only the most extreme."""
     ranked = sorted(sites, key=lambda site: -abs(site["z"]))
-    outer, inner = ([s for s in ranked if s["verdict"].endswith(end)] for end in ("99.8", "95"))
-    if len(sites) <= _MOST_LABELS:
+    outer, inner = ([s for s in ranked if s["verdict"] in flags] for flags in (ALARMS, WARNINGS))
+    if len(sites) <= _MAX_LABELS:
         return ranked
-    return (outer if len(sites) > _CROWD else outer + inner)[:_MOST_LABELS]
+    return (outer if len(sites) > _MANY_SITES else outer + inner)[:_MAX_LABELS]
 
 
 def _label(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) -> None:
@@ -136,7 +144,7 @@ def _label(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) -> No
             text.remove()
 
 
-def periods_figure(periods: Sequence[Row], overall: float) -> Figure:
+def periods_figure(periods: Sequence[Period], overall: float) -> Figure:
     def draw(canvas: "Canvas") -> None:
         axes = canvas.add_subplot(ylabel=_RATIO)
         axes.axhline(1, color=GREY, linewidth=1, linestyle="--")
@@ -147,7 +155,7 @@ def periods_figure(periods: Sequence[Row], overall: float) -> Figure:
         for chosen, ink in ((~small, BLUE), (small, GREY)):
             axes.vlines(places[chosen], low[chosen], high[chosen], color=ink, linewidth=1.4)
             axes.plot(places[chosen], ratio[chosen], "o", color=ink, markersize=5)
-        step = math.ceil(len(periods) / _MOST_TICKS)
+        step = math.ceil(len(periods) / _MAX_TICKS)
         axes.set_xticks(places[::step], [row["period"] for row in periods[::step]])
         highest = (high if small.all() else high[~small]).max()
         axes.set(xlim=(-0.6, len(periods) - 0.4), ylim=(0, 1.08 * max(highest, 1, overall)))
@@ -159,7 +167,7 @@ def periods_figure(periods: Sequence[Row], overall: float) -> Figure:
     return Figure("periods", caption, draw, (WIDE[0], 3.4))
 
 
-def course_figure(name: str, title: str, monitored: Row) -> Figure:
+def course_figure(name: str, title: str, monitored: Cusum) -> Figure:
     course, alarm = monitored["chart"], monitored["alarm"]
 
     def draw(canvas: "Canvas") -> None:
@@ -171,8 +179,8 @@ def course_figure(name: str, title: str, monitored: Row) -> Figure:
         vlad.axhline(0, color=GREY, linewidth=1)
         cusum.set(ylabel="CUSUM", ylim=(0, 1.1 * max(monitored["limit"], monitored["peak"])))
         cusum.axhline(monitored["limit"], color=RED, linewidth=1, linestyle="--")
-        for axes, key in ((vlad, "vlad"), (cusum, "cusum")):
-            axes.plot(days, course[key], color=BLUE, lw=1.3, marker="o" * (len(days) < 20))
+        for axes, line in ((vlad, course["vlad"]), (cusum, course["cusum"])):
+            axes.plot(days, line, color=BLUE, lw=1.3, marker="o" * (len(days) < 20))
             if alarm:
                 axes.axvline(np.datetime64(alarm), color=RED, linewidth=1)
         locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]

@@ -1,11 +1,12 @@
 """The page that explains one stay's risk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
+from icurisk.models.explanation.stay import Contribution, StayExplanation
 from icurisk.report.page import WIDE, Figure, Page, Section, Table, Text, Tile
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, RED
@@ -14,26 +15,26 @@ from icurisk.report.tables import number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Entry = Mapping[str, Any]
-
 _SHOWN = 14
 _PANELS = 9
-_PANELS_A_ROW = 3
+_PANELS_PER_ROW = 3
 _NEGLIGIBLE = 0.005
 _YES_OR_NO = "0/1"
 
 
-def explanation_page(found: Entry) -> Page:
-    moving = [entry for entry in found["variables"] if abs(entry["contribution"]) >= _NEGLIGIBLE]
+def explanation_page(found: StayExplanation) -> Page:
+    contributing = [
+        entry for entry in found["variables"] if abs(entry["contribution"]) >= _NEGLIGIBLE
+    ]
     risk, typical, threshold = (
-        number(found[key], ".1%") for key in ("risk", "typical_risk", "threshold")
+        number(value, ".1%") for value in (found["risk"], found["typical_risk"], found["threshold"])
     )
     summary = [
         f"Stay {found['stay_id']} has a risk of death in hospital of {risk}, against {typical} "
         "for a stay in which every variable is typical."
     ]
     for verb, sign in (("Raised", 1), ("Lowered", -1)):
-        labels = [_named(entry) for entry in moving if sign * entry["contribution"] > 0]
+        labels = [_named(entry) for entry in contributing if sign * entry["contribution"] > 0]
         summary += [f"{verb} most by: {listing(labels[:3])}."] if labels else []
     window = "" if found["hours"] is None else f", from its first {found['hours']:g} hours"
     side = "reaches it" if found["risk"] >= found["threshold"] else "is below it"
@@ -48,15 +49,18 @@ def explanation_page(found: Entry) -> Page:
             Tile("The model's threshold", threshold, f"this stay {side}"),
         ],
         simulated=found["simulated"],
-        sections=[_contributions(found, moving[:_SHOWN]), *_courses(moving, found["hours"])],
+        sections=[
+            _contributions(found, contributing[:_SHOWN]),
+            *_courses(contributing, found["hours"]),
+        ],
     )
 
 
-def _named(entry: Entry) -> str:
+def _named(entry: Contribution) -> str:
     return shortened(entry["label"]) + ("" if entry["measured"] else " (not recorded)")
 
 
-def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
+def _contributions(found: StayExplanation, shown: Sequence[Contribution]) -> Section:
     steps = [(_named(entry), entry["contribution"]) for entry in shown]
     rows = [
         {"Variable": entry["label"], "This stay": _described(entry), "Log odds": step}
@@ -67,14 +71,10 @@ def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
         steps.append((f"{len(others)} more", sum(entry["contribution"] for entry in others)))
         rows.append({"Variable": steps[-1][0], "This stay": "", "Log odds": steps[-1][1]})
     start, end = (
-        {
-            "Variable": name,
-            "This stay": f"risk {number(found[risk], '.1%')}",
-            "Log odds": found[logit],
-        }
+        {"Variable": name, "This stay": f"risk {number(risk, '.1%')}", "Log odds": logit}
         for name, risk, logit in (
-            ("A typical stay", "typical_risk", "typical_logit"),
-            ("Total", "risk", "logit"),
+            ("A typical stay", found["typical_risk"], found["typical_logit"]),
+            ("Total", found["risk"], found["logit"]),
         )
     )
     return Section(
@@ -98,7 +98,7 @@ def _contributions(found: Entry, shown: Sequence[Entry]) -> Section:
     )
 
 
-def _described(entry: Entry) -> str:
+def _described(entry: Contribution) -> str:
     unit = f" {entry['unit']}".rstrip()
     if not entry["measured"]:
         return "not recorded"
@@ -137,21 +137,21 @@ def _colour(contribution: float) -> str:
     return RED if contribution > 0 else BLUE
 
 
-def _courses(moving: Sequence[Entry], hours: float | None) -> list[Section]:
-    charted = [e for e in moving if any(e["hours"]) and e["unit"] != _YES_OR_NO][:_PANELS]
+def _courses(contributing: Sequence[Contribution], hours: float | None) -> list[Section]:
+    charted = [e for e in contributing if any(e["hours"]) and e["unit"] != _YES_OR_NO][:_PANELS]
     if hours is None or not charted:
         return []
     figure = Figure(
         "time-series",
-        "The readings of the variables that count most. The normal range is shaded.",
+        "The readings of the variables that contribute most. The normal range is shaded.",
         partial(_draw_courses, charted, hours),
-        (WIDE[0], 2.3 * -(-len(charted) // _PANELS_A_ROW)),
+        (WIDE[0], 2.3 * -(-len(charted) // _PANELS_PER_ROW)),
     )
     return [Section("The course of the stay", [figure])]
 
 
-def _draw_courses(entries: Sequence[Entry], hours: float, canvas: "Canvas") -> None:
-    panels = canvas.subplots(-(-len(entries) // _PANELS_A_ROW), _PANELS_A_ROW, squeeze=False)
+def _draw_courses(entries: Sequence[Contribution], hours: float, canvas: "Canvas") -> None:
+    panels = canvas.subplots(-(-len(entries) // _PANELS_PER_ROW), _PANELS_PER_ROW, squeeze=False)
     for axes, entry in zip(panels.flat, entries, strict=False):
         if entry["normal"]:
             axes.axhspan(*entry["normal"], color="#009e73", alpha=0.14, linewidth=3)

@@ -1,19 +1,21 @@
 """The page of `icurisk grid`: the ranking, the box plots and the paper's conclusions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.report.page import WIDE, Block, Figure, Page, Section, Table, Text, Tile
 from icurisk.report.style import BLUE, GREY, INK, LIGHT
 from icurisk.report.tables import limits, number
 from icurisk.report.validation.metrics import flow_section
+from icurisk.validation.grid.conclusions import Conclusion
+from icurisk.validation.grid.experiment import ScoreName
+from icurisk.validation.grid.summary import Box, GridResults, SearchSummary
+from icurisk.validation.metrics import Metric
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Results = Mapping[str, Any]
-
-METRIC_NAMES = {
+METRIC_NAMES: dict[ScoreName, str] = {
     "minimum_score": "Score",
     "accuracy": "Accuracy",
     "sensitivity": "Sensitivity",
@@ -23,28 +25,28 @@ METRIC_NAMES = {
     "auroc": "AUROC",
 }
 SCORE_NOTE = (
-    "The score is the paper's: the least of accuracy, sensitivity and balanced accuracy, for the "
-    "networks' raw vote at 0.5. The paper's AUROC matches the last of these; the AUROC here is "
-    "that of the output behind the vote."
+    "The score is the paper's: the minimum of accuracy, sensitivity and balanced accuracy, for "
+    "the networks' raw vote at 0.5. The paper's AUROC matches the last of these; the AUROC here "
+    "is that of the output behind the vote."
 )
 
-_PANELS_A_ROW = 4
+_PANELS_PER_ROW = 4
 _SAMPLERS = {"under": "under-sampling", "over": "over-sampling", "smote": "SMOTE"}
 _LOSSES = {"f1": "F1 loss", "log": "log loss"}
 
 
-def grid_page(results: Results) -> Page:
+def grid_page(results: GridResults) -> Page:
     flow, grid, best = results["flow"], results["grid"], results["ranking"][0]
     metric = METRIC_NAMES[grid["rank_by"]]
     level = sum(row["within_noise"] is not False for row in results["ranking"][1:])
     chosen = ", ".join(f"{_title(axis).lower()} {v}" for axis, v in best["setting"].items())
     summary = [
-        f"Of {results['settings']:,} settings, the best has {chosen or 'no rival'}: its "
+        f"Of {results['settings']:,} settings, the best has {chosen or 'the given values'}: its "
         f"{metric if metric.isupper() else metric.lower()} is "
         f"{number(best['score']['estimate'])} ({limits(best['score'])}).",
-        f"{level:,} of the other {results['settings'] - 1:,} cannot be told from it within noise.",
-        "The winner's own score flatters it, because these folds chose it. To train it and judge "
-        "it on new data, run icurisk train with --spec best.toml.",
+        f"{level:,} of the other {results['settings'] - 1:,} are not significantly worse.",
+        "The best score is optimistic, because these folds chose it. To train that setting and "
+        "validate it on new data, run icurisk train with --spec best.toml.",
     ]
     tiles = [
         Tile(metric, number(best["score"]["estimate"]), "of the best setting"),
@@ -63,20 +65,20 @@ def grid_page(results: Results) -> Page:
     return Page("Grid search", subtitle, summary, sections, (), tiles, flow["simulated"])
 
 
-def networks_phrase(setting: Mapping[str, Any]) -> str:
+def networks_phrase(setting: Mapping[str, object]) -> str:
     layers = "layer" if setting["depth"] == 1 else "layers"
     return (
-        f"{setting['members']} network{'s' * (setting['members'] > 1)} of {setting['depth']} "
+        f"{setting['members']} network{'s' * (setting['members'] != 1)} of {setting['depth']} "
         f"hidden {layers} of {setting['width']} units, with drop rate {setting['drop_rate']:g}, "
-        f"{training_phrase(setting)}"
+        f"{training_phrase(setting['sampling'], setting['loss'])}"
     )
 
 
-def training_phrase(setting: Mapping[str, Any]) -> str:
-    return f"{_SAMPLERS.get(setting['sampling'], 'no sampling')} and {_LOSSES[setting['loss']]}"
+def training_phrase(sampling: object, loss: object, joint: str = " and ") -> str:
+    return _SAMPLERS.get(str(sampling), "no sampling") + joint + _LOSSES[str(loss)]
 
 
-def box_figures(results: Results) -> list[Figure]:
+def box_figures(results: SearchSummary) -> list[Figure]:
     return [
         _box_figure(metric, axes, results["shared_splits"])
         for metric, axes in results["boxes"].items()
@@ -84,18 +86,18 @@ def box_figures(results: Results) -> list[Figure]:
     ]
 
 
-def conclusion_blocks(conclusions: Sequence[Mapping[str, Any]]) -> list[Block]:
+def conclusion_blocks(conclusions: Sequence[Conclusion]) -> list[Block]:
     rows = [
         {
             "Conclusion": row["claim"],
             "Verdict": row["verdict"],
-            "Tried by": row["measure"],
+            "Tested by": row["measure"],
             "Effect": row["effect"],
         }
         for row in conclusions
     ]
     note = (
-        "Scatter is the mean distance of a box's scores from their mean. A conclusion held if the "
+        "Mean absolute deviations are those of the scores in one box. A conclusion held if the "
         "whole interval lies on its side of zero, did not hold if it lies on the other, and is "
         "otherwise not confirmed. The drop rate does nothing if the interval lies within 0.01 of "
         "zero, and only survivors are predicted if sensitivity is below 0.01."
@@ -104,8 +106,8 @@ def conclusion_blocks(conclusions: Sequence[Mapping[str, Any]]) -> list[Block]:
     return [Table("conclusions", caption, rows), Text(note)]
 
 
-def _box_figure(metric: str, by_axis: Mapping[str, Any], splits: int) -> Figure:
-    columns = min(len(by_axis), _PANELS_A_ROW)
+def _box_figure(metric: Metric, by_axis: Mapping[str, list[Box]], splits: int) -> Figure:
+    columns = min(len(by_axis), _PANELS_PER_ROW)
     rows = -(-len(by_axis) // columns)
     widths = [len(boxes) + 1 for boxes in by_axis.values()] if rows == 1 else None
 
@@ -134,17 +136,17 @@ def _box_figure(metric: str, by_axis: Mapping[str, Any], splits: int) -> Figure:
     return Figure(f"boxes-{metric.replace('_', '-')}", caption, draw, (WIDE[0], 3.4 * rows))
 
 
-def _matplotlib_box(box: Mapping[str, Any]) -> dict[str, Any]:
+def _matplotlib_box(box: Box) -> dict[str, object]:
     ends = zip(
         ("q1", "med", "q3", "whislo", "whishi"), box["quartiles"] + box["whiskers"], strict=True
     )
     return {"label": str(box["value"]), "fliers": box["outliers"], **dict(ends)}
 
 
-def _ranking_table(results: Results) -> Table:
+def _ranking_table(results: SearchSummary) -> Table:
     rank_by = results["grid"]["rank_by"]
     halved = results["experiments"] < results["full_experiments"]
-    others = [m for m in ("sensitivity", "balanced_accuracy", "auroc") if m != rank_by]
+    others: list[Metric] = ["sensitivity", "balanced_accuracy", "auroc"]
     rows = [
         {
             "Rank": rank,
@@ -153,18 +155,18 @@ def _ranking_table(results: Results) -> Table:
             METRIC_NAMES[rank_by]: row["score"],
             "Behind the best": row["gap"],
             "Within noise": row["within_noise"],
-            **{METRIC_NAMES[name]: row["means"][name] for name in others},
+            **{METRIC_NAMES[name]: row["means"][name] for name in others if name != rank_by},
         }
         for rank, row in enumerate(results["ranking"], start=1)
     ]
     caption = (
         "Means over the splits, with 95 % intervals that allow for their shared training rows. "
-        "Gaps are paired by split, and their intervals allow for all the comparisons at once."
+        "Gaps are paired by split, and their intervals are simultaneous (Bonferroni)."
     )
     return Table("ranking", caption, rows, shown=20)
 
 
-def _method(results: Results) -> str:
+def _method(results: SearchSummary) -> str:
     grid = results["grid"]
     fixed = ", ".join(
         f"{_title(name).lower()} {value}"

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import icurisk
 from icurisk.errors import InputError, UsageError
-from icurisk.models.explanation.importance import FEWEST_STAYS, variable_effects
+from icurisk.models.explanation.importance import MIN_STAYS, variable_effects
 from icurisk.models.explanation.shapley import path_contributions, shapley_values
 from icurisk.report.html import render
 from icurisk.report.model.variables import section
@@ -119,7 +119,7 @@ def test_importance_finds_what_matters_and_describes_no_single_stay(table, regre
     points = dose["curve"]["points"]
     slope = np.polyfit([p["value"] for p in points], [p["effect"] for p in points], 1)[0]
     assert slope == pytest.approx(0.5, abs=0.1)
-    assert min(point["stays"] for point in points) >= FEWEST_STAYS
+    assert min(point["stays"] for point in points) >= MIN_STAYS
     assert [point["value"] for point in ward["curve"]["points"]] == ["north", "south"]
     page = Page("", "", [], [section(json.loads(json.dumps(effects, allow_nan=False)))])
     assert "<script>" not in render(page)[0]

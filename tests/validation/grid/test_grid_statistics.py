@@ -7,7 +7,7 @@ from icurisk.errors import InputError, UsageError
 from icurisk.models.network.setting import Setting
 from icurisk.validation.grid.definition import load_grid
 from icurisk.validation.grid.experiment import RECORDED
-from icurisk.validation.grid.noise import all_at_once, over_splits
+from icurisk.validation.grid.intervals import mean_over_splits, simultaneous_intervals
 from icurisk.validation.grid.search import Search, halved, ranked
 from icurisk.validation.grid.summary import summarise
 
@@ -58,7 +58,7 @@ def test_a_grid_file_reads_the_same_however_it_is_typed_and_written_back(tmp_pat
         ('depth = [1]\nrank_by = "brier"', "rank_by must be one of"),
         ("", "names no setting"),
         ("depth = [1, 2", "not valid TOML"),
-        (f"width = {list(range(1, 300))}\nmembers = {list(range(1, 300))}", "past the limit"),
+        (f"width = {list(range(1, 300))}\nmembers = {list(range(1, 300))}", "more than the limit"),
     ],
     ids=range(10),
 )
@@ -71,11 +71,11 @@ def test_a_wrong_grid_file_names_itself_and_the_cause(tmp_path, text, message):
 def test_an_interval_is_students_with_nadeau_and_bengios_variance():
     values = np.random.default_rng(0).normal(size=20)
     error = stats.sem(values) * np.sqrt(1 + 20 / 9)
-    found = over_splits(values, folds=10)
+    found = mean_over_splits(values, folds=10)
     assert (found["low"], found["high"]) == pytest.approx(
         stats.t.interval(0.95, 19, values.mean(), error)
     )
-    assert over_splits(values[:1], folds=10)["low"] is None
+    assert mean_over_splits(values[:1], folds=10)["low"] is None
 
 
 @pytest.mark.parametrize("splits", [4, 20])
@@ -84,7 +84,7 @@ def test_equal_settings_are_seldom_told_from_the_luckiest(splits):
     for _ in range(100):
         scores = rng.normal(size=(30, splits))
         best = scores.mean(axis=1).argmax()
-        gaps = all_at_once(np.delete(scores[best] - scores, best, axis=0), folds=10)
+        gaps = simultaneous_intervals(np.delete(scores[best] - scores, best, axis=0), folds=10)
         alarms += any(gap["low"] > 0 for gap in gaps)
     assert alarms <= 5
 

@@ -8,12 +8,12 @@ import numpy as np
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.explanation.shapley import path_contributions, random_turns
+from icurisk.models.explanation.shapley import path_contributions, random_orders
 from icurisk.models.explanation.variables import Variables
 from icurisk.models.risk_model import RiskModel
 
 CURVES = 12
-FEWEST_STAYS = 10
+MIN_STAYS = 10
 """The minimum for one point of a curve, so that no point describes a single patient."""
 
 _PREDICTIONS = 30_000
@@ -63,9 +63,9 @@ def variable_effects(model: RiskModel, data: Dataset, seed: int) -> VariableEffe
     count = len(variables.names)
     size = int(np.clip(_PREDICTIONS // count, 100, 2000))
     rows = values[np.random.default_rng(seed).permutation(len(values))[:size]]
-    turns = random_turns(len(rows), count, seed)
+    orders = random_orders(len(rows), count, seed)
     effects = path_contributions(
-        variables.logit, rows, variables.typical_stay(), variables.of_column, turns
+        variables.logit, rows, variables.typical_stay(), variables.of_column, orders
     )
     effects -= effects.mean(axis=0)
     importance = np.abs(effects).mean(axis=0).round(9)
@@ -99,11 +99,11 @@ def _most_informative_column(rows: Floats, candidates: Ints, effect: Floats) -> 
 def _bins(values: Floats) -> list[Bools]:
     """Groups of about equal size that keep tied values together. Missing values are in none."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    wanted = max(FEWEST_STAYS, counts.sum() // _BINS if len(distinct) > _BINS else 0)
+    wanted = max(MIN_STAYS, counts.sum() // _BINS if len(distinct) > _BINS else 0)
     edges, held = [-np.inf], 0
     for value, count, later in zip(distinct, counts, counts.sum() - counts.cumsum(), strict=True):
         held += count
-        if held >= wanted and later >= FEWEST_STAYS:
+        if held >= wanted and later >= MIN_STAYS:
             edges, held = [*edges, value], 0
     return [(values > low) & (values <= high) for low, high in pairwise([*edges, np.inf])]
 
@@ -116,19 +116,19 @@ def _curve(column: Column, values: Floats, effect: Floats) -> EffectCurve:
 
     points: list[CurvePoint]
     if column.levels is None:
-        groups = [group for group in _bins(values) if group.sum() >= FEWEST_STAYS]
+        groups = [group for group in _bins(values) if group.sum() >= MIN_STAYS]
         points = [{"value": float(values[group].mean()), **point(group)} for group in groups]
     else:
         by_level = {level: values == code for code, level in enumerate(column.levels)}
         points = [
             {"value": level, **point(group)}
             for level, group in by_level.items()
-            if group.sum() >= FEWEST_STAYS
+            if group.sum() >= MIN_STAYS
         ]
     missing = np.isnan(values)
     return {
         "column": column.name,
         "categorical": column.levels is not None,
         "points": points,
-        "missing": point(missing) if missing.sum() >= FEWEST_STAYS else None,
+        "missing": point(missing) if missing.sum() >= MIN_STAYS else None,
     }

@@ -1,24 +1,25 @@
 """Feature rankings beside Steinmeyer and Wiese's."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
+from icurisk.feature_sets.selection import FeatureRanking
 from icurisk.report.model.selection import score_curve
 from icurisk.report.page import Block, Figure, Section, Table, Text
 from icurisk.report.style import BLUE
+from icurisk.studies.steinmeyer.challenge import ChallengeResults
+from icurisk.studies.steinmeyer.mimic import MimicResults, Rank
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Results = Mapping[str, Any]
 
-
-def challenge_rankings(results: Results) -> Section:
+def challenge_rankings(results: ChallengeResults) -> Section:
     chi2, mrmr = results["rankings"]["chi2"], results["rankings"]["mrmr"]
     counts, lists = results["published"]["counts"], results["published"]["lists"]
 
-    def with_our_rank(name: str, ranking: Results) -> str:
+    def with_our_rank(name: str, ranking: FeatureRanking) -> str:
         return f"{name} ({ranking['features'].index(name) + 1})"
 
     theirs = {"mRMR, the paper": lists["mrmr"], "mRMR, Chen & Yang": lists["mrmr_chen_and_yang"]}
@@ -40,12 +41,12 @@ def challenge_rankings(results: Results) -> Section:
         "these among its best, here with our rank: "
         f"{', '.join(with_our_rank(name, chi2) for name in lists['chi2_top'])}."
     )
-    caption = "Rankings on set A. After each published feature stands its rank in our mRMR."
+    caption = "Rankings on set A. Brackets give the rank of a published feature in our mRMR."
     blocks = [score_curve(chi2), score_curve(mrmr)]
     return Section("Feature rankings", [Text(text), *blocks, Table("rankings", caption, rows)])
 
 
-def mimic_rankings(results: Results) -> list[Section]:
+def mimic_rankings(results: MimicResults) -> list[Section]:
     chi2, counts = results["rankings"]["chi2"], results["published"]["counts"]
     old, new = results["top_variables"]["of_the_challenge"], results["top_variables"]["others"]
     top = f"top {chi2['kept']}"
@@ -58,7 +59,7 @@ def mimic_rankings(results: Results) -> list[Section]:
     overlap = (
         f"{_selected(results['challenge_top'])} of our top 20 on challenge set A are in the {top} "
         f"here; the paper found {counts['challenge_top_in_mimic_top']} of its own. A variable "
-        "stands at the rank of its best feature, and a dash marks one that this data lacks."
+        "has the rank of its best feature, and a dash marks one that this data lacks."
     )
     labs = f"{_selected(results['extra_labs'])} of the paper's twelve extra labs are in the {top}."
     candidates = max(case["candidates"] for case in results["results"])
@@ -86,11 +87,11 @@ def mimic_rankings(results: Results) -> list[Section]:
     ]
 
 
-def _selected(rows: Sequence[Results]) -> int:
+def _selected(rows: Sequence[Rank]) -> int:
     return sum(row["selected"] for row in rows)
 
 
-def _rank_blocks(name: str, text: str, rows: Sequence[Results]) -> list[Block]:
+def _rank_blocks(name: str, text: str, rows: Sequence[Rank]) -> list[Block]:
     headings = {
         "name": "Feature",
         "rank": "Rank by chi-square",
@@ -111,6 +112,6 @@ def _statistics_figure(counts: Mapping[str, int], top: str) -> Figure:
         axes.grid(axis="y", visible=False)
 
     caption = (
-        "Which statistics matter. The paper found the last and the maximum most, trends least."
+        "Summary statistics. The paper found last values and maxima most useful, trends least."
     )
     return Figure("statistics", caption, draw)

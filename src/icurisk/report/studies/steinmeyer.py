@@ -1,7 +1,7 @@
 """The page of `reproduce steinmeyer`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icurisk.report.grid import (
     METRIC_NAMES,
@@ -16,13 +16,21 @@ from icurisk.report.studies.rankings import challenge_rankings, mimic_rankings
 from icurisk.report.style import GREY
 from icurisk.report.tables import number
 from icurisk.report.validation.metrics import flow_section
+from icurisk.studies.steinmeyer import SteinmeyerResults
+from icurisk.studies.steinmeyer.challenge import ChallengeResults
+from icurisk.studies.steinmeyer.trials import THRESHOLD_METRICS, SharedResults
+from icurisk.validation.grid.experiment import ScoreName
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Results = Mapping[str, Any]
-
-_SHOWN = ("accuracy", "sensitivity", "balanced_accuracy", "minimum_score", "auroc")
+_SHOWN: tuple[ScoreName, ...] = (
+    "accuracy",
+    "sensitivity",
+    "balanced_accuracy",
+    "minimum_score",
+    "auroc",
+)
 _FEW_DEATHS = 100
 _UNITS = {
     "log-sigmoid": "Logarithm of a sigmoid, squared error",
@@ -31,11 +39,11 @@ _UNITS = {
 }
 
 
-def steinmeyer_page(results: Results) -> Page:
+def steinmeyer_page(results: SteinmeyerResults) -> Page:
     flow, first = results["flow"], results["results"][0]
     on_mimic = results["database"] == "mimic"
     ours = {name: number(metric["estimate"]) for name, metric in first["metrics"].items()}
-    theirs = {name: number(value) for name, value in first["published"].items()}
+    theirs = {name: number(value) for name, value in (first["published"] or {}).items()}
     verdicts = [row["verdict"] for row in results["conclusions"]]
     summary = [
         f"{first['case']}{' features' * on_mimic}: accuracy {ours['accuracy']}, "
@@ -47,16 +55,20 @@ def steinmeyer_page(results: Results) -> Page:
         f"{ours['death_rate']}.",
         f"Of {len(verdicts)} of the paper's conclusions, {verdicts.count('held')} held, "
         f"{verdicts.count('did not hold')} did not, and {verdicts.count('not confirmed')} could "
-        "not be told from noise.",
+        "be neither confirmed nor refuted.",
     ]
     tiles = [
         Tile(METRIC_NAMES[name], ours[name], f"published: {theirs.get(name, 'none')}")
-        for name in ("accuracy", "sensitivity", "balanced_accuracy", "auroc")
+        for name in _SHOWN
+        if name != "minimum_score"
     ]
     sections = [
         _published_section(results),
-        *(mimic_rankings(results) if on_mimic else [challenge_rankings(results)]),
-        *([] if on_mimic else [_chen_and_yang_section(results)]),
+        *(
+            mimic_rankings(results)
+            if results["database"] == "mimic"
+            else [challenge_rankings(results), _chen_and_yang_section(results)]
+        ),
         _samplers_section(results),
         _threshold_section(results),
         _conclusions_section(results),
@@ -67,7 +79,7 @@ def steinmeyer_page(results: Results) -> Page:
     return Page(title, subtitle, summary, sections, _notices(results), tiles, flow["simulated"])
 
 
-def _notices(results: Results) -> list[str]:
+def _notices(results: SteinmeyerResults) -> list[str]:
     deaths = results["results"][0]["test_deaths"]
     notices = {
         "This run tests on set B. The published figures are for set C, and the paper used set B "
@@ -84,15 +96,17 @@ def _notices(results: Results) -> list[str]:
     return [text for text, applies in notices.items() if applies]
 
 
-def _cells(metrics: Mapping[str, Any], names: tuple[str, ...] = _SHOWN) -> dict[str, Any]:
+def _cells(
+    metrics: Mapping[ScoreName, object], names: tuple[ScoreName, ...] = _SHOWN
+) -> dict[str, object]:
     return {METRIC_NAMES[name]: metrics.get(name) for name in names}
 
 
-def _seeds_note(results: Results) -> str:
-    return f"Ours are means over {results['seeds']} seeds, with the least and the greatest."
+def _seeds_note(results: SharedResults) -> str:
+    return f"Ours are means over {results['seeds']} seeds, with their range."
 
 
-def _published_section(results: Results) -> Section:
+def _published_section(results: SteinmeyerResults) -> Section:
     rows = []
     for case in results["results"]:
         rows.append({"Case": case["case"], "Source": "ours", **_cells(case["metrics"])})
@@ -106,10 +120,10 @@ def _published_section(results: Results) -> Section:
         f"{first['test_deaths']:,} deaths."
     )
     table = Table("published", _seeds_note(results), rows)
-    return Section("Beside the published figures", [Text(method), table, Text(SCORE_NOTE)])
+    return Section("Comparison with the published results", [Text(method), table, Text(SCORE_NOTE)])
 
 
-def _chen_and_yang_section(results: Results) -> Section:
+def _chen_and_yang_section(results: ChallengeResults) -> Section:
     start = results["chen_and_yang"]
     rows = [{"Output": _UNITS[row["unit"]], **_cells(row["metrics"])} for row in start["units"]]
     rows.append({"Output": "Chen & Yang, as the paper quotes them", **_cells(start["published"])})
@@ -117,18 +131,18 @@ def _chen_and_yang_section(results: Results) -> Section:
         f"Chen & Yang cut the mRMR ranking at {number(start['cut'])}, which left them "
         f"{results['published']['counts']['mrmr_features']} features and leaves "
         f"{results['rankings']['mrmr']['kept']} here. The paper found that their log-sigmoid "
-        "output predicted only survivors. Read as the logarithm of a sigmoid it must, for that is "
-        "never above 0, let alone 0.5. But the name is also used for the plain sigmoid. Both "
-        "readings start from He's weights."
+        "output predicted only survivors. The logarithm of a sigmoid must do so, because it is "
+        "never above 0. But the name is also used for the plain sigmoid. Both versions use He "
+        "initialisation."
     )
     table = Table("chen-and-yang", _seeds_note(results), rows)
     return Section("The starting point: Chen & Yang", [Text(text), table])
 
 
-def _samplers_section(results: Results) -> Section:
+def _samplers_section(results: SharedResults) -> Section:
     rows = [
         {
-            "Training": training_phrase(row).replace(" and ", ", "),
+            "Training": training_phrase(row["sampling"], row["loss"], ", "),
             **_cells(row["metrics"], ("sensitivity", "balanced_accuracy", "auroc")),
             "Mean output": row["metrics"]["mean_output"],
             "Brier": row["metrics"]["brier"]["estimate"],
@@ -136,25 +150,25 @@ def _samplers_section(results: Results) -> Section:
         }
         for row in results["samplers"]
     ]
-    rate = results["samplers"][0]["metrics"]["death_rate"]["estimate"]
+    rate = results["results"][0]["test_deaths"] / results["results"][0]["test_stays"]
     text = (
-        f"An output that is a risk averages the death rate, {number(rate)}, and has a calibration "
-        f"slope near 1. That rate for every stay has a Brier score of {number(rate * (1 - rate))}."
+        f"A calibrated output averages the death rate, {number(rate)}, and has a calibration "
+        f"slope near 1. Predicting that rate for every stay gives a Brier score of "
+        f"{number(rate * (1 - rate))}."
     )
     table = Table("samplers", f"The raw output, uncalibrated. {_seeds_note(results)}", rows)
     return Section("Sampling, loss and calibration", [Text(text), table])
 
 
-def _threshold_section(results: Results) -> Section:
+def _threshold_section(results: SharedResults) -> Section:
     def draw(canvas: "Canvas") -> None:
         panels = canvas.subplots(1, 2, sharey=True)
         for axes, (loss, curves) in zip(panels, results["thresholds"].items(), strict=True):
-            for name, values in curves.items():
-                if name != "threshold":
-                    style = "--" if name == "minimum_score" else "-"
-                    axes.plot(curves["threshold"], values, style, label=METRIC_NAMES[name])
+            for name in THRESHOLD_METRICS:
+                style = "--" if name == "minimum_score" else "-"
+                axes.plot(curves["threshold"], curves[name], style, label=METRIC_NAMES[name])
             axes.axvline(0.5, color=GREY, linewidth=1)
-            title = training_phrase({**results["setting"], "loss": loss})
+            title = training_phrase(results["setting"]["sampling"], loss)
             axes.set(title=title, xlabel="Threshold on the raw output", xlim=(0, 1), ylim=(0, 1))
         canvas.legend(handles=panels[0].lines[:-1], loc="outside right center")
 
@@ -165,12 +179,12 @@ def _threshold_section(results: Results) -> Section:
     return Section("Other thresholds", [Figure("thresholds", caption, draw, WIDE)])
 
 
-def _conclusions_section(results: Results) -> Section:
+def _conclusions_section(results: SharedResults) -> Section:
     grid = results["grid"]
     text = (
         f"These come from {grid['settings']} settings that span the paper's grid, in "
         f"{grid['grid']['repeats']} x {grid['grid']['folds']} folds of the training stays, and the "
-        "last from the table of samplers. The grid command tries them on all its settings."
+        "last from the table of samplers. The grid command tests them on all its settings."
     )
     blocks = [Text(text), box_figures(grid)[0], *conclusion_blocks(results["conclusions"])]
     return Section("The paper's conclusions", blocks)

@@ -1,17 +1,18 @@
-"""The paper's starting point: Chen and Yang's features, under each reading of their output unit."""
+"""The paper's starting point: Chen and Yang's features, with each possible output unit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from icurisk.models.network.architecture import ACTIVATIONS, Array, Perceptron, outputs_of
 from icurisk.models.network.sampling import resampled
 from icurisk.parallel import parallel_map
-from icurisk.studies.steinmeyer.trials import Protocol, over_seeds
-from icurisk.validation.grid.experiment import Fold, Scores
+from icurisk.studies.steinmeyer.published import PUBLISHED
+from icurisk.studies.steinmeyer.trials import Protocol, SeedMeans, over_seeds
+from icurisk.validation.grid.experiment import Fold, ScoreName, Scores
 from icurisk.validation.metrics import auroc, decision_metrics
 
 MRMR_CUT = -0.005
@@ -32,13 +33,25 @@ class _SquaredErrorOf:
         return xp.mean((_OUTPUT_UNITS[self.unit](xp, outputs) - targets) ** 2)
 
 
-def output_units(protocol: Protocol, fold: Fold) -> list[dict[str, Any]]:
+class OutputUnit(TypedDict):
+    unit: str
+    metrics: SeedMeans
+
+
+class ChenAndYang(TypedDict):
+    cut: float
+    units: list[OutputUnit]
+    published: dict[ScoreName, float]
+
+
+def chen_and_yang(protocol: Protocol, fold: Fold) -> ChenAndYang:
     """`fold` holds the features above the mRMR cut."""
-    rows = [{"unit": unit, "metrics": _with_unit(protocol, fold, unit)} for unit in _OUTPUT_UNITS]
-    return [*rows, {"unit": "softmax", "metrics": protocol.scores(fold, features="all")}]
+    units = [OutputUnit(unit=u, metrics=_with_unit(protocol, fold, u)) for u in _OUTPUT_UNITS]
+    units.append({"unit": "softmax", "metrics": protocol.scores(fold, features="all")})
+    return {"cut": MRMR_CUT, "units": units, "published": PUBLISHED.results["chen_and_yang"]}
 
 
-def _with_unit(protocol: Protocol, fold: Fold, unit: str) -> dict[str, Any]:
+def _with_unit(protocol: Protocol, fold: Fold, unit: str) -> SeedMeans:
     from icurisk.models.network.trainer import train
 
     setting = protocol.setting
@@ -52,8 +65,7 @@ def _with_unit(protocol: Protocol, fold: Fold, unit: str) -> dict[str, Any]:
             weights = train(network, _SquaredErrorOf(unit), values, died, schedule, rng)
             outputs.append(_OUTPUT_UNITS[unit](np, outputs_of(network, weights, fold.test)[:, 0]))
         voted = np.median(outputs, axis=0)
-        return decision_metrics(fold.test_died, voted > 0.5) | {
-            "auroc": auroc(fold.test_died, voted)
-        }
+        ranked: Scores = {"auroc": auroc(fold.test_died, voted)}
+        return decision_metrics(fold.test_died, voted > 0.5) | ranked
 
-    return over_seeds(parallel_map(run, protocol.seeds, protocol.spec.jobs, f"Trying {unit}"))
+    return over_seeds(parallel_map(run, protocol.seeds, protocol.options.jobs, f"Trying {unit}"))

@@ -1,24 +1,24 @@
 """Sections V and VI: the published rows and the rankings on MIMIC."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import build_dataset
-from icurisk.feature_sets.selection import FeatureSelector
+from icurisk.feature_sets.selection import FeatureRanking, FeatureSelector
 from icurisk.feature_sets.steinmeyer import challenge
 from icurisk.feature_sets.steinmeyer.engineered import ENGINEERED_VARIABLES
 from icurisk.feature_sets.steinmeyer.preparation import candidate_columns
 from icurisk.models.folds import fold_numbers
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
+from icurisk.spec import ValidationOptions
 from icurisk.studies.steinmeyer.published import PUBLISHED
-from icurisk.studies.steinmeyer.trials import Protocol, beyond_the_paper, ranking, sizes
+from icurisk.studies.steinmeyer.trials import Case, Protocol, SharedResults, ranking, shared_results
 from icurisk.validation.grid.experiment import scaled_fold
 from icurisk.validation.splits import Split
 
@@ -31,21 +31,47 @@ _CHALLENGE_VARIABLES = {
 }
 
 
-def on_mimic(cohort: Cohort, spec: Spec) -> dict[str, Any]:
+class Rank(TypedDict):
+    name: str
+    rank: int | None
+    selected: bool
+    published_order: NotRequired[int | None]
+
+
+class TopVariables(TypedDict):
+    of_the_challenge: list[str]
+    others: list[str]
+
+
+class TopFeatures(TypedDict):
+    challenge_top: list[Rank]
+    extra_labs: list[Rank]
+    top_variables: TopVariables
+    statistics: dict[str, int]
+    """How many of the top features each summary statistic gives."""
+
+
+class MimicResults(SharedResults, TopFeatures):
+    database: Literal["mimic"]
+    rankings: dict[str, FeatureRanking]
+    engineered: list[Rank]
+
+
+def on_mimic(cohort: Cohort, options: ValidationOptions) -> MimicResults:
     """Trains on two thirds of the patients, and tests on the rest."""
-    protocol = Protocol.of(_FEATURE_SET, spec)
-    honest_set = FEATURE_SETS[_FEATURE_SET]
-    data = build_dataset(cohort, honest_set, spec).labelled()
-    tested = fold_numbers(data.died, data.patients, 3, spec.seed) == 0
+    protocol = Protocol.of(_FEATURE_SET, options)
+    leak_free_set = FEATURE_SETS[_FEATURE_SET]
+    data = build_dataset(cohort, leak_free_set, options).labelled()
+    tested = fold_numbers(data.died, data.patients, 3, options.seed) == 0
     split = Split(np.flatnonzero(~tested), np.flatnonzero(tested))
-    earlier = scaled_fold(data, split, spec.seed)
-    paper_set = replace(honest_set, current_diagnoses=True)
-    current = scaled_fold(build_dataset(cohort, paper_set, spec).labelled(), split, spec.seed)
+    earlier = scaled_fold(data, split, options.seed)
+    paper_set = replace(leak_free_set, current_diagnoses=True)
+    current = scaled_fold(build_dataset(cohort, paper_set, options).labelled(), split, options.seed)
 
     columns = candidate_columns(data.features.columns)
     measured = np.flatnonzero([column.variable not in ENGINEERED_VARIABLES for column in columns])
     plain, plain_columns = earlier.of_columns(measured), [columns[index] for index in measured]
-    cases = (
+    variants = (
         ("", plain, "mimic_{}"),
         (", engineered", current, "mimic_{}_engineered"),
         (", engineered, earlier diagnoses only", earlier, ""),
@@ -53,40 +79,31 @@ def on_mimic(cohort: Cohort, spec: Spec) -> dict[str, Any]:
     top = protocol.setting.features
     without = ranking(FeatureSelector("chi2", TOP), plain, [c.name for c in plain_columns])
     with_engineered = ranking(FeatureSelector("chi2", TOP), current, [c.name for c in columns])
+    cases: list[Case] = [
+        protocol.case(label + suffix, fold, key.format(size), features=count)
+        | {"candidates": fold.train.shape[1], "current_diagnoses": fold is current}
+        for suffix, fold, key in variants
+        for size, label, count in (("top", f"Top {top}", top), ("all", "All", "all"))
+    ]
+    training = data.without(tested, "held out for testing")
     return {
         "database": "mimic",
-        "flow": data.flow(),
-        **protocol.described(_FEATURE_SET),
-        "published": {"counts": PUBLISHED.counts, "lists": PUBLISHED.lists},
-        "results": [
-            {
-                "case": (f"Top {top}" if size == "top" else "All") + suffix,
-                **sizes(fold),
-                "candidates": fold.train.shape[1],
-                "current_diagnoses": fold is current,
-                "metrics": protocol.scores(fold, features=top if size == "top" else "all"),
-                "published": PUBLISHED.results.get(key.format(size)),
-            }
-            for suffix, fold, key in cases
-            for size in ("top", "all")
-        ],
+        **shared_results(protocol, data, cases, plain, training),
         "rankings": {"chi2": without},
-        **_what_ranks_high(without, plain_columns),
+        **_top_features(without["features"], plain_columns),
         "engineered": _engineered(with_engineered["features"], columns),
-        **beyond_the_paper(protocol, plain, data.without(tested, "held out for testing")),
     }
 
 
-def _what_ranks_high(ranked: Mapping[str, Any], columns: Sequence[Column]) -> dict[str, Any]:
+def _top_features(names: Sequence[str], columns: Sequence[Column]) -> TopFeatures:
     variable_of = {column.name: column.variable for column in columns}
-    names = ranked["features"]
-    # A variable stands at the rank of its best feature.
+    # A variable has the rank of its best feature.
     rank_of: dict[str, int] = {}
     for rank, name in enumerate(names, start=1):
         rank_of[name] = rank
         rank_of.setdefault(variable_of[name], rank)
 
-    def ranks(wanted: Sequence[str]) -> list[dict[str, Any]]:
+    def ranks(wanted: Sequence[str]) -> list[Rank]:
         found = [(name, rank_of.get(name)) for name in wanted]
         return [{"name": n, "rank": r, "selected": r is not None and r <= TOP} for n, r in found]
 
@@ -108,7 +125,7 @@ def _what_ranks_high(ranked: Mapping[str, Any], columns: Sequence[Column]) -> di
     }
 
 
-def _engineered(names: Sequence[str], columns: Sequence[Column]) -> list[dict[str, Any]]:
+def _engineered(names: Sequence[str], columns: Sequence[Column]) -> list[Rank]:
     engineered = {column.name for column in columns if column.variable in ENGINEERED_VARIABLES}
     published = PUBLISHED.lists["engineered"]
     return [

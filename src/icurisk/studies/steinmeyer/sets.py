@@ -8,7 +8,7 @@ from icurisk.errors import InputError, UsageError
 from icurisk.sources.archives import archive_stem
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 MIMIC = "mimic"
 WINDOW_HOURS = 48.0
@@ -16,7 +16,9 @@ WINDOW_HOURS = 48.0
 _SET_NAME = re.compile(r"set[-_ ]?([abc])", re.IGNORECASE)
 
 
-def read_sets(data: Data, spec: Spec, test_set: str | None = None) -> dict[str, Cohort]:
+def read_sets(
+    data: Data, options: ReadingOptions, test_set: str | None = None
+) -> dict[str, Cohort]:
     """Cohorts by the letter of their set, the test set last; or one under `MIMIC`."""
     tested = (test_set or "c").strip().lower()
     if tested not in ("b", "c"):
@@ -25,15 +27,15 @@ def read_sets(data: Data, spec: Spec, test_set: str | None = None) -> dict[str, 
     paths = [Path(item) for item in given if isinstance(item, str | os.PathLike)]
     found = _sets_among(paths)
     if not found:
-        return {MIMIC: _read_mimic(data, spec, test_set)}
+        return {MIMIC: _read_mimic(data, options, test_set)}
     for letter in ("a", tested):
         if letter not in found:
             fix = "Use --test-set b, or get" if letter == "c" and "b" in found else "Get"
             raise InputError(
-                f"{', '.join(map(str, paths))}: set-{letter} is not there. {fix} all three sets "
+                f"{', '.join(map(str, paths))}: set-{letter} is missing. {fix} all three sets "
                 "with `icurisk fetch physionet2012` and give their folder."
             )
-    return {name: read_cohort(found[name], spec) for name in sorted(found) if name <= tested}
+    return {name: read_cohort(found[name], options) for name in sorted(found) if name <= tested}
 
 
 def _sets_among(paths: list[Path]) -> dict[str, Path]:
@@ -47,9 +49,9 @@ def _sets_among(paths: list[Path]) -> dict[str, Path]:
     return found
 
 
-def _read_mimic(data: Data, spec: Spec, test_set: str | None) -> Cohort:
-    cohort = read_cohort(data, spec, spec.hours or WINDOW_HOURS)
-    if cohort.layout not in ("mimic-iii", "mimic-iv"):
+def _read_mimic(data: Data, options: ReadingOptions, test_set: str | None) -> Cohort:
+    cohort = read_cohort(data, options, options.hours or WINDOW_HOURS)
+    if not cohort.source.hospital_record:
         raise UsageError(
             f"{cohort.name}: this study needs MIMIC, or a folder with the challenge's set-a and "
             "set-c. For its model on other data, use `train --model network` or `grid`."

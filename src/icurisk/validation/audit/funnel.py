@@ -1,8 +1,8 @@
-"""Sites against a common level: exact control limits, widened where sites truly differ."""
+"""The funnel plot: exact control limits, widened for overdispersion."""
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,12 +12,34 @@ from icurisk.validation.audit.poisson_binomial import DeathCounts
 
 TAILS = {"95": 0.025, "99.8": 0.001}
 """Each pair of limits by its name in percent, with the probability beyond either one."""
-LEAST_EXPECTED = 5
+MIN_EXPECTED = 5
 """With fewer expected deaths, even doubled odds would usually stay within the 95 % limits."""
-LEAST_SITES_FOR_SPREAD = 10
+MIN_SITES_FOR_OVERDISPERSION = 10
 
 _WINSORISED = 0.1
-_POINTS_A_DOUBLING = 5
+_POINTS_PER_DOUBLING = 5
+
+
+Verdict = Literal["above 99.8", "above 95", "below 99.8", "below 95", "within", "too small"]
+
+
+class Overdispersion(TypedDict):
+    sites: int
+    phi: float | None
+    tau: float
+
+
+class RatioLimits(TypedDict):
+    low: list[float]
+    high: list[float]
+
+
+class FunnelCurves(TypedDict):
+    """The limits are keyed as `TAILS` is. `chance_limits` do not allow for overdispersion."""
+
+    expected: list[float]
+    limits: dict[str, RatioLimits]
+    chance_limits: dict[str, RatioLimits]
 
 
 class Limits(NamedTuple):
@@ -26,7 +48,7 @@ class Limits(NamedTuple):
     low: Floats
     high: Floats
 
-    def verdicts(self, deaths: Ints, too_small: Bools) -> list[str]:
+    def verdicts(self, deaths: Ints, too_small: Bools) -> list[Verdict]:
         """Exact limits hold at any size, so the outer ones are applied to small sites too."""
         above, below = deaths >= self.high, deaths <= self.low
         rules = {
@@ -36,7 +58,7 @@ class Limits(NamedTuple):
             "above 95": above[0],
             "below 95": below[0],
         }
-        verdicts: list[str] = np.select(list(rules.values()), list(rules), "within").tolist()
+        verdicts: list[Verdict] = np.select(list(rules.values()), list(rules), "within").tolist()
         return verdicts
 
 
@@ -55,22 +77,22 @@ def common_level(counts: DeathCounts, deaths: Ints) -> float:
     return _root(excess, -30, 30)
 
 
-def overdispersion(scores: Floats, variances: Floats, trim: float = _WINSORISED) -> dict[str, Any]:
+def overdispersion(scores: Floats, variances: Floats, trim: float = _WINSORISED) -> Overdispersion:
     """Spiegelhalter's factor `phi`, and `tau`, the SD of true log odds between sites.
 
-    The z-scores are winsorised, lest outliers widen the limits that should catch them, and `phi`
+    The z-scores are winsorised, so that outliers do not widen the limits, and `phi`
     is corrected for that. `tau` is 0 unless `phi` exceeds chance. It is Paule and Mandel's, the
-    spread that leaves no overdispersion: DerSimonian and Laird's, which Spiegelhalter uses, falls
-    short where sites differ in size, since winsorising then pulls in the largest ones.
+    SD that leaves no overdispersion. DerSimonian and Laird's, which Spiegelhalter uses, is too
+    small where sites differ in size, because winsorising then mostly shrinks the largest sites.
     """
     sites = len(scores)
-    if sites < LEAST_SITES_FOR_SPREAD:
+    if sites < MIN_SITES_FOR_OVERDISPERSION:
         return {"sites": sites, "phi": None, "tau": 0.0}
 
     def factor(tau: float) -> float:
         standard = scores / np.sqrt(1 + tau**2 * variances)
-        pulled_in = standard.clip(*np.quantile(standard, [trim, 1 - trim]))
-        return float(np.mean(pulled_in**2)) / _winsorised_variance(trim)
+        winsorised = standard.clip(*np.quantile(standard, [trim, 1 - trim]))
+        return float(np.mean(winsorised**2)) / _winsorised_variance(trim)
 
     phi = factor(0)
     beyond_chance = phi > 1 + 2 * math.sqrt(2 / sites)
@@ -95,24 +117,24 @@ def _winsorised_variance(trim: float) -> float:
 
 
 def widened(limits: Limits, counts: DeathCounts, tau: float) -> Limits:
-    """Add, in quadrature, how far a site's mean strays when its log odds vary with SD `tau`."""
+    """Add, in quadrature, how far a site's mean moves when its log odds vary with SD `tau`."""
     if tau == 0:
         return limits
     mean = counts.moments()[0]
 
     def side(chance: Floats, sign: int) -> Floats:
-        strayed = [counts.moments(-sign * ndtri(tail) * tau)[0] for tail in TAILS.values()]
-        limit: Floats = mean + sign * np.hypot(chance - mean, np.array(strayed) - mean)
+        shifted = [counts.moments(-sign * ndtri(tail) * tau)[0] for tail in TAILS.values()]
+        limit: Floats = mean + sign * np.hypot(chance - mean, np.array(shifted) - mean)
         return limit
 
     return Limits(side(limits.low, -1), side(limits.high, 1))
 
 
-def funnel_curves(risks: Floats, expected: Floats, tau: float) -> dict[str, Any]:
+def funnel_curves(risks: Floats, expected: Floats, tau: float) -> FunnelCurves:
     """The limits as ratios to expected deaths, for sites of the overall case mix and any size."""
     smallest, largest = np.array([0.8 * expected.min(), 1.15 * expected.max()]) / risks.mean()
     smallest, largest = max(smallest, 1), max(largest, 4)
-    points = 2 + int(_POINTS_A_DOUBLING * math.log2(largest / smallest))
+    points = 2 + int(_POINTS_PER_DOUBLING * math.log2(largest / smallest))
     sizes = np.geomspace(smallest, largest, points)
     stays = np.unique(np.rint(sizes).astype(int))
     running = np.append(0, np.sort(risks).cumsum())
@@ -130,7 +152,7 @@ def funnel_curves(risks: Floats, expected: Floats, tau: float) -> dict[str, Any]
     mean = counts.moments()[0]
     chance = Limits(*counts.control_limits(0 * stays, list(TAILS.values()))[1:])
 
-    def as_ratios(limits: Limits) -> dict[str, dict[str, list[float]]]:
+    def as_ratios(limits: Limits) -> dict[str, RatioLimits]:
         low, high = limits.low / mean, limits.high / mean
         return {n: {"low": low[i].tolist(), "high": high[i].tolist()} for i, n in enumerate(TAILS)}
 

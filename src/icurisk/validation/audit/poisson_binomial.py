@@ -1,7 +1,7 @@
 """The exact distribution of the number of deaths among stays of unequal risk, for many groups.
 
 The distribution is the inverse Fourier transform of the product of the stays' characteristic
-functions. All but 1e-13 of it lies in a window some 16 SDs wide, and at that width only the first
+functions. All but 1e-13 of it lies in a window about 16 SDs wide, and at that width only the first
 few dozen frequencies are above 1e-13, so the work is linear in the number of stays.
 """
 
@@ -17,7 +17,7 @@ NEGLIGIBLE = 1e-13
 
 _LOG_NEGLIGIBLE = -np.log(NEGLIGIBLE)
 # A risk of exactly 0 or 1 has no odds to multiply.
-_LEAST_RISK = 1e-9
+_MIN_RISK = 1e-9
 _BLOCK = 16
 _MAX_STEPS = 200
 
@@ -26,7 +26,7 @@ class _Window(NamedTuple):
     groups: Ints
     counts: Ints
     """Groups by consecutive numbers of deaths."""
-    chances: Floats
+    probabilities: Floats
 
 
 class DeathCounts:
@@ -40,7 +40,7 @@ class DeathCounts:
         self._blocks = -(-self.stays // _BLOCK)
         self._first_block = np.cumsum(self._blocks) - self._blocks
         padding = self._first_block * _BLOCK - (np.cumsum(self.stays) - self.stays)
-        bounded = risks.clip(_LEAST_RISK, 1 - _LEAST_RISK)[np.argsort(group, kind="stable")]
+        bounded = risks.clip(_MIN_RISK, 1 - _MIN_RISK)[np.argsort(group, kind="stable")]
         # Each group fills whole blocks, padded with stays that cannot die.
         odds = np.zeros(self._blocks.sum() * _BLOCK)
         odds[np.arange(len(risks)) + np.repeat(padding, self.stays)] = bounded / (1 - bounded)
@@ -48,7 +48,7 @@ class DeathCounts:
 
     def moments(self, shift: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """Each group's mean and variance."""
-        return self._moments(*self._chances(shift))
+        return self._moments(*self._probabilities(shift))
 
     def control_limits(self, deaths: Ints, tails: Sequence[float]) -> tuple[Floats, Floats, Floats]:
         """The two-sided p-value of each group's `deaths`, and low and high limits for each tail.
@@ -58,13 +58,18 @@ class DeathCounts:
         """
         p = np.empty(len(deaths))
         low, high = np.empty((2, len(tails), len(deaths)))
-        for groups, counts, chances in self._windows(0.0):
-            seen = deaths[groups, None]
-            sides = (chances * (counts <= seen)).sum(1), (chances * (counts >= seen)).sum(1)
+        for groups, counts, probabilities in self._windows(0.0):
+            observed = deaths[groups, None]
+            sides = (
+                (probabilities * (counts <= observed)).sum(1),
+                (probabilities * (counts >= observed)).sum(1),
+            )
             p[groups] = 2 * np.minimum(*sides)
             for index, tail in enumerate(tails):
-                low[index, groups] = counts[:, 0] + _reach(chances, tail)
-                high[index, groups] = counts[:, -1] - _reach(chances[:, ::-1], tail)
+                low[index, groups] = counts[:, 0] + _interpolated_quantile(probabilities, tail)
+                high[index, groups] = counts[:, -1] - _interpolated_quantile(
+                    probabilities[:, ::-1], tail
+                )
         return p.clip(10 * NEGLIGIBLE, 1), low, high
 
     def confidence_limits(self, deaths: Ints, tail: float = 0.025) -> tuple[Floats, Floats]:
@@ -83,9 +88,9 @@ class DeathCounts:
         # log odds only reweights it, by exp(shift * count).
         shift = self._normal_limit(deaths, tail, side)
         mean = np.empty(len(deaths))
-        for groups, counts, chances in self._windows(shift):
+        for groups, counts, probabilities in self._windows(shift):
             excess = counts - deaths[groups, None]
-            mean[groups] = deaths[groups] + _reweighted_mean(excess, chances, side, tail)
+            mean[groups] = deaths[groups] + _reweighted_mean(excess, probabilities, side, tail)
         return mean
 
     def _normal_limit(self, deaths: Ints, tail: float, side: int) -> Floats:
@@ -101,7 +106,7 @@ class DeathCounts:
             shift += (gap / (variance + z * spread / 2)).clip(-1, 1)
         return shift
 
-    def _chances(self, shift: Floats | float) -> tuple[Floats, Floats]:
+    def _probabilities(self, shift: Floats | float) -> tuple[Floats, Floats]:
         """Of dying and of surviving, each free of cancellation."""
         dying = self._odds * np.repeat(np.exp(shift) * np.ones(len(self.stays)), self._blocks)
         surviving = 1 / (1 + dying)
@@ -114,8 +119,8 @@ class DeathCounts:
         return mean, variance
 
     def _windows(self, shift: Floats | float) -> Iterator[_Window]:
-        """The distributions, with groups of like spread together."""
-        dying, surviving = self._chances(shift)
+        """The distributions, with groups of similar variance together."""
+        dying, surviving = self._probabilities(shift)
         mean, variance = self._moments(dying, surviving)
         polynomials = np.zeros((_BLOCK + 1, dying.shape[1]))
         polynomials[0] = 1
@@ -124,9 +129,9 @@ class DeathCounts:
             polynomials[: stay + 1] *= surviving[stay]
             polynomials[1 : stay + 2] += one_more
         third = _LOG_NEGLIGIBLE / 3
-        reach = third + np.sqrt(third**2 + 2 * _LOG_NEGLIGIBLE * variance)  # Bernstein's bound
-        first = np.floor(mean - reach).clip(0).astype(np.int64)
-        needed = np.minimum(np.ceil(mean + reach), self.stays) - first + 1
+        half_width = third + np.sqrt(third**2 + 2 * _LOG_NEGLIGIBLE * variance)  # Bernstein's bound
+        first = np.floor(mean - half_width).clip(0).astype(np.int64)
+        needed = np.minimum(np.ceil(mean + half_width), self.stays) - first + 1
         widths = (2 ** np.ceil(np.log2(needed))).astype(np.int64)
         for width in np.unique(widths).tolist():
             chosen: Bools = widths == width
@@ -138,26 +143,28 @@ class DeathCounts:
             starts = np.cumsum(self._blocks[chosen]) - self._blocks[chosen]
             transform = np.multiply.reduceat(by_block.view(complex), starts)
             counts = first[chosen, None] + np.arange(width)
-            chances = np.take_along_axis(np.fft.irfft(transform, width), counts % width, axis=1)
-            chances[chances < NEGLIGIBLE] = 0
-            yield _Window(np.flatnonzero(chosen), counts, chances)
+            probabilities = np.take_along_axis(
+                np.fft.irfft(transform, width), counts % width, axis=1
+            )
+            probabilities[probabilities < NEGLIGIBLE] = 0
+            yield _Window(np.flatnonzero(chosen), counts, probabilities)
 
 
-def _reach(chances: Floats, tail: float) -> Floats:
+def _interpolated_quantile(probabilities: Floats, tail: float) -> Floats:
     """The position in each row at which its running total, joined by lines, equals `tail`."""
-    running = chances.cumsum(axis=1)
-    rows, beyond = np.arange(len(chances)), (running > tail).argmax(axis=1)
-    position: Floats = beyond - (running[rows, beyond] - tail) / chances[rows, beyond]
+    running = probabilities.cumsum(axis=1)
+    rows, beyond = np.arange(len(probabilities)), (running > tail).argmax(axis=1)
+    position: Floats = beyond - (running[rows, beyond] - tail) / probabilities[rows, beyond]
     return position
 
 
-def _reweighted_mean(excess: Ints, chances: Floats, side: int, tail: float) -> Floats:
-    """Each row's mean excess, once reweighted so that `side * excess >= 0` has chance `tail`."""
-    excess = np.where(chances > 0, excess, 0)
+def _reweighted_mean(excess: Ints, probabilities: Floats, side: int, tail: float) -> Floats:
+    """Each row's mean excess, tilted so that `side * excess >= 0` has probability `tail`."""
+    excess = np.where(probabilities > 0, excess, 0)
     extreme = side * excess >= 0
-    shift = np.zeros((len(chances), 1))
+    shift = np.zeros((len(probabilities), 1))
     for _ in range(_MAX_STEPS):
-        weights = chances * np.exp(shift * excess)
+        weights = probabilities * np.exp(shift * excess)
         weights /= weights.sum(axis=1, keepdims=True)
         mean: Floats = (weights * excess).sum(axis=1)
         in_tail = (weights * extreme).sum(axis=1)

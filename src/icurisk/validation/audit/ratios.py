@@ -1,6 +1,6 @@
 """Standardised mortality ratios of groups of stays, and the comparison of sites."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy.special import expit
@@ -9,14 +9,50 @@ from icurisk.arrays import Floats, Ints
 from icurisk.validation.audit import funnel
 from icurisk.validation.audit.poisson_binomial import DeathCounts
 from icurisk.validation.calibration import calibration_line, logit_of
-from icurisk.validation.estimates import estimate
 from icurisk.validation.recalibration import supported_kind
 
-Row = dict[str, Any]
+
+class Smr(TypedDict):
+    """Observed over expected deaths, with its exact 95 % interval."""
+
+    estimate: float
+    low: float
+    high: float
 
 
-def mortality_ratios(died: Ints, risks: Floats, group: Ints) -> list[Row]:
-    """Observed over expected deaths for each group, with its exact 95 % interval."""
+class Mortality(TypedDict):
+    admissions: int
+    deaths: int
+    expected: float
+    smr: Smr
+    too_small: bool
+
+
+class Comparison(TypedDict):
+    """A site's deaths against its `benchmark`, the number that the funnel expects of it."""
+
+    benchmark: float
+    ratio: float
+    too_small: bool
+    z: float
+    p: float
+    verdict: funnel.Verdict
+    verdict_by_chance: funnel.Verdict
+    """Without the allowance for overdispersion."""
+
+
+class PeerLevel(TypedDict):
+    intercept: float
+    slope: float
+
+
+class Funnel(TypedDict):
+    overdispersion: funnel.Overdispersion
+    curves: funnel.FunnelCurves
+    peer_level: PeerLevel | None
+
+
+def mortality_ratios(died: Ints, risks: Floats, group: Ints) -> list[Mortality]:
     counts, deaths = DeathCounts(risks, group), _deaths(died, group)
     expected = counts.moments()[0]
     ratios = np.array([deaths, *counts.confidence_limits(deaths)]) / expected
@@ -26,18 +62,18 @@ def mortality_ratios(died: Ints, risks: Floats, group: Ints) -> list[Row]:
             "admissions": admissions,
             "deaths": observed,
             "expected": mean,
-            "smr": estimate(*ratio),
-            "too_small": mean < funnel.LEAST_EXPECTED,
+            "smr": {"estimate": ratio, "low": low, "high": high},
+            "too_small": mean < funnel.MIN_EXPECTED,
         }
-        for admissions, observed, mean, ratio in zip(*columns, strict=True)
+        for admissions, observed, mean, (ratio, low, high) in zip(*columns, strict=True)
     ]
 
 
-def peer_level(died: Ints, risks: Floats, site: Ints) -> tuple[Floats, Row]:
-    """The risks recalibrated to all sites together, and the line in log odds that does it.
+def peer_level(died: Ints, risks: Floats, site: Ints) -> tuple[Floats, PeerLevel]:
+    """The risks recalibrated to all sites together, and the recalibration line.
 
-    A wrong slope matters as a wrong level does: it favours sites with one kind of case mix, and
-    misstates the variance of every site's deaths.
+    A wrong slope matters as much as a wrong intercept: it favours sites with one kind of case
+    mix, and misstates the variance of every site's deaths.
     """
     logits = logit_of(risks)
     enough = supported_kind(died, slope_wanted=True) == "intercept and slope"
@@ -47,32 +83,39 @@ def peer_level(died: Ints, risks: Floats, site: Ints) -> tuple[Floats, Row]:
     return expit(intercept + slope * logits), {"intercept": intercept, "slope": slope}
 
 
-def compare_sites(died: Ints, benchmark: Floats, site: Ints) -> tuple[list[Row], Row]:
-    """Each site's verdict against the `benchmark` risks, and the funnel that they stand in."""
+def compare_sites(
+    died: Ints, benchmark: Floats, site: Ints, level: PeerLevel | None = None
+) -> tuple[list[Comparison], Funnel]:
+    """Each site's verdict against the `benchmark` risks, and the funnel plot."""
     counts, deaths = DeathCounts(benchmark, site), _deaths(died, site)
     mean, variance = counts.moments()
-    too_small = mean < funnel.LEAST_EXPECTED
-    spread = _spread(counts, deaths)
+    too_small = mean < funnel.MIN_EXPECTED
+    spread = _overdispersion(counts, deaths)
     p, *by_chance = counts.control_limits(deaths, list(funnel.TAILS.values()))
     chance = funnel.Limits(*by_chance)
-    judged = {
-        "benchmark": mean.tolist(),
-        "ratio": (deaths / mean).tolist(),
-        "too_small": too_small.tolist(),
-        "z": ((deaths - mean) / np.sqrt(variance)).tolist(),
-        "p": p.tolist(),
-        "verdict": funnel.widened(chance, counts, spread["tau"]).verdicts(deaths, too_small),
-        "verdict_by_chance": chance.verdicts(deaths, too_small),
-    }
-    rows = [dict(zip(judged, row, strict=True)) for row in zip(*judged.values(), strict=True)]
+    verdicts = funnel.widened(chance, counts, spread["tau"]).verdicts(deaths, too_small)
+    unwidened = chance.verdicts(deaths, too_small)
+    numbers = np.column_stack([mean, deaths / mean, (deaths - mean) / np.sqrt(variance), p])
+    rows: list[Comparison] = [
+        {
+            "benchmark": expected,
+            "ratio": ratio,
+            "too_small": bool(too_small[index]),
+            "z": z,
+            "p": p_value,
+            "verdict": verdicts[index],
+            "verdict_by_chance": unwidened[index],
+        }
+        for index, (expected, ratio, z, p_value) in enumerate(numbers.tolist())
+    ]
     curves = funnel.funnel_curves(benchmark, mean, spread["tau"])
-    return rows, {"overdispersion": spread, "curves": curves}
+    return rows, {"overdispersion": spread, "curves": curves, "peer_level": level}
 
 
-def _spread(counts: DeathCounts, deaths: Ints) -> Row:
-    # A benchmark that is off for everyone is not a spread between sites.
+def _overdispersion(counts: DeathCounts, deaths: Ints) -> funnel.Overdispersion:
+    # A benchmark that is too high or too low at every site is not overdispersion.
     mean, variance = counts.moments(funnel.common_level(counts, deaths))
-    large = mean >= funnel.LEAST_EXPECTED
+    large = mean >= funnel.MIN_EXPECTED
     return funnel.overdispersion(((deaths - mean) / np.sqrt(variance))[large], variance[large])
 
 

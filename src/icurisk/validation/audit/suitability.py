@@ -7,7 +7,7 @@ import polars as pl
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -15,19 +15,19 @@ if TYPE_CHECKING:
 FIRST_DAY_HOURS = 24
 LATER_STAY = "readmitted to the ICU in one hospital admission"
 
-_TRAIN = "Train the right kind with `icurisk train DATA --set saps2 --out MODEL`"
-_VOUCH = (
+_TRAIN = "Train a suitable model with `icurisk train DATA --set saps2 --out MODEL`"
+_UNKNOWN_TIMING = (
     "icurisk cannot tell when {} recorded. The audit is fair only if {} admission data and the "
     "worst values of the first day alone, and the rows include short stays and early deaths."
 )
 
 
-def check_model(model: "RiskModel", spec: Spec) -> None:
+def check_model(model: "RiskModel", options: ReadingOptions) -> None:
     """Refuse a model under which poor care would raise its own expected mortality."""
     if model.feature_set == "table":
-        if spec.site and spec.site.casefold() in map(str.casefold, _predictors(model)):
+        if options.site and options.site.casefold() in map(str.casefold, _predictors(model)):
             raise UsageError(
-                f"This model has '{spec.site}' as a predictor, so it expects each site's own "
+                f"This model has '{options.site}' as a predictor, so it expects each site's own "
                 "death rate and can show no difference. Train it without that column."
             )
     elif not FEATURE_SETS[model.feature_set].day_one:
@@ -47,43 +47,48 @@ def _predictors(model: "RiskModel") -> list[str]:
 
 
 def first_stays(data: Dataset) -> Dataset:
-    """Each hospital admission once. A later stay never stands in for an excluded first one."""
+    """Each hospital admission once. A later stay never replaces an excluded first one."""
     stays = data.cohort.stays.with_row_index()
     # Some hospitals number admissions 1, 2, 3 within each patient.
     identified = (stays["patient_id"] != stays["stay_id"]).any()
     key = ["admission_id", *["patient_id"] * identified]
     repeated = stays.filter(pl.len().over(key) > 1)
-    torn = repeated.filter(pl.col("died").drop_nulls().n_unique().over(key) > 1)
-    if torn.height:
+    conflicting = repeated.filter(pl.col("died").drop_nulls().n_unique().over(key) > 1)
+    if conflicting.height:
         raise InputError(
-            f"{data.cohort.name}: the stays of admission {torn['admission_id'][0]} differ in "
-            "outcome. Use the hospital outcome, and admission ids that are unique across sites."
+            f"{data.cohort.name}: the stays of admission {conflicting['admission_id'][0]} "
+            "differ in outcome. Use the hospital outcome, and admission ids that are unique "
+            "across sites."
         )
     order = ["admitted_at", "earlier_stays", "hours_before_icu", "index"]
-    # A stay without a date goes by the columns that follow, or else by its place in the file.
+    # A stay without a date is ordered by the columns that follow, and last by its row.
     dated = pl.when(pl.col("admitted_at").is_not_null().all().over(key)).then("admitted_at")
     in_order = repeated.with_columns(dated).sort(order)
     later = in_order.filter(~pl.struct(key).is_first_distinct())["index"]
     return data.without(stays["index"].is_in(later.implode()).to_numpy()[data.rows], LATER_STAY)
 
 
-def caveats(data: Dataset, model: "RiskModel | None", spec: Spec) -> list[str]:
-    """What may bias this audit and cannot be checked or mended here."""
+def caveats(data: Dataset, model: "RiskModel | None", options: ReadingOptions) -> list[str]:
+    """What may bias this audit and cannot be checked or corrected here."""
     notices = []
     if model is None:
-        notices.append(_VOUCH.format(f"the values behind '{spec.risk}' were", "it rests on"))
+        notices.append(
+            _UNKNOWN_TIMING.format(f"the values behind '{options.risk}' were", "it uses")
+        )
     elif model.feature_set == "table":
         predictors = listing(_predictors(model), most=12)
-        notices.append(_VOUCH.format(f"the model's predictors ({predictors}) were", "they are"))
-    if data.cohort.layout == "physionet2012":
+        notices.append(
+            _UNKNOWN_TIMING.format(f"the model's predictors ({predictors}) were", "they are")
+        )
+    if data.cohort.source.long_stays_only:
         notices.append(
             "The challenge holds only stays of 48 hours or more. Without the early deaths, "
-            "this shows the method and is no audit of the units."
+            "this only demonstrates the method. It is not a valid audit of the units."
         )
     elif model is not None and _learnt_without_early_deaths(model):
         notices.append(
-            "The model learnt from the challenge's stays, which all lasted 48 hours, so its level "
-            "may be off where short stays and early deaths count. Recalibrate it first."
+            "The model was trained on the challenge's stays, which all lasted 48 hours or more, "
+            "so it may be miscalibrated for short stays and early deaths. Recalibrate it first."
         )
     dead = data.stays.filter("died")["patient_id"]
     if twice := dead.filter(dead.is_duplicated()).n_unique():
@@ -96,4 +101,4 @@ def caveats(data: Dataset, model: "RiskModel | None", spec: Spec) -> list[str]:
 
 def _learnt_without_early_deaths(model: "RiskModel") -> bool:
     sources = [model.training] * model.learnt + list(model.recalibrations)
-    return bool(sources) and sources[-1]["layout"] == "physionet2012"
+    return bool(sources) and sources[-1]["long_stays_only"]

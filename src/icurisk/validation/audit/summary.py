@@ -1,15 +1,23 @@
-"""The whole audit, from one outcome and risk for each hospital admission to plain data."""
+"""The whole audit, from one outcome and one risk for each hospital admission."""
 
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
 from icurisk.errors import UsageError
-from icurisk.validation.audit.funnel import LEAST_EXPECTED
-from icurisk.validation.audit.monitoring import chart, monitor
-from icurisk.validation.audit.ratios import Row, compare_sites, mortality_ratios, peer_level
+from icurisk.validation.audit.expected import Basis
+from icurisk.validation.audit.funnel import MIN_EXPECTED
+from icurisk.validation.audit.monitoring import Cusum, chart, monitor
+from icurisk.validation.audit.ratios import (
+    Comparison,
+    Funnel,
+    Mortality,
+    compare_sites,
+    mortality_ratios,
+    peer_level,
+)
 from icurisk.validation.metrics import auroc
 
 PERIODS = {
@@ -17,12 +25,47 @@ PERIODS = {
     "quarter": pl.format("{} Q{}", pl.col("day").dt.year(), pl.col("day").dt.quarter()),
     "year": pl.col("day").dt.strftime("%Y"),
 }
-LEAST_PEERS = 3
+MIN_PEERS = 3
 MAX_SITES = 5000
 UNKNOWN_SITE = "(site not given)"
 
 _CHARTED_SITES = 5
-_MOST_PERIODS, _EXPECTED_A_PERIOD = 36, 25
+_MAX_PERIODS, _EXPECTED_PER_PERIOD = 36, 25
+
+
+class Overall(Mortality):
+    auroc: float
+
+
+class Site(Mortality, Comparison):
+    site: str
+
+
+class Period(Mortality):
+    period: str
+    site: NotRequired[str]
+
+
+class OverTime(TypedDict):
+    undated: int
+    period: str
+    periods: list[Period]
+    site_periods: list[Period]
+    false_alarms: float
+    cusum: Cusum | None
+    site_cusums: list[Cusum]
+    """Those nearest to their limit come first, and have a chart."""
+
+
+class Audit(TypedDict):
+    overall: Overall
+    sites: list[Site]
+    funnel: Funnel | None
+    time: OverTime | None
+
+
+class AuditResults(Basis, Audit):
+    """What `audit` returns, and writes to results.json."""
 
 
 def audit_admissions(
@@ -30,7 +73,7 @@ def audit_admissions(
     period: str = "auto",
     against: str = "auto",
     false_alarms: float = 0.05,
-) -> dict[str, Any]:
+) -> Audit:
     """`admissions` holds `died`, `risk`, `site` and `admitted_at`; the last two may be null."""
     has_sites = admissions["site"].is_not_null().any()
     stays = admissions.select(
@@ -43,20 +86,20 @@ def audit_admissions(
     names, site = _numbered(stays, "site")
     peers = _judged_by_peers(against, len(names), stays.height)
     overall = mortality_ratios(died, risks, np.zeros_like(site))[0]
-    results: dict[str, Any] = {"overall": overall | {"auroc": auroc(died, risks)}}
-    results |= {"sites": [], "funnel": None, "time": None}
-    benchmark, line = peer_level(died, risks, site) if peers else (risks, None)
+    benchmark, level = peer_level(died, risks, site) if peers else (risks, None)
+    sites: list[Site] = []
+    funnel = None
     if has_sites:
-        judged, funnel = compare_sites(died, benchmark, site)
-        parts = zip(names, mortality_ratios(died, risks, site), judged, strict=True)
-        results["sites"] = [name | ratio | verdict for name, ratio, verdict in parts]
-        results["funnel"] = funnel | {"peer_level": line}
-    dated = stays.with_columns(benchmark=benchmark).drop_nulls("day")
-    if dated.height:
-        results["time"] = {"undated": stays.height - dated.height}
-        results["time"] |= _periods(dated, period, len(names) > 1)
-        results["time"] |= _monitoring(dated, false_alarms, len(names) > 1)
-    return results
+        compared, funnel = compare_sites(died, benchmark, site, level)
+        parts = zip(names, mortality_ratios(died, risks, site), compared, strict=True)
+        sites = [{"site": name["site"], **ratio, **verdict} for name, ratio, verdict in parts]
+    stays = stays.with_columns(benchmark=benchmark)
+    return {
+        "overall": {**overall, "auroc": auroc(died, risks)},
+        "sites": sites,
+        "funnel": funnel,
+        "time": _over_time(stays, period, false_alarms, by_site=len(names) > 1),
+    }
 
 
 def _judged_by_peers(against: str, sites: int, admissions: int) -> bool:
@@ -67,10 +110,10 @@ def _judged_by_peers(against: str, sites: int, admissions: int) -> bool:
         )
     if against == "peers" and sites < 2:
         raise UsageError("--against peers needs several sites. Name their column with --site.")
-    return against == "peers" or (against == "auto" and sites >= LEAST_PEERS)
+    return against == "peers" or (against == "auto" and sites >= MIN_PEERS)
 
 
-def _numbered(stays: pl.DataFrame, *keys: str) -> tuple[list[Row], Ints]:
+def _numbered(stays: pl.DataFrame, *keys: str) -> tuple[list[dict[str, str]], Ints]:
     """The distinct values of the keys, with `Unit 9` before `Unit 10`, and each stay's place."""
     number = r"^(\D*)(\d*)"
     parts = [
@@ -87,37 +130,47 @@ def _numbered(stays: pl.DataFrame, *keys: str) -> tuple[list[Row], Ints]:
     return distinct.to_dicts(), placed["index"].cast(pl.Int64).to_numpy()
 
 
-def _periods(stays: pl.DataFrame, period: str, by_site: bool) -> Row:
+def _over_time(
+    every: pl.DataFrame, period: str, false_alarms: float, by_site: bool
+) -> OverTime | None:
+    stays = every.drop_nulls("day")
+    if stays.is_empty():
+        return None
     days = stays.select("day").unique()
     if period == "auto":
-        most = min(_MOST_PERIODS, stays["risk"].sum() / _EXPECTED_A_PERIOD)
+        most = min(_MAX_PERIODS, stays["risk"].sum() / _EXPECTED_PER_PERIOD)
         fitting = (name for name, label in PERIODS.items() if days.select(label).n_unique() <= most)
         period = next(fitting, "year")
     stays = stays.join(days.with_columns(period=PERIODS[period]), on="day", maintain_order="left")
 
-    def ratios(*keys: str) -> list[Row]:
+    def ratios(*keys: str) -> list[tuple[dict[str, str], Mortality]]:
         names, group = _numbered(stays, *keys)
         rows = mortality_ratios(stays["died"].to_numpy(), stays["risk"].to_numpy(), group)
-        return [name | row for name, row in zip(names, rows, strict=True)]
+        return list(zip(names, rows, strict=True))
 
     cells = ratios("site", "period") if by_site else []
-    return {"period": period, "periods": ratios("period"), "site_periods": cells}
+    enough = stays["benchmark"].sum() >= MIN_EXPECTED
+    return {
+        "undated": every.height - stays.height,
+        "period": period,
+        "periods": [{"period": name["period"], **row} for name, row in ratios("period")],
+        "site_periods": [{"site": n["site"], "period": n["period"], **row} for n, row in cells],
+        "false_alarms": false_alarms,
+        "cusum": {**monitor(stays, false_alarms), "chart": chart(stays)} if enough else None,
+        "site_cusums": _site_cusums(stays, false_alarms) if by_site else [],
+    }
 
 
-def _monitoring(stays: pl.DataFrame, false_alarms: float, by_site: bool) -> Row:
-    """A CUSUM for all stays and for each site, with charts of those nearest to their limit."""
-    parts = stays.partition_by("site", as_dict=True) if by_site else {}
+def _site_cusums(stays: pl.DataFrame, false_alarms: float) -> list[Cusum]:
     large = {
         str(name): part
-        for (name,), part in parts.items()
-        if part["benchmark"].sum() >= LEAST_EXPECTED
+        for (name,), part in stays.partition_by("site", as_dict=True).items()
+        if part["benchmark"].sum() >= MIN_EXPECTED
     }
-    sites: list[Row] = [
-        {"site": name} | monitor(part, false_alarms) for name, part in large.items()
+    sites: list[Cusum] = [
+        {"site": name, **monitor(part, false_alarms)} for name, part in large.items()
     ]
     sites.sort(key=lambda row: (-row["peak"] / row["limit"], row["site"]))
     for row in sites[:_CHARTED_SITES]:
         row["chart"] = chart(large[row["site"]])
-    enough = stays["benchmark"].sum() >= LEAST_EXPECTED
-    overall = monitor(stays, false_alarms) | {"chart": chart(stays)} if enough else None
-    return {"false_alarms": false_alarms, "cusum": overall, "site_cusums": sites}
+    return sites

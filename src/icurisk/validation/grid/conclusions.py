@@ -1,23 +1,28 @@
-"""Steinmeyer and Wiese's conclusions, each tried wherever a grid has the axes for it."""
+"""Steinmeyer and Wiese's conclusions, each tested wherever a grid has the axes for it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Literal, TypedDict
 
 import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
 from icurisk.validation.estimates import Estimate, estimate
-from icurisk.validation.grid.definition import Grid
-from icurisk.validation.grid.noise import all_at_once, over_splits
+from icurisk.validation.grid.definition import Grid, Value
+from icurisk.validation.grid.intervals import mean_over_splits, simultaneous_intervals
 
 NEGLIGIBLE = 0.01
-"""A difference in the score that would change nobody's choice."""
+"""A difference in the score that has no practical importance."""
 
-HELD, FAILED, UNDECIDED = "held", "did not hold", "not confirmed"
+Verdict = Literal["held", "did not hold", "not confirmed"]
 
-Conclusion = dict[str, Any]
-"""A `claim`, the `measure` that tries it, that measure's `effect`, and the `verdict`."""
+
+class Conclusion(TypedDict):
+    claim: str
+    measure: str
+    """The quantity that tests the claim. `effect` is its value."""
+    effect: Estimate
+    verdict: Verdict
 
 
 def grid_conclusions(grid: Grid, table: pl.DataFrame) -> list[Conclusion]:
@@ -34,22 +39,22 @@ def only_survivors(sensitivities: Sequence[float]) -> Conclusion:
         "claim": "Without sampling, only survivors are predicted",
         "measure": "Mean sensitivity without sampling",
         "effect": estimate(float(np.mean(sensitivities))),
-        "verdict": HELD if np.mean(sensitivities) < NEGLIGIBLE else FAILED,
+        "verdict": "held" if np.mean(sensitivities) < NEGLIGIBLE else "did not hold",
     }
 
 
 def _of_architectures(grid: Grid, table: pl.DataFrame) -> Iterator[Conclusion]:
-    def by_split(measure: pl.Expr, **levels: Any) -> Floats:
+    def by_split(measure: pl.Expr, **levels: Value) -> Floats:
         chosen = table.filter(**{axis: str(level) for axis, level in levels.items()})
         means = chosen.with_columns(value=measure).group_by("split").agg(pl.col("value").mean())
         return means.sort("split")["value"].to_numpy()
 
     def directed(claim: str, measure: str, values: Floats) -> Conclusion:
-        effect = over_splits(values, grid.folds)
+        effect = mean_over_splits(values, grid.folds)
         return {"claim": claim, "measure": measure, "effect": effect, "verdict": _positive(effect)}
 
     score = pl.col("minimum_score")
-    scatter = (score - score.mean()).abs()
+    deviation = (score - score.mean()).abs()
     sizes = {a: (min(v), max(v)) for a, v in grid.axes.items() if a in ("depth", "width")}
     if len(sizes) == 2:
         (shallow, deep), (narrow, wide) = sizes["depth"], sizes["width"]
@@ -57,46 +62,53 @@ def _of_architectures(grid: Grid, table: pl.DataFrame) -> Iterator[Conclusion]:
             by_split(score, depth=depth, width=wide) - by_split(score, depth=depth, width=narrow)
             for depth in (shallow, deep)
         ]
-        measure = f"Gain from {narrow} to {wide} units at depth {deep}, less that at {shallow}"
+        measure = f"Gain from {narrow} to {wide} units at depth {deep}, minus that at {shallow}"
         yield directed("Depth needs width", measure, gains[1] - gains[0])
     for axis, (least, most) in sizes.items():
         yield directed(
             f"{'Deeper' if axis == 'depth' else 'Wider'} networks are less stable",
-            f"Scatter at {axis} {most}, less that at {least}",
-            by_split(scatter, **{axis: most}) - by_split(scatter, **{axis: least}),
+            f"Mean absolute deviation at {axis} {most}, minus that at {least}",
+            by_split(deviation, **{axis: most}) - by_split(deviation, **{axis: least}),
         )
     if "drop_rate" in grid.axes:
         least, *others = sorted(grid.axes["drop_rate"])
         changes = [by_split(score, drop_rate=r) - by_split(score, drop_rate=least) for r in others]
         most_changed = int(np.abs(np.mean(changes, axis=1)).argmax())
-        rate, effect = others[most_changed], all_at_once(changes, grid.folds)[most_changed]
+        rate, effect = (
+            others[most_changed],
+            simultaneous_intervals(changes, grid.folds)[most_changed],
+        )
         yield {
             "claim": "The drop rate does nothing",
-            "measure": f"Score at {rate:g}, the rate that differs most, less that at {least:g}",
+            "measure": f"Score at {rate:g}, the rate that differs most, minus that at {least:g}",
             "effect": effect,
             "verdict": _negligible(effect),
         }
     samplers = [name for name in grid.axes.get("sampling", ()) if name != "none"]
     if "under" in samplers and len(samplers) > 1:
-        rivals = (by_split(scatter, sampling=name) for name in samplers if name != "under")
+        others_deviations = (
+            by_split(deviation, sampling=name) for name in samplers if name != "under"
+        )
         yield directed(
             "Under-sampling is the most consistent",
-            "Scatter of the steadiest other sampler, less that of under-sampling",
-            min(rivals, key=lambda values: values.mean()) - by_split(scatter, sampling="under"),
+            "Mean absolute deviation of the most stable other sampler, minus that of "
+            "under-sampling",
+            min(others_deviations, key=lambda values: values.mean())
+            - by_split(deviation, sampling="under"),
         )
 
 
-def _positive(effect: Estimate) -> str:
+def _positive(effect: Estimate) -> Verdict:
     low, high = effect["low"], effect["high"]
     if low is None or high is None or low <= 0 <= high:
-        return UNDECIDED
-    return HELD if low > 0 else FAILED
+        return "not confirmed"
+    return "held" if low > 0 else "did not hold"
 
 
-def _negligible(effect: Estimate) -> str:
+def _negligible(effect: Estimate) -> Verdict:
     low, high = effect["low"], effect["high"]
     if low is None or high is None:
-        return UNDECIDED
+        return "not confirmed"
     if low > -NEGLIGIBLE and high < NEGLIGIBLE:
-        return HELD
-    return UNDECIDED if low <= 0 <= high else FAILED
+        return "held"
+    return "not confirmed" if low <= 0 <= high else "did not hold"

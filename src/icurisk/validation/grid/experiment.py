@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -11,21 +12,22 @@ from sklearn.pipeline import Pipeline
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.network.setting import Setting, steps_before_selection
-from icurisk.validation.metrics import auroc, brier, decision_metrics
+from icurisk.validation.metrics import Metric, auroc, brier, decision_metrics
 from icurisk.validation.splits import Split
 
-Scores = dict[str, float | None]
+ScoreName = Metric | Literal["mean_output", "death_rate", "cpu_seconds"]
+Scores = dict[ScoreName, float | None]
 
-METRICS = (
+METRICS: tuple[ScoreName, ...] = (
     *("minimum_score", "accuracy", "sensitivity", "specificity", "precision"),
     *("balanced_accuracy", "auroc", "brier", "mean_output", "death_rate"),
 )
-RECORDED = (*METRICS, "cpu_seconds")
+RECORDED: tuple[ScoreName, ...] = (*METRICS, "cpu_seconds")
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Rows after every learnt step but the networks. This is all that a worker gets to see."""
+    """Rows after all preprocessing. This is all the data that a worker receives."""
 
     train: Floats
     train_died: Ints
@@ -41,7 +43,7 @@ class Fold:
 
 
 def scaled_fold(data: Dataset, split: Split, seed: int) -> Fold:
-    """Every feature, imputed and scaled by what the training rows show."""
+    """Every feature, imputed and scaled with parameters from the training rows."""
     values, died = data.features.values, data.died
     steps = Pipeline(steps_before_selection(data.features.columns, data.feature_set.name, seed))
     train = steps.fit_transform(values[split.train], died[split.train])
@@ -65,7 +67,7 @@ def selection_key(setting: Setting) -> tuple[str, int | str]:
 
 
 def run_experiment(fold: Fold, setting: Setting, seed: int) -> Scores:
-    import icurisk.models.network.trainer  # noqa: F401  (loading JAX is no part of the cost)
+    import icurisk.models.network.trainer  # noqa: F401  (loading JAX must not count as training time)
 
     started = time.process_time()
     ensemble = setting.ensemble(seed, n_jobs=1).fit(fold.train, fold.train_died)
@@ -76,9 +78,10 @@ def run_experiment(fold: Fold, setting: Setting, seed: int) -> Scores:
 def vote_scores(died: Ints, logits: Floats) -> Scores:
     """The paper's metrics of the raw vote at 0.5, and those of the raw output behind it."""
     outputs = expit(logits)
-    return decision_metrics(died, logits > 0) | {
+    raw: Scores = {
         "auroc": auroc(died, logits),
         "brier": brier(died, outputs),
         "mean_output": float(outputs.mean()),
         "death_rate": float(died.mean()),
     }
+    return decision_metrics(died, logits > 0) | raw

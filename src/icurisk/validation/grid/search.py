@@ -8,7 +8,6 @@ from hashlib import sha256
 from math import ceil
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -16,22 +15,23 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.network.sampling import check_enough
 from icurisk.models.network.setting import Setting
 from icurisk.progress import progress
-from icurisk.spec import Spec
+from icurisk.spec import RunOptions, ValidationOptions
 from icurisk.validation.grid.definition import Grid
 from icurisk.validation.grid.experiment import (
+    ScoreName,
     Scores,
     run_experiment,
     scaled_fold,
     selected_folds,
     selection_key,
 )
-from icurisk.validation.grid.store import Key, Store
+from icurisk.validation.grid.store import Identity, Key, Store
 from icurisk.validation.grid.workers import Workers, cluster_workers, local_workers
 from icurisk.validation.splits import Split, plan_splits
 
 Results = Mapping[Key, Scores]
 
-# The share of the splits that a setting has seen after each round, of which one in three go on.
+# The share of the splits that a setting has seen after each round. One setting in three goes on.
 _ROUNDS = (0.05, 0.1, 0.2, 0.5, 1.0)
 _KEPT = 1 / 3
 
@@ -47,33 +47,39 @@ class Search:
 def search(
     data: Dataset,
     grid: Grid,
-    spec: Spec,
+    options: RunOptions,
     path: Path | None = None,
     halving: bool = False,
     scheduler: str | None = None,
 ) -> Search:
     """Run the experiments that the store at `path` does not hold yet."""
-    splits = plan_splits(data, Spec(folds=grid.folds, repeats=grid.repeats, seed=spec.seed)).splits
+    splits = plan_splits(
+        data, ValidationOptions(folds=grid.folds, repeats=grid.repeats, seed=options.seed)
+    ).splits
     died = data.died
     for sampling in {setting.sampling for setting in grid.settings}:
         for split in splits:
             check_enough(died[split.train], sampling)
-    identity = {"grid": grid.described(), "seed": spec.seed, "data": _fingerprint(data, splits)}
+    identity: Identity = {
+        "grid": grid.described(),
+        "seed": options.seed,
+        "data": _fingerprint(data, splits),
+    }
     store = Store(path, identity)
     earlier = set(store.results)
 
     def results_of(keys: Sequence[Key]) -> Results:
         missing = [key for key in keys if key not in store.results]
         if missing:
-            total, left = (sum(_effort(grid.settings[s]) for s, _ in ks) for ks in (keys, missing))
+            total, left = (sum(_cost(grid.settings[s]) for s, _ in ks) for ks in (keys, missing))
             with (
-                cluster_workers(scheduler) if scheduler else local_workers(spec.jobs) as workers,
+                cluster_workers(scheduler) if scheduler else local_workers(options.jobs) as workers,
                 progress(f"{len(keys):,} experiments", total, total - left) as advance,
             ):
-                tasks = _tasks(data, grid, splits, missing, spec.seed, workers)
+                tasks = _tasks(data, grid, splits, missing, options.seed, workers)
                 for key, scores in _completed(tasks, workers):
                     store.add(key, scores)
-                    advance(_effort(grid.settings[key[0]]))
+                    advance(_cost(grid.settings[key[0]]))
         return {key: store.results[key] for key in keys}
 
     every = range(len(grid.settings))
@@ -82,35 +88,35 @@ def search(
 
 
 def halved(grid: Grid, results_of: Callable[[Sequence[Key]], Results]) -> Results:
-    """Try every setting on a few splits, and the best third of those on more, again and again."""
-    contenders: Sequence[int] = range(len(grid.settings))
+    """Try every setting on a few splits, and the best third of those on more splits, and so on."""
+    remaining: Sequence[int] = range(len(grid.settings))
     results: dict[Key, Scores] = {}
     for splits in sorted({ceil(share * grid.splits) for share in _ROUNDS}):
-        latest = results_of(_keys(contenders, splits))
+        latest = results_of(_keys(remaining, splits))
         results |= latest
-        contenders = ranked(latest, grid.rank_by)[: max(2, ceil(len(contenders) * _KEPT))]
+        remaining = ranked(latest, grid.rank_by)[: max(2, ceil(len(remaining) * _KEPT))]
     return results
 
 
-def ranked(results: Results, metric: str) -> list[int]:
+def ranked(results: Results, metric: ScoreName) -> list[int]:
     """Settings from best to worst: by how many splits they lasted, then by their mean score."""
     scores = defaultdict(list)
     for (setting, _), found in sorted(results.items()):
         scores[setting].append((found[metric] or 0.0, found["auroc"] or 0.0))
 
-    def merit(setting: int) -> tuple[float, ...]:
+    def sort_key(setting: int) -> tuple[float, ...]:
         # A vote on one fold takes few values, so the AUROC breaks the many ties.
         return len(scores[setting]), *map(fmean, zip(*scores[setting], strict=True))
 
-    return sorted(scores, key=merit, reverse=True)
+    return sorted(scores, key=sort_key, reverse=True)
 
 
 def _keys(settings: Iterable[int], splits: int) -> list[Key]:
     return [(setting, split) for setting in settings for split in range(splits)]
 
 
-def _effort(setting: Setting) -> float:
-    """Roughly in proportion to an experiment's time, so that the time left can be told."""
+def _cost(setting: Setting) -> float:
+    """Roughly in proportion to an experiment's time, to estimate the time left."""
     return setting.members * (setting.depth * 1000 + (setting.depth - 1) * setting.width**2)
 
 
@@ -130,7 +136,7 @@ def _tasks(
     keys: Sequence[Key],
     seed: int,
     workers: Workers,
-) -> Iterator[tuple[Key, tuple[Any, ...]]]:
+) -> Iterator[tuple[Key, tuple[object, Setting, int]]]:
     """Split by split, so that each is prepared once and few are in memory at a time."""
     by_split: dict[int, dict[int, Setting]] = defaultdict(dict)
     for setting, split in keys:
@@ -138,16 +144,16 @@ def _tasks(
     for split, settings in sorted(by_split.items()):
         folds = selected_folds(scaled_fold(data, splits[split], seed), settings.values())
         shared = {selection: workers.share(fold) for selection, fold in folds.items()}
-        # All settings share a split's seed, which takes some luck out of their differences.
+        # All settings share a split's seed, which reduces the noise in their differences.
         split_seed = int(np.random.default_rng([seed, split]).integers(2**31))
         # The longest go first, so that no core waits long for the last.
-        for number in sorted(settings, key=lambda n: -_effort(grid.settings[n])):
+        for number in sorted(settings, key=lambda n: -_cost(grid.settings[n])):
             chosen = settings[number]
             yield (number, split), (shared[selection_key(chosen)], chosen, split_seed)
 
 
 def _completed(
-    tasks: Iterator[tuple[Key, tuple[Any, ...]]], workers: Workers
+    tasks: Iterator[tuple[Key, tuple[object, Setting, int]]], workers: Workers
 ) -> Iterator[tuple[Key, Scores]]:
     running: dict[Future[Scores], Key] = {}
 

@@ -1,18 +1,19 @@
-"""The results of a search on disk: a line of JSON that says what it is, then one an experiment."""
+"""The results of a search on disk: a JSON header, then one line for each experiment."""
 
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from icurisk.errors import InputError
 from icurisk.files import write_text
+from icurisk.validation.grid.definition import GridDescription
 from icurisk.validation.grid.experiment import RECORDED, Scores
 
 STORE = "experiments.jsonl"
 FORMAT_VERSION = 1
-"""Raise it with any change to the layout, or to what an experiment computes."""
+"""Raise it with any change to the file format, or to what an experiment computes."""
 
 Key = tuple[int, int]
 """The numbers of a setting and of a split."""
@@ -26,10 +27,19 @@ _DIFFERENCES = {
 }
 
 
+class Identity(TypedDict):
+    """What must be the same for a search to be resumed. It follows `format` in the header."""
+
+    grid: GridDescription
+    seed: int
+    data: str
+    """A hash of the features, the outcomes and the splits."""
+
+
 class Store:
     """Without a `path`, results are kept in memory only."""
 
-    def __init__(self, path: Path | None, identity: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path | None, identity: Identity) -> None:
         self.path = path
         self.results: dict[Key, Scores] = {}
         header = {"format": FORMAT_VERSION, **identity}
@@ -53,10 +63,10 @@ class Store:
                 f"{self.path}: cannot be written: {error.strerror}. The results so far are kept."
             ) from error
 
-    def _resume(self, path: Path, header: Mapping[str, Any]) -> None:
+    def _resume(self, path: Path, header: Mapping[str, object]) -> None:
         found, self.results, whole = read_store(path)
         if found["format"] == FORMAT_VERSION and not self.results:
-            # A run that stopped before its first result binds the folder to nothing.
+            # A store without results can be used for any search.
             write_text(json.dumps(header) + "\n", path)
             return
         for name, difference in _DIFFERENCES.items():
@@ -66,7 +76,7 @@ class Store:
             os.truncate(path, whole)
 
 
-def read_store(path: Path) -> tuple[dict[str, Any], dict[Key, Scores], int]:
+def read_store(path: Path) -> tuple[dict[str, object], dict[Key, Scores], int]:
     """The header, the results, and the bytes that hold them: a killed run may leave half a line."""
     number = 1
     try:
@@ -83,5 +93,5 @@ def read_store(path: Path) -> tuple[dict[str, Any], dict[Key, Scores], int]:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         fix = _FIX if number == 1 else "Delete that line, and its experiment will run again."
-        raise InputError(f"{path}, line {number}: damaged, or not a grid's. {fix}") from error
+        raise InputError(f"{path}, line {number}: damaged, or not a grid store. {fix}") from error
     return header, results, whole

@@ -12,17 +12,17 @@ from icurisk.validation.estimates import Estimate, estimate
 _BORROWED = 10
 
 
-def over_splits(values: Floats, folds: int) -> Estimate:
+def mean_over_splits(values: Floats, folds: int) -> Estimate:
     """The mean with a 95 % interval."""
-    return all_at_once([values], folds)[0]
+    return simultaneous_intervals([values], folds)[0]
 
 
-def all_at_once(series: Sequence[Floats], folds: int) -> list[Estimate]:
+def simultaneous_intervals(series: Sequence[Floats], folds: int) -> list[Estimate]:
     """Each series' mean, with intervals that all hold with 95 % confidence (Bonferroni).
 
     Splits share most of their training rows, so a variance takes Nadeau and Bengio's correction:
     the ratio of test rows to training rows is added to one over the number of splits. A few splits
-    say little of a variance, so each is drawn towards that of the other series.
+    estimate a variance poorly, so each is shrunk towards the pooled variance of the other series.
     """
     counts = np.array([len(values) for values in series])
     squares = np.array([np.var(values) for values in series]) * counts
@@ -30,12 +30,12 @@ def all_at_once(series: Sequence[Floats], folds: int) -> list[Estimate]:
     for values, count, own in zip(series, counts, squares, strict=True):
         mean, spare = float(np.mean(values)), (counts - 1).sum() - (count - 1)
         borrowed = min(_BORROWED, spare)
-        freedom = count - 1 + borrowed
-        if freedom == 0:
+        df = count - 1 + borrowed
+        if df == 0:
             intervals.append(estimate(mean))
             continue
-        variance = (own + borrowed * (squares.sum() - own) / max(spare, 1)) / freedom
+        variance = (own + borrowed * (squares.sum() - own) / max(spare, 1)) / df
         error = np.sqrt(max(variance, 0) * (1 / count + 1 / (folds - 1)))
-        reach = float(stdtrit(freedom, 1 - 0.025 / len(series)) * error)
-        intervals.append(estimate(mean, mean - reach, mean + reach))
+        half_width = float(stdtrit(df, 1 - 0.025 / len(series)) * error)
+        intervals.append(estimate(mean, mean - half_width, mean + half_width))
     return intervals
