@@ -1,4 +1,4 @@
-"""`Blend`: learners joined into one calibrated risk. A blend of one learner is its calibration."""
+"""`Blend`: base learners stacked into one calibrated risk. With one learner, it only calibrates."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -25,7 +25,7 @@ Learner = Any
 
 @stored("blend")
 class Blend:
-    """Fits each learner on all rows, and all that joins them on out-of-fold predictions.
+    """Fits each base learner on all rows; and weights, calibration and threshold out of fold.
 
     With `calibrate` off, the one learner's own probabilities stand, as they should for a model
     fitted by maximum likelihood or a published equation; one that can learn soft labels is
@@ -57,7 +57,7 @@ class Blend:
         jobs: int | None = None,
         soft_labels: Floats | None = None,
     ) -> Self:
-        """`folds` gives each row's fold. Learners that can take `soft_labels` learn it."""
+        """`folds` gives each row's fold. Learners that can take `soft_labels` learn them."""
         count = int(folds.max()) + 1
         if not self.keep_folds:
             rarer = np.cumsum(np.minimum(np.bincount(folds, died), np.bincount(folds, 1 - died)))
@@ -67,11 +67,9 @@ class Blend:
         def fit_one(task: tuple[int, str]) -> tuple[Learner, Floats]:
             fold, name = task
             rows = slice(None) if fold < 0 else folds != fold
-            extra = (
-                {"soft_labels": soft_labels[rows]}
-                if name in soft and soft_labels is not None
-                else {}
-            )
+            extra = {}
+            if name in soft and soft_labels is not None:
+                extra["soft_labels"] = soft_labels[rows]
             learner = clone(self.learners[name]).fit(values[rows], died[rows], **extra)
             return learner, _logits([learner], values[folds == fold])[:, 0]
 
@@ -93,17 +91,17 @@ class Blend:
         self.beta_calibration_ = None
         # Soft labels stop short of 0 and 1, so Platt scaling would overstate both ends of the risk.
         if soft and soft_labels is not None:
-            columns = log_probabilities(self._joined(logits))
+            columns = log_probabilities(self._combined(logits))
             self.beta_calibration_ = blend_weights(columns, outcomes)
-        self.threshold_ = balanced_threshold(expit(self._joined(logits)), outcomes)
+        self.threshold_ = balanced_threshold(expit(self._combined(logits)), outcomes)
         return self
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death; with `fold`, from the learners that never saw that fold."""
         learners = self.learners_ if fold is None else self.fold_learners_[fold]
-        return self._joined(_logits(list(learners.values()), values))
+        return self._combined(_logits(list(learners.values()), values))
 
-    def _joined(self, logits: Floats) -> Floats:
+    def _combined(self, logits: Floats) -> Floats:
         joined: Floats = (logits * self.weights_).sum(axis=1) + self.intercept_
         if self.beta_calibration_ is not None:
             weights, intercept = self.beta_calibration_

@@ -1,11 +1,24 @@
-"""What a model remembers of its training and of each recalibration."""
+"""What a model remembers of its training, of how its table was read, and of recalibrations."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.seen import SeenRows
 
 UpdateKind = Literal["shrunk intercept", "intercept", "intercept and slope"]
+
+
+class TableOptions(TypedDict, total=False):
+    """The only options that a model file can set: those that say what a table's columns hold."""
+
+    outcome: str
+    died: str
+    predictors: Sequence[str]
+    categorical: Sequence[str]
+    confirm: Sequence[str]
+    score: str
+    variables: dict[str, object]
 
 
 class TrainingRecord(Flow):

@@ -20,6 +20,7 @@ from icurisk.models.profile import QUANTILES
 from icurisk.models.recipes import catalogue  # noqa: F401
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.state import Decoder, SchemaError, encode
+from icurisk.spec import load_spec
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2**30
@@ -33,7 +34,24 @@ _DAMAGE = (
 
 
 def save_model(model: RiskModel, path: PathLike) -> None:
-    """Write a model to a file, as `train` does when it is given `out`."""
+    """Write a model to a file, as `train` does when it is given `out`.
+
+    Parameters
+    ----------
+    model : RiskModel
+        The `model` of a result of `train` or `recalibrate`, or one from `load_model`.
+    path : str or Path
+        The file to write, always in the newest format. It holds no code, patient rows or ids.
+
+    Examples
+    --------
+    >>> import icurisk
+    >>> _ = icurisk.simulate(stays=500, layout="table", out="simulated")
+    >>> model = icurisk.train(
+    ...     "simulated/registry.csv", model="logistic", outcome="died", predictors=["Age", "GCS"]
+    ... ).model
+    >>> icurisk.save_model(model, "model.icurisk")
+    """
     arrays: list[np.ndarray] = []
     document = {"format": FORMAT_VERSION, "model": encode(model, arrays)}
     # A file that could not be loaded is never written.
@@ -50,7 +68,33 @@ def save_model(model: RiskModel, path: PathLike) -> None:
 
 
 def load_model(path: PathLike) -> RiskModel:
-    """Read a model file that `train` or `recalibrate` wrote."""
+    """Read a model file of this or any earlier release. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `train`, `recalibrate` or `save_model` wrote.
+
+    Returns
+    -------
+    RiskModel
+
+    Raises
+    ------
+    InputError
+        If the file is absent, damaged, or from a newer release.
+
+    Examples
+    --------
+    >>> import icurisk
+    >>> _ = icurisk.simulate(stays=500, layout="table", out="simulated")
+    >>> model = icurisk.train(
+    ...     "simulated/registry.csv", model="logistic", outcome="died", predictors=["Age", "GCS"]
+    ... ).model
+    >>> icurisk.save_model(model, "model.icurisk")
+    >>> icurisk.load_model("model.icurisk")
+    RiskModel('logistic', trained on 500 stays of 'registry.csv')
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file. `icurisk train` writes one.")
     try:
@@ -98,6 +142,7 @@ def _check(model: RiskModel) -> None:
     """Try the model on one row: that shows whether its parts, each of the right type, agree."""
     if model.feature_set not in FEATURE_SETS:
         raise _RefusedError(f"its feature set '{model.feature_set}' is unknown. Upgrade icurisk")
+    load_spec(**model.reading)
     row = np.zeros((1, len(model.columns)))
     with np.errstate(all="ignore"):
         folds = (None, *range(len(model.blend.fold_learners_)))

@@ -12,36 +12,76 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.models.blend import Blend
-from icurisk.models.history import RecalibrationRecord, TrainingRecord
+from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord
 from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, is_database
 from icurisk.sources.table.sheet import named
-from icurisk.spec import Spec, load_spec
+from icurisk.spec import ReadingOptions, Spec, load_spec
 from icurisk.stored import stored
 
 
 @stored("risk_model")
 @dataclass(frozen=True, repr=False)
 class RiskModel:
-    """A trained model, which every function that takes a model file also takes."""
+    """A trained model. Every function that takes a model file also takes one of these.
+
+    `train` and `recalibrate` give one as their result's `model`, and `load_model` reads one.
+
+    Attributes
+    ----------
+    method : Method
+        The model's name, settings and description, as they were when it was trained.
+    feature_set : str
+        The name of the feature set that computes its columns.
+    hours : float
+        The window: it sees so many hours from ICU admission. Not used for a table.
+    columns : tuple of Column
+        The columns of its feature matrix.
+    inputs : tuple of str
+        The event variables that it reads.
+    reading : dict
+        The options with which its training table was read. New tables are read with them too.
+    blend : Blend
+        The fitted base learners, their weights and the calibration.
+    threshold : float
+        A risk at or above this is a predicted death.
+    training : dict
+        Counts of the training data (`stays`, `deaths`, `excluded` and others), and the seed.
+    profile : Profile
+        Summaries of the training data, with which new data is compared.
+    seen : SeenRows
+        Recognises a training stay without holding it.
+    recalibrations : tuple of dict
+        The `intercept`, `slope` and counts of each recalibration, oldest first.
+
+    Examples
+    --------
+    >>> import icurisk
+    >>> _ = icurisk.simulate(stays=500, layout="table", out="simulated")
+    >>> model = icurisk.train(
+    ...     "simulated/registry.csv", model="logistic", outcome="died", predictors=["Age", "GCS"]
+    ... ).model
+    >>> model
+    RiskModel('logistic', trained on 500 stays of 'registry.csv')
+    >>> [column.name for column in model.columns]
+    ['Age', 'GCS']
+    """
 
     method: Method
     feature_set: str
     hours: float
     columns: tuple[Column, ...]
     inputs: tuple[str, ...]
-    reading: dict[str, object]
-    """The options under which the training data was read."""
+    reading: TableOptions
     blend: Blend
     threshold: float
     training: TrainingRecord
     profile: Profile
     seen: SeenRows
     recalibrations: tuple[RecalibrationRecord, ...] = ()
-    """Oldest first."""
 
     def __repr__(self) -> str:
         return (
@@ -76,30 +116,34 @@ class RiskModel:
             raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
         remembered = Spec() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
-            # Under `survived`, 0 was a death. Under `died`, that would turn every outcome round.
+            # Under `survived`, 0 was a death. Under `died`, that would reverse every outcome.
             remembered = remembered.updated(died=None)
         return spec.over(remembered).updated(hours=self.hours)
 
-    def dataset(self, cohort: Cohort, spec: Spec) -> tuple[Dataset, dict[int, list[str]]]:
-        """The cohort as this model sees it, and notes by row. `spec` is a `reading_spec`."""
+    def dataset(
+        self, cohort: Cohort, options: ReadingOptions
+    ) -> tuple[Dataset, dict[int, list[str]]]:
+        """The cohort as this model sees it, and notes by row. `options` are a `reading_spec`."""
         feature_set = FEATURE_SETS[self.feature_set]
         if not feature_set.day_one and cohort.source.time_series == (feature_set.name == "table"):
             kind = "a table of predictors" if feature_set.name == "table" else "time series"
             raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
-        built = build_dataset(cohort, feature_set, spec, self.inputs, self.columns)
+        built = build_dataset(cohort, feature_set, options, self.inputs, self.columns)
         if feature_set.name == "table":
             names = (column.name for column in self.columns)
             quantiles = dict(zip(names, self.profile.quantiles.T, strict=True))
-            refuse_codes_for_unknown(cohort, spec, quantiles)
+            refuse_codes_for_unknown(cohort, options, quantiles)
         return built.aligned(self.columns)
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
+        """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
         logit = self.blend.logit(values, fold)
         for update in self.recalibrations:
             logit = update["intercept"] + update["slope"] * logit
         return logit
 
     def risk(self, values: Floats) -> Floats:
+        """The probability of death for each row of a feature matrix."""
         return expit(self.logit(values))
 
     def cross_fitted_risk(self, values: Floats) -> Floats:

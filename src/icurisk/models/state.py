@@ -92,6 +92,8 @@ class Decoder:
                     return items if origin is list else tuple(items)
             case "nan" | "inf" | "-inf" | int() if kind is float and not isinstance(node, bool):
                 return float(node)
+            case 0 | 1 if kind is bool:
+                return bool(node)
             case None | bool() | int() | float() | str() if type(node) is kind:
                 return node
         raise SchemaError(f"{place} has the wrong type")
@@ -108,7 +110,6 @@ class Decoder:
             n for n, f in fields.items() if not (self.migrated and hasattr(kind, f.attribute))
         }
         _require_fields(node, {"part", *fields}, needed, place)
-        # No constructor runs, so undeclared state is absent, and never a silent default.
         part: object = object.__new__(kind)
         for name, (attribute, annotation) in fields.items():
             if name in node:

@@ -1,6 +1,6 @@
 """From a recipe and a dataset to a fitted blend, and on to a whole model."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.models.blend import INNER_FOLDS, Blend
 from icurisk.models.folds import fold_numbers
+from icurisk.models.history import TableOptions
 from icurisk.models.profile import profile_of
 from icurisk.models.recipes import MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
@@ -19,22 +20,22 @@ from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
-
-_READING_OPTIONS = ("outcome", "died", "predictors", "categorical", "confirm", "score", "variables")
+from icurisk.spec import ModelOptions
 
 
-def training_data(cohort: Cohort, recipe: Recipe, spec: Spec) -> Dataset:
+def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Dataset:
     """The stays and features on which this recipe learns."""
-    data = build_dataset(cohort, choose_set(cohort, spec.set, recipe.feature_set), spec).labelled()
-    refuse_leaks(data, spec)
+    data = build_dataset(
+        cohort, choose_set(cohort, options.set, recipe.feature_set), options
+    ).labelled()
+    refuse_leaks(data, options)
     return data
 
 
-def settings_for(recipe: Recipe, spec: Spec) -> dict[str, Any]:
+def settings_for(recipe: Recipe, options: ModelOptions) -> dict[str, Any]:
     """The recipe's defaults, overridden by `[settings]` and then by `[settings.NAME]`."""
-    given = {name: value for name, value in spec.settings.items() if name not in MODELS}
-    given |= spec.settings.get(recipe.name, {})
+    given = {name: value for name, value in options.settings.items() if name not in MODELS}
+    given |= options.settings.get(recipe.name, {})
     for name in given:
         if name not in recipe.defaults:
             hint = suggestion(name, recipe.defaults) if recipe.defaults else "It has none."
@@ -42,7 +43,9 @@ def settings_for(recipe: Recipe, spec: Spec) -> dict[str, Any]:
     return {**recipe.defaults, **given}
 
 
-def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = None) -> Blend:
+def fit_blend(
+    recipe: Recipe, data: Dataset, options: ModelOptions, rows: Ints | None = None
+) -> Blend:
     """Every learnt step, from `rows` of the data alone (default: all). Rows may repeat."""
     chosen = np.arange(len(data.died)) if rows is None else rows
     died = data.died[chosen]
@@ -51,45 +54,46 @@ def fit_blend(recipe: Recipe, data: Dataset, spec: Spec, rows: Ints | None = Non
         feature_set=data.feature_set.name,
         stays=len(died),
         deaths=int(died.sum()),
-        seed=spec.seed,
-        settings=settings_for(recipe, spec),
+        seed=options.seed,
+        settings=settings_for(recipe, options),
     )
     may_audit = data.feature_set.day_one or data.feature_set.name == "table"
     blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds=may_audit and rows is None)
-    folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, spec.seed)
+    folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, options.seed)
     days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
     values = data.features.values if rows is None else data.features.values[rows]
-    blend.fit(values, died, folds, spec.jobs, soft_labels_of(died, *days))
-    blend.threshold_ = spec.threshold or blend.threshold_
+    blend.fit(values, died, folds, options.jobs, soft_labels_of(died, *days))
+    blend.threshold_ = options.threshold or blend.threshold_
     return blend
 
 
-def train_model(recipe: Recipe, data: Dataset, spec: Spec) -> RiskModel:
-    blend = fit_blend(recipe, data, spec)
-    folds = fold_numbers(data.died, data.patients, INNER_FOLDS, spec.seed)
+def train_model(recipe: Recipe, data: Dataset, options: ModelOptions) -> RiskModel:
+    blend = fit_blend(recipe, data, options)
+    folds = fold_numbers(data.died, data.patients, INNER_FOLDS, options.seed)
     return RiskModel(
-        method=recipe.described(settings_for(recipe, spec)),
+        method=recipe.described(settings_for(recipe, options)),
         feature_set=data.feature_set.name,
         hours=data.hours,
         columns=data.features.columns,
         inputs=data.features.inputs,
-        reading=_reading(data, spec),
+        reading=_table_options(data, options),
         blend=blend,
         threshold=blend.threshold_,
-        training={**data.flow(), "seed": spec.seed, "icurisk": __version__},
+        training={**data.flow(), "seed": options.seed, "icurisk": __version__},
         profile=profile_of(data),
         seen=SeenRows.of(data.features.values, folds),
     )
 
 
-def _reading(data: Dataset, spec: Spec) -> dict[str, Any]:
+def _table_options(data: Dataset, options: ModelOptions) -> TableOptions:
     """What a model must remember in order to read a new table as it read its training table.
 
     Other sources describe themselves, and one hospital's mapping must never override another's.
     """
     if data.cohort.source.time_series:
         return {}
-    reading = {name: value for name, value in spec.given().items() if name in _READING_OPTIONS}
+    given = options.given()
+    reading = cast(TableOptions, {n: given[n] for n in TableOptions.__annotations__ if n in given})
     if data.feature_set.name == "table":
         # A category stays one, even in a table where all its levels look like numbers.
         reading["categorical"] = [c.name for c in data.features.columns if c.levels is not None]
