@@ -1,4 +1,4 @@
-"""Notes on stays whose risk deserves less trust: little data, or values the model never saw."""
+"""Notes on stays whose risk is less reliable: little data, or values the model never saw."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.explanation.variables import Variables
 from icurisk.models.risk_model import RiskModel
 
-# Summaries of spread and trend have such long tails that ordinary stays would be named.
+# Summaries of spread and trend have such long tails that ordinary stays would be flagged.
 _LEVELS = ("mean", "min", "max")
 
 
@@ -22,7 +22,7 @@ def unusual_notes(model: RiskModel, data: Dataset) -> dict[int, list[str]]:
 
 
 def _sparse(variables: Variables, values: Floats) -> dict[int, str]:
-    """Stays that have under half of the variables which most training stays had."""
+    """Stays that have less than half of the variables which most training stays had."""
     common, of_column = variables.model.profile.missing < 0.5, variables.of_column
     # Counts are never missing, so a variable is present only where most of its columns are.
     usual = np.flatnonzero(common & (np.bincount(of_column, common - 0.5) > 0)[of_column])

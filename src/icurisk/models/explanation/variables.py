@@ -15,7 +15,7 @@ _LABELS = {
     "ChronicDisease": "Chronic disease",
     "gcs": "Glasgow Coma Scale",
 }
-# A model plays these off against the mean pressure, so their separate shares would mislead.
+# These are collinear with the mean pressure, so their separate contributions would mislead.
 _WITH_MEAN_PRESSURE = ("SysBP", "DiasBP", "PulsePressure")
 
 
@@ -52,13 +52,13 @@ class Variables:
         return np.flatnonzero(self.of_column == position)
 
     def logit(self, rows: Floats) -> Floats:
-        """The model's, with a score added up again from its items, so that they get the credit."""
+        """The model's log odds. A score is summed again, so that its items contribute."""
         if self.model.feature_set == "saps2-score" and rows.shape[1] > 1:
             rows = np.column_stack([np.nansum(rows[:, 1:], axis=1), rows[:, 1:]])
         return self.model.logit(rows)
 
     def typical_stay(self) -> Floats:
-        """Each column's training median or commonest level; missing where most stays lack it."""
+        """Each column's training median or most common level; missing where most stays lack it."""
         profile = self.model.profile
         row = profile.quantiles[QUANTILES.index(0.5)].copy()
         for index, column in enumerate(self.model.columns):

@@ -14,19 +14,19 @@ from joblib.externals.loky import ProcessPoolExecutor
 from icurisk import __version__
 from icurisk.errors import InputError, UsageError
 
-# XLA and BLAS would each start a thread a core in every worker.
+# XLA and BLAS would each start one thread per core in every worker.
 _ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _IDLE_SECONDS = 30
 _CONNECT_SECONDS = 10
 _CLUSTER_QUEUE = 2000
-_RESUME = "The results so far are kept: run the same command again to go on."
+_RESUME = "The results so far are kept: run the same command again to resume."
 
 
 @dataclass(frozen=True)
 class Workers:
     executor: Executor
     queue: int
-    """How many experiments to hand over ahead of their results."""
+    """The most experiments that may be submitted and unfinished."""
     share: Callable[[Any], Any] = lambda fold: fold
     """Gives what to pass in place of a fold that many experiments use."""
 
@@ -38,14 +38,16 @@ def local_workers(jobs: int | None) -> Iterator[Workers]:
     executor = _pool(count)
     try:
         with warnings.catch_warnings():
-            # An idle or grown worker retires between experiments, and is replaced at no loss.
+            # Between experiments, loky replaces a worker that is idle or uses too much memory.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield Workers(executor, 4 * count)
     except BaseException as error:
         _pool.cache_clear()
         executor.shutdown(kill_workers=True)
         if isinstance(error, BrokenExecutor):
-            raise InputError(f"A worker was killed, perhaps for memory. {_RESUME}") from error
+            raise InputError(
+                f"A worker was killed, perhaps for lack of memory. {_RESUME}"
+            ) from error
         raise
 
 
