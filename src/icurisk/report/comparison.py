@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 from icurisk.errors import listing
 from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table
@@ -16,43 +16,45 @@ from icurisk.report.validation import methods
 from icurisk.report.validation.case_mix import case_mix_section, sample_size_section
 from icurisk.report.validation.incumbent import difference_cells, incumbent_sections, p_cell
 from icurisk.report.validation.metrics import (
-    MAIN_METRICS,
     METRICS,
     flow_section,
     metric_cells,
+    metrics_table,
     thresholds_table,
 )
-from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE, counts, dots_with_limits
+from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE, counts, forest_panel
 from icurisk.report.validation.verdict import (
-    Results,
     calibration_faults,
     few_deaths_notice,
     held_out_stays,
     with_limits,
 )
+from icurisk.validation.comparison import ComparedModel, ComparisonResults, Pair
+from icurisk.validation.estimates import point
+from icurisk.validation.results import ModelResults, StudyResults, ValidationResults
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Models = Mapping[str, Results]
+Models = Mapping[str, ComparedModel]
 
 _SIGNIFICANT = 0.05
 # Pooling the folds alone can open a gap this small between two models that rank stays alike.
 _LEAST_LEAD = 0.005
 
 
-def comparison_page(results: Results) -> Page:
+def comparison_page(results: ComparisonResults) -> Page:
     models, flow = results["models"], results["flow"]
     # The best model's results, in the shape of a report on it alone.
-    best = {**results, **models[results["best"]], "threshold": None}
-    shared = (
-        f"All models were fitted and judged on the {flow['stays']:,} stays that suit every one."
-    )
+    study: StudyResults = results
+    leader: ModelResults = models[results["best"]]
+    best: ValidationResults = {**study, **leader, "threshold": None}
+    shared = f"All models were fitted and tested on the {flow['stays']:,} stays eligible for all."
     return Page(
         title=f"Comparison of {len(models)} models",
         subtitle=f"Risks of death in hospital, learnt from {flow['source']}",
         summary=[_leader(results), _runners_up(results), _calibration(models)],
-        notices=[*_narrowing(results), *few_deaths_notice(best)],
+        notices=[*_eligibility_notices(results), *few_deaths_notice(best)],
         simulated=flow["simulated"],
         sections=[
             flow_section(flow, shared),
@@ -62,7 +64,7 @@ def comparison_page(results: Results) -> Page:
             _alerts_section(models, best),
             *incumbent_sections(results["incumbent"], results["best"]),
             *_subgroup_sections(models),
-            case_mix_section(results["case_mix"], flow["layout"]),
+            case_mix_section(results["case_mix"], flow),
             sample_size_section(results["sample_size"]),
             _methods(results),
             methods.tripod_section(best),
@@ -79,34 +81,38 @@ def calibration_section(models: Models) -> Section:
             "p": p_cell(model["hosmer_lemeshow"]["p"]),
             **metric_cells(model["metrics"], ("calibration_intercept",)),
             "Integrated calibration index": Cell(
-                (model["calibration_curve"] or {}).get("ici"), ".4f"
+                model["calibration_curve"] and model["calibration_curve"]["ici"], ".4f"
             ),
             "Challenge Event 2": Cell(model["event2"], ".1f"),
         }
         for name, model in models.items()
     ]
-    caption = "A small p means misfit, which in a large sample may be too slight to matter."
+    caption = "A small p shows miscalibration, which in a large sample may be too slight to matter."
     return Section("Calibration", [calibration_figure(models), Table("calibration", caption, rows)])
 
 
-def differences_section(pairs: list[dict[str, Any]]) -> Section:
+def differences_section(pairs: list[Pair]) -> Section:
     leader = pairs[0]["model"]
     against = [pair for pair in pairs if pair["model"] == leader]
 
     def draw(canvas: "Canvas") -> None:
         left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
-        dots_with_limits(left, [pair["auroc"] for pair in against], 0)
-        dots_with_limits(right, [pair["brier"] for pair in against], 0)
+        forest_panel(left, [pair["auroc"] for pair in against], 0)
+        forest_panel(right, [pair["brier"] for pair in against], 0)
         left.set_yticks(range(len(against)), [f"against {pair['other']}" for pair in against])
         left.set_xlabel(f"AUROC difference (right: {leader} is better)")
         right.set_xlabel(f"Brier difference (left: {leader} is better)")
 
     rows = [
-        {"Model": pair["model"], "Minus": pair["other"], **difference_cells(pair, "p_adjusted")}
+        {
+            "Model": pair["model"],
+            "Minus": pair["other"],
+            **difference_cells(pair["auroc"], pair["brier"], "p_adjusted"),
+        }
         for pair in pairs
     ]
     size = (WIDE[0], 1 + 0.3 * len(against))
-    caption = "Every pair. The p-values allow for the number of pairs (Holm); intervals do not."
+    caption = "Every pair. The p-values are adjusted by Holm's method; intervals are not."
     blocks: list[Block] = [
         Figure("differences", f"{leader} minus each other model, with 95 % intervals.", draw, size),
         Table("differences", caption, rows, shown=15),
@@ -114,20 +120,20 @@ def differences_section(pairs: list[dict[str, Any]]) -> Section:
     return Section("Paired differences", blocks)
 
 
-def _leader(results: Results) -> str:
+def _leader(results: ComparisonResults) -> str:
     best = results["models"][results["best"]]
     return (
-        f"{held_out_stays(results['scheme'], best['stays'])}, {results['best']} told deaths from "
-        f"survivors best (AUROC {with_limits(best['metrics']['auroc'])})."
+        f"{held_out_stays(results['scheme'], best['stays'])}, {results['best']} had the best "
+        f"discrimination (AUROC {with_limits(best['metrics']['auroc'])})."
     )
 
 
-def _runners_up(results: Results) -> str:
+def _runners_up(results: ComparisonResults) -> str:
     pairs = [pair for pair in results["differences"] if pair["model"] == results["best"]]
     behind = [
         pair["other"]
         for pair in pairs
-        if pair["auroc"]["p_adjusted"] < _SIGNIFICANT and pair["auroc"]["estimate"] >= _LEAST_LEAD
+        if pair["auroc"]["p_adjusted"] < _SIGNIFICANT and point(pair["auroc"]) >= _LEAST_LEAD
     ]
     level = [pair["other"] for pair in pairs if pair["other"] not in behind]
     parts = [
@@ -145,28 +151,29 @@ def _calibration(models: Models) -> str:
     by_fault: dict[str, list[str]] = {}
     for name, model in models.items():
         by_fault.setdefault(" and ".join(calibration_faults(model)), []).append(name)
-    sound = by_fault.pop("", [])
+    calibrated = by_fault.pop("", [])
     if not by_fault:
         return "No model's risks are clearly too high, too low or too extreme."
     faults = "; ".join(f"{fault} for {_joined(names)}" for fault, names in by_fault.items())
-    return f"Risks are {faults}" + ("; the rest show no clear fault." if sound else ".")
+    return f"Risks are {faults}" + ("; the rest show no clear fault." if calibrated else ".")
 
 
 def _joined(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def _narrowing(results: Results) -> list[str]:
+def _eligibility_notices(results: ComparisonResults) -> list[str]:
     stays, models = results["flow"]["stays"], results["models"]
     wider = [
         f"{name} {m['stays_suited']:,}" for name, m in models.items() if m["stays_suited"] > stays
     ]
-    windows = {model["subject"]["hours"] for model in models.values()}
+    subjects = [model["subject"] for model in models.values()]
+    windows = {each["hours"] or 0 for each in subjects if each["kind"] == "model"}
     notices = []
     if wider:
         notices.append(
-            f"Only the {stays:,} stays that suit every model were used. Alone, these would have "
-            f"had more: {listing(wider)}."
+            f"Only the {stays:,} stays eligible for every model were used. Alone, these would "
+            f"have had more: {listing(wider)}."
         )
     if len(windows) > 1:
         notices.append(
@@ -177,33 +184,29 @@ def _narrowing(results: Results) -> list[str]:
 
 
 def _results_section(models: Models) -> Section:
-    rows = [
-        {"Model": name, **metric_cells(m["metrics"], MAIN_METRICS)} for name, m in models.items()
-    ]
-    table = Table("metrics", "Held-out performance, with 95 % intervals.", rows)
+    table = metrics_table("metrics", "Held-out performance, with 95 % intervals.", "Model", models)
     return Section("Results", [table, roc_figure(models), precision_recall_figure(models)])
 
 
-def _alerts_section(models: Models, best: Results) -> Section:
+def _alerts_section(models: Models, best: ValidationResults) -> Section:
     names = tuple(METRICS)[tuple(METRICS).index("sensitivity") :]
-    rows = [{"Model": name, **metric_cells(m["metrics"], names)} for name, m in models.items()]
     caption = "Yes/no predictions at each model's threshold, which no test stay helped to choose."
     return Section(
-        "Acting on the risks",
+        "Thresholds and net benefit",
         [
             replace(decision_figure(models), size=WIDE),
-            Table("predictions", caption, rows),
+            metrics_table("predictions", caption, "Model", models, names),
             thresholds_table(best),
         ],
     )
 
 
 def _subgroup_sections(models: Models) -> list[Section]:
-    def table(name: str, metric: str, form: str) -> Table:
+    def table(name: str, metric: Literal["auroc", "observed_expected"]) -> Table:
         rows = [
             counts(groups[0])
             | {
-                model: Cell(group[metric] or TOO_SMALL, form)
+                model: Cell(group[metric] or TOO_SMALL, ".2f")
                 for model, group in zip(models, groups, strict=True)
             }
             for groups in zip(*(model["subgroups"] for model in models.values()), strict=True)
@@ -211,13 +214,13 @@ def _subgroup_sections(models: Models) -> list[Section]:
         return Table(name, f"{METRICS[metric][0]} by group. {TOO_SMALL_RULE}", rows)
 
     tables = [
-        table("subgroups-auroc", "auroc", ".2f"),
-        table("subgroups-observed-expected", "observed_expected", ".2f"),
+        table("subgroups-auroc", "auroc"),
+        table("subgroups-observed-expected", "observed_expected"),
     ]
     return [Section("Subgroups", tables)] if tables[0].rows else []
 
 
-def _methods(results: Results) -> Section:
+def _methods(results: ComparisonResults) -> Section:
     models = results["models"]
     paired = (
         "All models shared the same splits. Differences were paired (DeLong's test for the AUROC), "

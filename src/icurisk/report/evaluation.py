@@ -3,72 +3,51 @@
 from collections.abc import Iterator
 
 from icurisk.report.page import Page, Table
-from icurisk.report.validation.case_mix import sample_size_section, shift_section
-from icurisk.report.validation.incumbent import incumbent_sections
-from icurisk.report.validation.methods import methods_sections
-from icurisk.report.validation.metrics import (
-    MAIN_METRICS,
-    alerts_section,
-    every_metric_section,
-    flow_section,
-    metric_cells,
-    performance_section,
-)
-from icurisk.report.validation.subgroups import subgroup_sections
-from icurisk.report.validation.verdict import (
-    Results,
-    counted,
-    few_deaths_notice,
-    summary,
-    tiles,
-    with_limits,
+from icurisk.report.validation.case_mix import shift_section
+from icurisk.report.validation.metrics import metric_cells
+from icurisk.report.validation.single import validation_page
+from icurisk.report.validation.verdict import counted, with_limits
+from icurisk.validation.evaluation import (
+    ColumnEvaluation,
+    ModelEvaluation,
+    NewStays,
+    OverlapResults,
 )
 
 
-def evaluation_page(results: Results) -> Page:
+def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
     subject, flow = results["subject"], results["flow"]
-    is_model = subject["kind"] == "model"
-    stays = f"On {counted(results['stays'], 'stay')}"
-    if is_model and _overlaps(results["overlap"]):
-        stays += ", not all of them new to it"
-    origin = f", trained on {subject['training']['source']}," if subject.get("learnt") else ""
-    return Page(
-        title=f"Validation of {'the model ' if is_model else ''}{subject['name']}",
-        subtitle=f"Risks of death in hospital{origin} against the outcomes in {flow['source']}",
-        summary=summary(results, stays),
-        notices=[
-            *(_model_notices if is_model else _column_notices)(results),
-            *few_deaths_notice(results),
-        ],
-        tiles=tiles(results),
-        simulated=flow["simulated"],
-        sections=[
-            flow_section(flow),
-            performance_section(results),
-            alerts_section(results),
-            *incumbent_sections(results["incumbent"], subject["name"]),
-            *subgroup_sections(results),
-            *([shift_section(results["shift"], flow["layout"])] if is_model else []),
-            every_metric_section(results, *_without_overlap(results)),
-            sample_size_section(results["sample_size"]),
-            *methods_sections(results),
-        ],
+    stays, origin = f"On {counted(results['stays'], 'stay')}", ""
+    if subject["kind"] == "model" and subject["learnt"]:
+        origin = f", trained on {subject['training']['source']},"
+    subtitle = f"Risks of death in hospital{origin} against the outcomes in {flow['source']}"
+    if "overlap" not in results:
+        title = f"Validation of {subject['name']}"
+        return validation_page(results, title, subtitle, stays, [*_column_notices(results)])
+    return validation_page(
+        results,
+        title=f"Validation of the model {subject['name']}",
+        subtitle=subtitle,
+        stays=stays + ", not all of them new to it" * _overlaps(results["overlap"]),
+        notices=[*_model_notices(results)],
+        sections=[shift_section(results["shift"], flow)],
+        tables=_without_overlap(results["overlap"]["new_stays"]),
     )
 
 
-def _overlaps(overlap: Results) -> bool:
+def _overlaps(overlap: OverlapResults) -> bool:
     return overlap["overlaps"] or overlap["recalibration"] is not None
 
 
-def _column_notices(results: Results) -> Iterator[str]:
+def _column_notices(results: ColumnEvaluation) -> Iterator[str]:
     if certain := results["certain_risks"]:
         yield (
             f"{counted(certain, 'stay')} had a risk of exactly 0 or 1. Where log odds are needed, "
-            "these were taken for rounded risks, and moved inwards by up to 0.005."
+            "these were treated as rounded, and moved inwards by up to 0.005."
         )
 
 
-def _model_notices(results: Results) -> Iterator[str]:
+def _model_notices(results: ModelEvaluation) -> Iterator[str]:
     yield from results["notices"]
     overlap = results["overlap"]
     uses = {"trained": overlap, "recalibrated": overlap["recalibration"]}
@@ -93,13 +72,8 @@ def _model_notices(results: Results) -> Iterator[str]:
         yield f"{counted(unseen, 'stay')} had a category new to the model, treated as missing."
 
 
-def _without_overlap(results: Results) -> list[Table]:
-    new = results.get("overlap", {}).get("new_stays")
+def _without_overlap(new: NewStays | None) -> list[Table]:
     if new is None:
         return []
-    row = {
-        "Stays": new["stays"],
-        "Deaths": new["deaths"],
-        **metric_cells(new["metrics"], MAIN_METRICS),
-    }
+    row = {"Stays": new["stays"], "Deaths": new["deaths"], **metric_cells(new["metrics"])}
     return [Table("new-stays", "Only the stays that are new to the model.", [row])]

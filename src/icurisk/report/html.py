@@ -3,7 +3,6 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -58,7 +57,7 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
 
 
 def _losses(block: Flow) -> Table:
-    def rows(stage: str, counts: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+    def rows(stage: str, counts: Mapping[str, int]) -> Iterator[dict[str, object]]:
         for reason, count in sorted(counts.items(), key=lambda pair: -pair[1]):
             yield {"Left out": reason, "When": stage, "Count": count}
 

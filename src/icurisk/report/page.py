@@ -1,11 +1,13 @@
-"""What a report is made of. Every string in it is plain text, and is escaped when it is drawn."""
+"""What a report is made of. Every string in it is plain text, and is escaped in the HTML."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
+
+    from icurisk.feature_sets.flow import Flow as CohortFlow
 
 HALF = (5.0, 4.0)
 """Inches of a figure that shares its row with another."""
@@ -45,16 +47,16 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Flow:
-    """The cohort flow diagram of a `Dataset.flow()`."""
+    """The cohort flow diagram."""
 
-    flow: Mapping[str, Any]
+    flow: "CohortFlow"
 
 
 @dataclass(frozen=True)
 class Cell:
     """A table's value with a format of its own."""
 
-    value: Any
+    value: object
     format: str
 
 
@@ -62,12 +64,12 @@ class Cell:
 class Table:
     """Shown formatted, and saved unrounded as `tables/NAME.csv`.
 
-    A value is text, a number, None, a `Cell`, or a dict with `estimate`, `low` and `high`.
+    A value is text, a number, None, a `Cell`, or an `Estimate`.
     """
 
     name: str
     caption: str
-    rows: Sequence[Mapping[str, Any]]
+    rows: Sequence[Mapping[str, object]]
     """Each maps a column's heading to its value."""
     formats: Mapping[str, str] = field(default_factory=dict)
     """By heading, such as ".1%". The default is ",d" for integers and ".3f" for other numbers."""

@@ -1,17 +1,18 @@
 """The page of `recalibrate`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from icurisk.report.page import Block, Bullets, Cell, Flow, Page, Section, Table, Tile
 from icurisk.report.performance_plots import calibration_figure
 from icurisk.report.tables import limits, number
 from icurisk.report.wording import flow_sentences
-from icurisk.validation.recalibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE
+from icurisk.validation.estimates import point
+from icurisk.validation.metrics import Metric
+from icurisk.validation.recalibration import (
+    MIN_EVENTS_FOR_INTERCEPT,
+    MIN_EVENTS_FOR_SLOPE,
+    RecalibrationResults,
+)
 
-Results = Mapping[str, Any]
-
-_MEASURES = {
+_MEASURES: dict[Metric, tuple[str, str]] = {
     "observed_expected": ("Observed / expected deaths", ".2f"),
     "calibration_intercept": ("Calibration intercept", ".2f"),
     "calibration_slope": ("Calibration slope", ".2f"),
@@ -20,7 +21,7 @@ _MEASURES = {
 }
 
 
-def recalibration_page(results: Results) -> Page:
+def recalibration_page(results: RecalibrationResults) -> Page:
     flow, update, threshold = results["flow"], results["update"], results["threshold"]
     before, after = results["before"], results["after"]
     rows = [
@@ -40,11 +41,12 @@ def recalibration_page(results: Results) -> Page:
         calibration_figure({"Before": before, "After (cross-validated)": after}),
         Table("gain", caption, rows),
     ]
+    updated = update["kind"] if update["kind"] == "intercept and slope" else "intercept"
     return Page(
         title="Recalibration",
         subtitle=f"The model '{results['model']}', on {flow['source']}",
         summary=[
-            f"Updated the {update['kind'].removeprefix('shrunk ')} on {flow['stays']:,} stays "
+            f"Updated the {updated} on {flow['stays']:,} stays "
             f"with {flow['deaths']:,} deaths: new log odds = {number(update['intercept'])} + "
             f"{number(update['slope'])} × old.",
             _gain_sentence(results),
@@ -68,9 +70,11 @@ def recalibration_page(results: Results) -> Page:
     )
 
 
-def _gain_sentence(results: Results) -> str:
-    def moved(name: str, form: str) -> str:
-        values = (results[when]["metrics"][name]["estimate"] for when in ("before", "after"))
+def _gain_sentence(results: RecalibrationResults) -> str:
+    def moved(name: Metric, form: str) -> str:
+        values = (
+            each["metrics"][name]["estimate"] for each in (results["before"], results["after"])
+        )
         return " to ".join(number(value, form) for value in values)
 
     return (
@@ -80,38 +84,38 @@ def _gain_sentence(results: Results) -> str:
     )
 
 
-def _cautions(results: Results) -> list[str]:
+def _cautions(results: RecalibrationResults) -> list[str]:
     update, flow = results["update"], results["flow"]
     counts = f"{flow['deaths']:,} deaths and {flow['stays'] - flow['deaths']:,} survivors"
     cautions = []
     if update["kind"] == "shrunk intercept":
         cautions.append(
-            f"{counts} are too few for a full update, so only the intercept moved, and only part "
-            f"of the way. The whole shift needs {LEAST_FOR_INTERCEPT} of each, and the slope "
-            f"{LEAST_FOR_SLOPE}."
+            f"{counts} are too few for a full update, so only the intercept was updated, and it "
+            f"was shrunk towards zero. The full intercept needs {MIN_EVENTS_FOR_INTERCEPT} of "
+            f"each, and the slope {MIN_EVENTS_FOR_SLOPE}."
         )
     elif update["kind"] != update["allowed"]:
-        cautions.append("The risks never vary, or split the outcomes exactly: no slope was fitted.")
+        cautions.append("No slope was fitted: the risks are constant, or separate the outcomes.")
     elif update["kind"] == "intercept" and update["slope_wanted"]:
         cautions.append(
-            f"{counts} are too few for a slope, which needs {LEAST_FOR_SLOPE} of each, so only "
-            "the intercept was updated."
+            f"{counts} are too few for a slope, which needs {MIN_EVENTS_FOR_SLOPE} of each, so "
+            "only the intercept was updated."
         )
-    if results["change"]["log_loss"]["estimate"] >= 0:
-        cautions.append("Cross-validation shows no gain: the parent model serves as well here.")
+    if point(results["change"]["log_loss"]) >= 0:
+        cautions.append("Cross-validation shows no gain: the parent model is as good here.")
     if results["overlap_undetectable"]:
         cautions.append(
             "Too many stays look alike to this model for icurisk to tell whether some of these "
-            "made it. Make sure that they are new to it."
+            "were used to fit it. Make sure that they are new to it."
         )
     return cautions
 
 
-def _lineage(results: Results) -> list[str]:
+def _lineage(results: RecalibrationResults) -> list[str]:
     parent = results["parent"]
     origin = f"{parent['file']} (SHA-256 {parent['sha256']})" if parent["file"] else "in memory"
     return [
         f"Its parent is the model {origin}.",
         "It ranks stays as its parent does, so the AUROC and AUPRC are unchanged.",
-        "Validate it on other stays than these. If given these, evaluate says so.",
+        "Validate it on other stays. If it is given these, evaluate reports the overlap.",
     ]

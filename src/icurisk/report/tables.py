@@ -3,17 +3,30 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import NamedTuple, SupportsFloat
 
 import polars as pl
 
 from icurisk.files import csv_text
 from icurisk.report.page import Cell, Table
+from icurisk.validation.estimates import Estimate
 
 ABSENT = "–"
 
 
-def number(value: Any, form: str | None = None) -> str:
+class ShownCell(NamedTuple):
+    text: str
+    limits: str = ""
+    number: bool = False
+
+
+class ShownColumn(NamedTuple):
+    heading: str
+    cells: list[ShownCell]
+    number: bool
+
+
+def number(value: SupportsFloat | None, form: str | None = None) -> str:
     """A number for reading: a dash where there is none, and a true minus sign."""
     if value is None or math.isnan(value):
         return ABSENT
@@ -23,9 +36,9 @@ def number(value: Any, form: str | None = None) -> str:
     return text.replace("%", "\u00a0%").replace("inf", "∞")
 
 
-def limits(interval: Mapping[str, Any], form: str | None = None) -> str:
+def limits(interval: Estimate, form: str | None = None) -> str:
     """`0.80 to 0.84`, or nothing where there is no interval."""
-    low, high = (number(interval.get(end), form) for end in ("low", "high"))
+    low, high = number(interval["low"], form), number(interval["high"], form)
     return "" if ABSENT in (low, high) else f"{low} to {high}"
 
 
@@ -33,30 +46,25 @@ def headings(table: Table) -> list[str]:
     return list(dict.fromkeys(heading for row in table.rows for heading in row))
 
 
-def shown_cell(value: Any, form: str | None) -> dict[str, Any]:
+def shown_cell(value: object, form: str | None) -> ShownCell:
     if isinstance(value, Cell):
         return shown_cell(value.value, value.format)
     if isinstance(value, Mapping):
-        return {
-            "text": number(value["estimate"], form),
-            "limits": limits(value, form),
-            "number": True,
-        }
+        metric = Estimate(estimate=value["estimate"], low=value.get("low"), high=value.get("high"))
+        return ShownCell(number(metric["estimate"], form), limits(metric, form), number=True)
     if isinstance(value, bool):
-        return {"text": "yes" if value else "no", "limits": "", "number": False}
+        return ShownCell("yes" if value else "no")
     if isinstance(value, Real):
-        return {"text": number(value, form), "limits": "", "number": True}
-    return {"text": ABSENT if value is None else str(value), "limits": "", "number": False}
+        return ShownCell(number(value, form), number=True)
+    return ShownCell(ABSENT if value is None else str(value))
 
 
-def shown_columns(table: Table) -> list[dict[str, Any]]:
+def shown_columns(table: Table) -> list[ShownColumn]:
     columns = []
     for heading in headings(table):
         form = table.formats.get(heading)
         cells = [shown_cell(row.get(heading), form) for row in table.rows[: table.shown]]
-        columns.append(
-            {"heading": heading, "cells": cells, "number": any(c["number"] for c in cells)}
-        )
+        columns.append(ShownColumn(heading, cells, any(cell.number for cell in cells)))
     return columns
 
 
@@ -75,5 +83,5 @@ def csv_of(table: Table) -> str:
     return csv_text(pl.DataFrame(columns))
 
 
-def _unrounded(value: Any) -> str | None:
+def _unrounded(value: object) -> str | None:
     return None if value is None or (isinstance(value, Real) and math.isnan(value)) else str(value)

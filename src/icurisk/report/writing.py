@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ REPORT, RESULTS, STUDY = "report.html", "results.json", "study.toml"
 _ATTACHMENT = re.compile(r"figures/[a-z0-9-]+\.svg|tables/[a-z0-9-]+\.csv")
 
 
-def write_report(page: Page, results: Mapping[str, Any], spec: Spec, folder: PathLike) -> Path:
+def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: PathLike) -> Path:
     """Write the folder, and return the page's path. No file is replaced until all are written."""
     from icurisk.report.html import render
 
@@ -48,14 +47,14 @@ def holds_spec(path: PathLike, spec: Spec) -> bool:
 
 
 def earlier_attachments(folder: Path) -> list[str]:
-    """The figures and tables of the report now in `folder`, which must not outlive it."""
+    """The figures and tables of the report now in `folder`, to be deleted with it."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         listed = json.loads((folder / RESULTS).read_bytes())["files"]
         return [name for name in listed if _ATTACHMENT.fullmatch(name)]
     return []
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """The value in JSON's own types, with null for any number that is not finite."""
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())

@@ -1,19 +1,41 @@
-"""Everything that can be said of one set of risks from the outcomes alone, as plain data."""
-
-from typing import Any
+"""Discrimination, calibration and net benefit of one set of risks."""
 
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.validation.calibration import hosmer_lemeshow
-from icurisk.validation.metrics import event2
+from icurisk.validation.calibration import HosmerLemeshow, hosmer_lemeshow
+from icurisk.validation.metrics import Metrics, event2
 from icurisk.validation.performance import performance
-from icurisk.validation.ranking import Ranking
-from icurisk.validation.smooth_calibration import calibration_curve
-from icurisk.validation.thresholds import decision_curve, threshold_table
+from icurisk.validation.ranking import Curves, Ranking
+from icurisk.validation.smooth_calibration import CalibrationCurve, calibration_curve
+from icurisk.validation.thresholds import (
+    DecisionCurve,
+    ThresholdRow,
+    decision_curve,
+    threshold_table,
+)
 
 _HISTOGRAM_BINS = 50
+
+
+class Discrimination(Curves):
+    """What a score without risks can also have."""
+
+    metrics: Metrics
+
+
+class Assessment(Discrimination):
+    stays: int
+    deaths: int
+    expected_deaths: float
+    repeated_patients: bool
+    event2: float | None
+    hosmer_lemeshow: HosmerLemeshow
+    calibration_curve: CalibrationCurve | None
+    risk_histogram: list[float]
+    thresholds: list[ThresholdRow]
+    decision_curve: DecisionCurve
 
 
 def assess(
@@ -23,7 +45,7 @@ def assess(
     predicted: Bools | None = None,
     fitted: bool = False,
     threshold: float | None = None,
-) -> dict[str, Any]:
+) -> Assessment:
     """Metrics, curves and tables. `fitted` says that these outcomes were used to fit the risks.
 
     `threshold` is the one behind `predicted`. Of several repeats, the first gives the ROC
@@ -50,8 +72,13 @@ def assess(
 
 
 def repeated_patients(data: Dataset) -> Ints | None:
-    """Each stay's patient, or None where nobody came back, which saves summing by patient."""
+    """Each stay's patient, or None where no patient has two stays, which is faster."""
     return data.patients if data.stays["patient_id"].is_duplicated().any() else None
+
+
+def outcomes_of(data: Dataset, rows: Ints) -> tuple[Ints, Ints | None]:
+    """`died` and `patients` for these rows of the dataset."""
+    return data.died[rows], patients_among(repeated_patients(data), rows)
 
 
 def patients_among(patients: Ints | None, rows: Ints) -> Ints | None:

@@ -1,33 +1,49 @@
-"""Whether risks mean what they say: slope, intercept, observed over expected, Hosmer-Lemeshow."""
+"""Calibration: slope, intercept, observed over expected deaths, and the Hosmer-Lemeshow test."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy.special import chdtrc, logit
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.estimates import Statistic, share
+from icurisk.validation.estimates import Estimate, Statistic, share
 from icurisk.validation.logistic import fit_logistic, influences
 
 # A risk printed to two decimals as 0.00 is below this.
-_ROUNDED_AWAY = 0.005
+_ROUNDS_TO_ZERO = 0.005
 _SMALLEST_RISK = 1e-15
 
 
+class RiskGroup(TypedDict):
+    stays: int
+    deaths: int
+    expected: float
+    risk: float
+    observed: Estimate
+
+
+class HosmerLemeshow(TypedDict):
+    statistic: float
+    design_effect: float
+    df: int
+    p: float | None
+    groups: list[RiskGroup]
+
+
 def logit_of(risks: Floats) -> Floats:
-    """Finite log odds. A risk of exactly 0 or 1 is taken for a rounded one.
+    """Finite log odds. A risk of exactly 0 or 1 is treated as rounded.
 
     It moves halfway to the nearest other risk, and by no more than 0.005.
     """
     inside = risks[(risks > 0) & (risks < 1)]
-    low = inside.min(initial=2 * _ROUNDED_AWAY) / 2
-    high = (1 - inside).min(initial=2 * _ROUNDED_AWAY) / 2
+    low = inside.min(initial=2 * _ROUNDS_TO_ZERO) / 2
+    high = (1 - inside).min(initial=2 * _ROUNDS_TO_ZERO) / 2
     logits: Floats = logit(risks.clip(max(low, _SMALLEST_RISK), 1 - max(high, _SMALLEST_RISK)))
     return logits
 
 
 def calibration_line(died: Ints, logits: Floats) -> tuple[float, float] | None:
-    """Intercept and slope of the outcome on the log odds; None if they split it or never vary."""
+    """Intercept and slope of the outcome on the log odds; None if constant or separating."""
     fit = fit_logistic(_line(logits), died, logits)
     return None if fit is None else (float(fit[0]), float(fit[1]) + 1)
 
@@ -80,8 +96,8 @@ def hosmer_lemeshow(
     patients: Ints | None = None,
     groups: int = 10,
     fitted: bool = False,
-) -> dict[str, Any]:
-    """The C statistic, with as many degrees of freedom as there are real groups.
+) -> HosmerLemeshow:
+    """The C statistic, with as many degrees of freedom as there are non-empty groups.
 
     Risks that were `fitted` to these outcomes have two fewer. With repeated patients, `p` is that
     of the statistic divided by its design effect (Rao and Scott's first-order correction).
@@ -89,19 +105,23 @@ def hosmer_lemeshow(
     group = risk_groups(risks, groups)
     stays, deaths, expected = (np.bincount(group, weights) for weights in (None, died, risks))
     risk = expected / stays
-    bounded = np.where((risk == 0) | (risk == 1), np.abs(risk - _ROUNDED_AWAY), risk)
+    bounded = np.where((risk == 0) | (risk == 1), np.abs(risk - _ROUNDS_TO_ZERO), risk)
     variance = stays * bounded * (1 - bounded)
     statistic = float(np.sum((deaths - expected) ** 2 / variance))
     freedom = len(stays) - 2 * fitted
     residual = (died - (deaths / stays)[group]) / np.sqrt(variance)[group]
     effect = 1.0 if patients is None else _design_effect(residual, patients * len(stays) + group)
 
-    def row(index: int) -> dict[str, Any]:
+    def row(index: int) -> RiskGroup:
         among = np.flatnonzero(group == index)
         observed = share(died[among] > 0).interval(None if patients is None else patients[among])
-        counts = {"stays": int(stays[index]), "deaths": int(deaths[index])}
-        risks = {"expected": float(expected[index]), "risk": float(risk[index])}
-        return counts | risks | {"observed": observed}
+        return RiskGroup(
+            stays=int(stays[index]),
+            deaths=int(deaths[index]),
+            expected=float(expected[index]),
+            risk=float(risk[index]),
+            observed=observed,
+        )
 
     return {
         "statistic": statistic,

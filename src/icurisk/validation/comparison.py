@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -12,62 +12,91 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.profile import case_mix
+from icurisk.feature_sets.flow import Flow
+from icurisk.models.profile import Summary, case_mix
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import settings_for, training_data
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
-from icurisk.validation.assessment import assess, patients_among, repeated_patients
-from icurisk.validation.development import needed_size
-from icurisk.validation.incumbent import against_incumbent, find_incumbent
-from icurisk.validation.performance import comparable, differences
+from icurisk.spec import ModelOptions, ValidationOptions
+from icurisk.validation.assessment import outcomes_of
+from icurisk.validation.development import internal_study
+from icurisk.validation.estimates import Difference, point
+from icurisk.validation.incumbent import find_incumbent
+from icurisk.validation.performance import comparison_statistics, differences
 from icurisk.validation.resampling import held_out_together
-from icurisk.validation.subgroups import groupings, subgroup_results
-from icurisk.validation.subject import describe_model
+from icurisk.validation.results import ModelResults, StudyResults, model_results
+from icurisk.validation.subgroups import groupings
+from icurisk.validation.subject import model_subject
 
 
-def compare_recipes(recipes: Sequence[Recipe], cohort: Cohort, spec: Spec) -> dict[str, Any]:
-    """`models` holds each one's assessment, in the order given; `best` has the highest AUROC."""
+class ComparedModel(ModelResults):
+    stays_suited: int
+    """The stays that were eligible for this model alone."""
+
+
+class Pair(TypedDict):
+    """`model` minus `other`."""
+
+    model: str
+    other: str
+    auroc: Difference
+    auprc: Difference
+    brier: Difference
+    log_loss: Difference
+
+
+class ComparisonResults(StudyResults):
+    models: dict[str, ComparedModel]
+    """In the order given."""
+    best: str
+    """The model with the highest AUROC."""
+    case_mix: dict[str, Summary]
+    differences: list[Pair]
+
+
+def compare_recipes(
+    recipes: Sequence[Recipe], cohort: Cohort, spec: ValidationOptions
+) -> ComparisonResults:
     settings = [settings_for(recipe, spec) for recipe in recipes]
     datasets, suited = shared_stays(recipes, cohort, spec)
     data = datasets[0]
     by = groupings(data, spec)
     incumbent = find_incumbent(max(datasets, key=lambda each: each.hours), spec)
     held = held_out_together(list(zip(recipes, datasets, strict=True)), spec)
-    plan = held[0].plan
-    died, patients = data.died[plan.rows], patients_among(repeated_patients(data), plan.rows)
-    models = {
-        recipe.name: {
-            "subject": describe_model(recipe, settings[index], datasets[index]),
-            "stays_suited": suited[index],
-            **assess(died, held[index].risks, patients, held[index].predicted),
-            "subgroups": subgroup_results(by, plan.rows, died, held[index].risks, patients),
-        }
-        for index, recipe in enumerate(recipes)
-    }
-    risks = {recipe.name: each.risks for recipe, each in zip(recipes, held, strict=True)}
-    ranked = sorted(models, key=lambda name: -models[name]["metrics"]["auroc"]["estimate"])
-    best = list(models).index(ranked[0])
-    size = needed_size(recipes[best], datasets[best], held[best], models[ranked[0]]["metrics"])
-    remarks = dict.fromkeys(remark for each in datasets for remark in each.features.remarks)
+    models: dict[str, ComparedModel] = {}
+    for recipe, chosen, own, count, out in zip(
+        recipes, settings, datasets, suited, held, strict=True
+    ):
+        subject = model_subject(recipe.described(chosen), own)
+        found = model_results(subject, data, by, out.rows, out.risks, out.predicted)
+        models[recipe.name] = {**found, "stays_suited": count}
+    names, metrics = list(models), [model["metrics"] for model in models.values()]
+    ranked = sorted(range(len(names)), key=lambda index: -point(metrics[index]["auroc"]))
+    best, risks = ranked[0], {names[index]: held[index].risks for index in ranked}
+    study = internal_study(
+        recipes[best], datasets[best], spec, held[best], metrics[best], incumbent
+    )
     return {
-        "flow": data.flow() | {"remarks": list(remarks)},
-        "scheme": plan.scheme | {"seed": spec.seed},
-        "threshold_given": spec.threshold is not None,
+        **study,
+        "flow": shared_flow(datasets),
         "models": models,
-        "best": ranked[0],
-        "sample_size": size,
+        "best": names[best],
         "case_mix": case_mix(datasets[best]),
-        "differences": pairwise_differences({name: risks[name] for name in ranked}, died, patients),
-        "incumbent": incumbent
-        and against_incumbent(incumbent, data, plan.splits, plan.rows, risks[ranked[0]]),
+        "differences": pairwise_differences(risks, *outcomes_of(data, held[0].rows)),
     }
+
+
+def shared_flow(datasets: Sequence[Dataset]) -> Flow:
+    """The flow of datasets that hold the same stays, with the remarks of them all."""
+    flows = [data.flow() for data in datasets]
+    remarks = dict.fromkeys(remark for flow in flows for remark in flow["remarks"])
+    return {**flows[0], "remarks": list(remarks)}
 
 
 def shared_stays(
-    recipes: Sequence[Recipe], cohort: Cohort, spec: Spec
+    recipes: Sequence[Recipe], cohort: Cohort, spec: ModelOptions
 ) -> tuple[list[Dataset], list[int]]:
-    """Each recipe's dataset, cut to the stays that suit them all; and how many suited each."""
+    """Each recipe's dataset, cut to the stays eligible for all; and how many each had before."""
     sets = [choose_set(cohort, spec.set, recipe.feature_set) for recipe in recipes]
     one_each = dict(zip(sets, recipes, strict=True))
     built = {each: training_data(cohort, recipe, spec) for each, recipe in one_each.items()}
@@ -86,19 +115,26 @@ def shared_stays(
 
 def pairwise_differences(
     risks: Mapping[str, Floats], died: Ints, patients: Ints | None
-) -> list[dict[str, Any]]:
-    """`model` minus `other` for every pair. `p_adjusted` allows for there being many (Holm)."""
-    found = {name: comparable(died, each) for name, each in risks.items()}
-    pairs: list[dict[str, Any]] = [
-        {"model": name, "other": other, **differences(found[name], found[other], patients)}
-        for name, other in combinations(found, 2)
-    ]
+) -> list[Pair]:
+    """Every pair, with p-values adjusted for multiple comparisons by Holm's method."""
+    found = {name: comparison_statistics(died, each) for name, each in risks.items()}
+    pairs = {(a, b): differences(found[a], found[b], patients) for a, b in combinations(found, 2)}
     for metric in next(iter(found.values())):
-        tests = [pair[metric] for pair in pairs]
+        tests = [pair[metric] for pair in pairs.values()]
         p = np.array([1.0 if test["p"] is None else test["p"] for test in tests])
         for test, adjusted in zip(tests, holm(p).tolist(), strict=True):
             test["p_adjusted"] = adjusted
-    return pairs
+    return [
+        Pair(
+            model=model,
+            other=other,
+            auroc=pair["auroc"],
+            auprc=pair["auprc"],
+            brier=pair["brier"],
+            log_loss=pair["log_loss"],
+        )
+        for (model, other), pair in pairs.items()
+    ]
 
 
 def holm(p: Floats) -> Floats:

@@ -1,26 +1,34 @@
 """Internal validation: how good a model trained this way is on stays that it has not seen."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.explanation.importance import VariableEffects, variable_effects
+from icurisk.models.profile import Summary
 from icurisk.models.recipes import PUBLISHED_MODEL
-from icurisk.models.recipes.recipe import Recipe
+from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.risk_model import RiskModel
-from icurisk.spec import Spec
-from icurisk.validation.assessment import assess, patients_among, repeated_patients
-from icurisk.validation.incumbent import against_incumbent, find_incumbent
-from icurisk.validation.optimism import bootstrap_optimism, check_bootstrap
+from icurisk.spec import ValidationOptions
+from icurisk.validation.estimates import point
+from icurisk.validation.incumbent import Incumbent, against_incumbent, find_incumbent
+from icurisk.validation.metrics import Metrics
+from icurisk.validation.optimism import Optimism, bootstrap_optimism, check_bootstrap
 from icurisk.validation.resampling import HeldOut, held_out_risks
-from icurisk.validation.sample_size import development_size, validation_size
+from icurisk.validation.results import StudyResults, ValidationResults, model_results
+from icurisk.validation.sample_size import SampleSize, development_size, validation_size
 from icurisk.validation.splits import plan_splits
-from icurisk.validation.subgroups import groupings, subgroup_results
-from icurisk.validation.subject import describe_model
+from icurisk.validation.subgroups import groupings
+from icurisk.validation.subject import model_subject
 
-_TERMS_A_NUMBER = {"saps2-custom": 2}
+_PARAMETERS_PER_FEATURE = {"saps2-custom": 2}
 
 
-def check_validation(recipe: Recipe, data: Dataset, spec: Spec) -> None:
+class TrainingResults(ValidationResults):
+    optimism: Optimism | None
+    case_mix: dict[str, Summary]
+    variables: VariableEffects
+    details: Details
+
+
+def check_validation(recipe: Recipe, data: Dataset, spec: ValidationOptions) -> None:
     """Raise now, before any training, what `validate_training` would raise about the options."""
     if spec.split == "bootstrap":
         check_bootstrap(recipe, data)
@@ -30,50 +38,58 @@ def check_validation(recipe: Recipe, data: Dataset, spec: Spec) -> None:
 
 
 def validate_training(
-    recipe: Recipe, data: Dataset, spec: Spec, model: RiskModel
-) -> dict[str, Any]:
+    recipe: Recipe, data: Dataset, spec: ValidationOptions, model: RiskModel
+) -> TrainingResults:
     """Validate the procedure that made `model` from `data`, and describe the model itself."""
-    from icurisk.models.explanation.importance import variable_effects
-
-    optimism = bootstrap_optimism(recipe, data, spec, model) if spec.split == "bootstrap" else None
     held = held_out_risks(recipe, data, _holding_out(spec))
-    died, patients = data.died[held.rows], patients_among(repeated_patients(data), held.rows)
-    found = assess(died, held.risks, patients, held.predicted, threshold=model.threshold)
-    size = needed_size(recipe, data, held, found["metrics"])
-    scheme = held.plan.scheme | {"seed": spec.seed}
-    if optimism is not None:
-        optimism["cross_validated"], found["metrics"] = found["metrics"], optimism["corrected"]
-        scheme |= {"split": "bootstrap", "samples": optimism["samples"]}
-    incumbent = find_incumbent(data, spec)
+    subject, by = model_subject(model.method, data), groupings(data, spec)
+    found = model_results(subject, data, by, held.rows, held.risks, held.predicted, model.threshold)
+    study = internal_study(recipe, data, spec, held, found["metrics"], find_incumbent(data, spec))
+    optimism = None
+    if spec.split == "bootstrap":
+        check_bootstrap(recipe, data)
+        optimism = bootstrap_optimism(recipe, data, spec, model, found["metrics"])
+        found["metrics"] = optimism["corrected"]
+        study["scheme"] |= {"split": "bootstrap", "samples": optimism["samples"]}
     return {
-        "subject": describe_model(recipe, model.settings, data),
-        "flow": data.flow(),
-        "scheme": scheme,
-        "threshold": model.threshold,
-        "threshold_given": spec.threshold is not None,
+        **study,
         **found,
+        "threshold": model.threshold,
         "optimism": optimism,
-        "subgroups": subgroup_results(groupings(data, spec), held.rows, died, held.risks, patients),
-        "incumbent": incumbent
-        and against_incumbent(incumbent, data, held.plan.splits, held.rows, held.risks),
-        "sample_size": size,
         "case_mix": model.profile.case_mix,
         "variables": variable_effects(model, data, spec.seed),
         "details": recipe.details(model.blend, model.columns),
     }
 
 
-def needed_size(
-    recipe: Recipe, data: Dataset, held: HeldOut, metrics: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Riley's check for developing this model, or for validating one that learns nothing."""
+def internal_study(
+    recipe: Recipe,
+    data: Dataset,
+    spec: ValidationOptions,
+    held: HeldOut,
+    metrics: Metrics,
+    incumbent: Incumbent | None,
+) -> StudyResults:
+    return {
+        "flow": data.flow(),
+        "scheme": held.plan.scheme,
+        "threshold_given": spec.threshold is not None,
+        "incumbent": against_incumbent(incumbent, data, held.plan.splits, held.rows, held.risks)
+        if incumbent
+        else None,
+        "sample_size": _sample_size(recipe, data, held, metrics),
+    }
+
+
+def _sample_size(recipe: Recipe, data: Dataset, held: HeldOut, metrics: Metrics) -> SampleSize:
+    """Riley's criteria for developing this model, or for validating a published equation."""
     rate = float(data.died[held.rows].mean())
     if recipe.name == PUBLISHED_MODEL:
-        return validation_size(held.risks[0], rate, metrics["auroc"]["estimate"])
-    log_loss, terms = metrics["log_loss"]["estimate"], _TERMS_A_NUMBER.get(recipe.name, 1)
+        return validation_size(held.risks[0], rate, point(metrics["auroc"]))
+    log_loss, terms = point(metrics["log_loss"]), _PARAMETERS_PER_FEATURE.get(recipe.name, 1)
     return development_size(data.features.columns, len(data.rows), rate, log_loss, terms)
 
 
-def _holding_out(spec: Spec) -> Spec:
+def _holding_out(spec: ValidationOptions) -> ValidationOptions:
     """The bootstrap corrects metrics alone, so curves and subgroups then come from folds."""
     return spec.updated(split="folds", repeats=None) if spec.split == "bootstrap" else spec

@@ -1,8 +1,8 @@
-"""Statistics that know how much each stay moves them, and the 95 % intervals that follow.
+"""Statistics with their influence functions, and the 95 % confidence intervals that follow.
 
-Summing those influences within each patient before squaring them gives a variance that holds when
-patients come back (the sandwich estimate; for the AUROC, DeLong's and Obuchowski's). They subtract
-for a paired difference and average over repeats, so nothing here needs a bootstrap.
+Summing the influences within each patient before squaring them gives a cluster-robust variance (the
+sandwich estimate; for the AUROC, DeLong's and Obuchowski's). Influences subtract for a paired
+difference and average over repeats, so nothing here needs a bootstrap.
 """
 
 import math
@@ -51,13 +51,13 @@ class Statistic:
     def __sub__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value - other.value, self.influence - other.influence)
 
-    def error(self, patients: Ints | None) -> float:
+    def standard_error(self, patients: Ints | None) -> float:
         sums = self.influence if patients is None else np.bincount(patients, self.influence)
         return math.sqrt(np.square(sums).sum())
 
     def interval(self, patients: Ints | None = None) -> Estimate:
         """`patients` numbers each stay's patient from 0; without it, stays are independent."""
-        value, error = self.value, self.error(patients)
+        value, error = self.value, self.standard_error(patients)
         if not math.isfinite(value):
             return estimate(None)
         if self.scale == "share":
@@ -65,23 +65,37 @@ class Statistic:
             return estimate(value, *wilson(value, min(effective, self.trials)))
         if error < 1e-12:
             return estimate(value)
-        reach = np.array([-Z, Z]) * error
+        margin = np.array([-Z, Z]) * error
         if self.scale == "log":
-            return estimate(value, *(value * np.exp(reach / value)))
+            return estimate(value, *(value * np.exp(margin / value)))
         if self.scale == "logit":
-            return estimate(value, *expit(logit(value) + reach / (value * (1 - value))))
-        limits = value + reach
+            return estimate(value, *expit(logit(value) + margin / (value * (1 - value))))
+        limits = value + margin
         return estimate(value, *(limits.clip(0, 1) if self.scale == "unit" else limits))
 
-    def tested(self, patients: Ints | None = None) -> Difference:
-        error = self.error(patients)
+    def wald_test(self, patients: Ints | None = None) -> Difference:
+        error = self.standard_error(patients)
         p = float(2 * ndtr(-abs(self.value) / error)) if error >= 1e-12 else None
-        return {**self.interval(patients), "p": p}
+        interval = self.interval(patients)
+        return Difference(
+            estimate=interval["estimate"], low=interval["low"], high=interval["high"], p=p
+        )
 
 
 def estimate(value: float | None, low: float | None = None, high: float | None = None) -> Estimate:
     value, low, high = (None if part is None else float(part) for part in (value, low, high))
     return {"estimate": value, "low": low, "high": high}
+
+
+def point(metric: Estimate) -> float:
+    """The estimate as a number: NaN where the data does not define it."""
+    return math.nan if metric["estimate"] is None else metric["estimate"]
+
+
+def bounds(metric: Estimate) -> tuple[float, float]:
+    """The confidence limits. Without an interval, both are the estimate."""
+    low, high = metric["low"], metric["high"]
+    return (point(metric), point(metric)) if low is None or high is None else (low, high)
 
 
 def averaged(repeats: Sequence[Statistic]) -> Statistic:
@@ -102,7 +116,7 @@ def mean_of(values: Floats, scale: Literal["plain", "log", "logit"] = "plain") -
 
 
 def share(hits: Bools, among: Bools | None = None) -> Statistic:
-    """The share of hits among some stays (default: all)."""
+    """The proportion of hits among some stays (default: all)."""
     among = np.ones(len(hits), dtype=bool) if among is None else among
     trials = int(among.sum())
     if trials == 0:
@@ -114,5 +128,5 @@ def share(hits: Bools, among: Bools | None = None) -> Statistic:
 def wilson(value: float, trials: float) -> tuple[float, float]:
     shift = Z**2 / trials
     centre = (value + shift / 2) / (1 + shift)
-    reach = math.sqrt(shift * value * (1 - value) + shift**2 / 4) / (1 + shift)
-    return max(min(centre - reach, value), 0.0), min(max(centre + reach, value), 1.0)
+    margin = math.sqrt(shift * value * (1 - value) + shift**2 / 4) / (1 + shift)
+    return max(min(centre - margin, value), 0.0), min(max(centre + margin, value), 1.0)

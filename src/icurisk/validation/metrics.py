@@ -28,12 +28,12 @@ Metric = Literal[
 Metrics = dict[Metric, Estimate]
 """Those from `sensitivity` on are present only where there is a threshold."""
 
-LEAST_OF: dict[Metric, tuple[Metric, ...]] = {
+MINIMUM_OF: dict[Metric, tuple[Metric, ...]] = {
     # Steinmeyer and Wiese take the AUROC of yes/no votes, which is the balanced accuracy.
     "minimum_score": ("sensitivity", "accuracy", "balanced_accuracy"),
     "event1": ("sensitivity", "precision"),
 }
-"""The metrics that are the least of some others."""
+"""The metrics that are the minimum of some others."""
 
 _EVENT2_GROUPS = 10
 
@@ -70,7 +70,7 @@ def decision_statistics(died: Ints, predicted: Bools) -> dict[Metric, Statistic]
 def decision_metrics(died: Ints, predicted: Bools) -> dict[Metric, float | None]:
     """The metrics of yes/no predictions. Without any alert, precision and Event 1 are None."""
     values = {name: found.value for name, found in decision_statistics(died, predicted).items()}
-    for name, parts in LEAST_OF.items():
+    for name, parts in MINIMUM_OF.items():
         values[name] = float(np.min([values[part] for part in parts]))
     return {name: value if math.isfinite(value) else None for name, value in values.items()}
 
@@ -85,5 +85,5 @@ def event2(died: Ints, risks: Floats) -> float | None:
     groups = np.array_split(np.argsort(risks, kind="stable"), _EVENT2_GROUPS)
     stays, deaths, risk = np.array([(len(g), died[g].sum(), risks[g].mean()) for g in groups]).T
     spread = risk[-1] - risk[0]
-    misfit = np.sum((deaths - stays * risk) ** 2 / (stays * (risk * (1 - risk) + 0.001)))
-    return float(misfit / spread) if spread > 1e-12 else None
+    statistic = np.sum((deaths - stays * risk) ** 2 / (stays * (risk * (1 - risk) + 0.001)))
+    return float(statistic / spread) if spread > 1e-12 else None

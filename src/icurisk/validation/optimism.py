@@ -1,6 +1,6 @@
-"""Harrell's bootstrap: how much a model flatters itself on the stays that it was fitted to."""
+"""Harrell's bootstrap: the optimism of a model's apparent performance on its training stays."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,13 +11,22 @@ from icurisk.models.classifier import is_wide
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import parallel_map
-from icurisk.spec import Spec
+from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import repeated_patients
-from icurisk.validation.estimates import Estimate
+from icurisk.validation.estimates import PARTS, Estimate, estimate
+from icurisk.validation.metrics import Metric, Metrics
 from icurisk.validation.performance import intervals, performance, statistics
 from icurisk.validation.resampling import refitted_risks
 
 SAMPLES = 100
+
+
+class Optimism(TypedDict):
+    samples: int
+    apparent: Metrics
+    optimism: dict[Metric, float | None]
+    corrected: Metrics
+    cross_validated: Metrics
 
 
 def check_bootstrap(recipe: Recipe, data: Dataset) -> None:
@@ -30,13 +39,16 @@ def check_bootstrap(recipe: Recipe, data: Dataset) -> None:
 
 
 def bootstrap_optimism(
-    recipe: Recipe, data: Dataset, spec: Spec, model: RiskModel
-) -> dict[str, Any]:
+    recipe: Recipe,
+    data: Dataset,
+    spec: ValidationOptions,
+    model: RiskModel,
+    cross_validated: Metrics,
+) -> Optimism:
     """Refit on patients drawn with replacement, and score each fit there and on the original.
 
     A corrected interval is the apparent one, moved by the optimism.
     """
-    check_bootstrap(recipe, data)
     died, patients = data.died, data.patients
     every = np.arange(len(died))
 
@@ -44,7 +56,7 @@ def bootstrap_optimism(
         found = intervals(statistics(died[rows], risks[rows], risks[rows] >= threshold), None)
         return np.array([metric["estimate"] for metric in found.values()], dtype=float)
 
-    def flattery(sample: int) -> Floats:
+    def sample_optimism(sample: int) -> Floats:
         count = patients.max() + 1
         drawn = np.random.default_rng([spec.seed, sample]).integers(count, size=count)
         rows = np.repeat(every, np.bincount(drawn, minlength=count)[patients])
@@ -55,7 +67,9 @@ def bootstrap_optimism(
         return scores(rows, *fit) - scores(every, *fit)
 
     samples = spec.repeats or SAMPLES
-    gaps = np.ma.masked_invalid(parallel_map(flattery, range(samples), spec.jobs, "Bootstrapping"))
+    gaps = np.ma.masked_invalid(
+        parallel_map(sample_optimism, range(samples), spec.jobs, "Bootstrapping")
+    )
     risks = model.risk(data.features.values)
     apparent = performance(died, risks, repeated_patients(data), risks >= model.threshold)
     optimism = dict(zip(apparent, gaps.mean(axis=0).tolist(), strict=True))
@@ -63,12 +77,11 @@ def bootstrap_optimism(
         "samples": samples,
         "apparent": apparent,
         "optimism": optimism,
-        "corrected": {name: _less(apparent[name], optimism[name]) for name in apparent},
+        "corrected": {name: _minus(apparent[name], optimism[name]) for name in apparent},
+        "cross_validated": cross_validated,
     }
 
 
-def _less(metric: Estimate, amount: float | None) -> Estimate:
-    return {
-        key: None if value is None or amount is None else value - amount
-        for key, value in metric.items()
-    }
+def _minus(metric: Estimate, amount: float | None) -> Estimate:
+    parts = (metric[key] for key in PARTS)
+    return estimate(*(None if part is None or amount is None else part - amount for part in parts))

@@ -24,7 +24,7 @@ from icurisk.validation.estimates import (
     estimate,
     mean_of,
 )
-from icurisk.validation.metrics import LEAST_OF, Metric, Metrics, decision_statistics
+from icurisk.validation.metrics import MINIMUM_OF, Metric, Metrics, decision_statistics
 from icurisk.validation.ranking import Ranking
 
 Statistics = dict[Metric, Statistic]
@@ -47,9 +47,9 @@ def statistics(died: Ints, risks: Floats, predicted: Bools | None = None) -> Sta
 
 def intervals(found: Statistics, patients: Ints | None) -> Metrics:
     metrics = {name: statistic.interval(patients) for name, statistic in found.items()}
-    for name, parts in LEAST_OF.items():
+    for name, parts in MINIMUM_OF.items():
         if all(part in metrics for part in parts):
-            metrics[name] = _least([metrics[part] for part in parts])
+            metrics[name] = _minimum([metrics[part] for part in parts])
     return metrics
 
 
@@ -57,19 +57,21 @@ def paired_differences(
     died: Ints, risks: Floats, other: Floats, patients: Ints | None = None
 ) -> Differences:
     """`risks` minus `other` on the same stays, each with its `p`. The AUROC's is DeLong's test."""
-    return differences(comparable(died, risks), comparable(died, other), patients)
+    return differences(
+        comparison_statistics(died, risks), comparison_statistics(died, other), patients
+    )
 
 
-def comparable(died: Ints, risks: Floats) -> Statistics:
+def comparison_statistics(died: Ints, risks: Floats) -> Statistics:
     """The statistics by which two sets of risks are compared."""
-    return _over_repeats(_comparable, died, np.atleast_2d(risks))
+    return _over_repeats(_discrimination_and_loss, died, np.atleast_2d(risks))
 
 
 def differences(ours: Statistics, theirs: Statistics, patients: Ints | None) -> Differences:
-    return {name: (ours[name] - theirs[name]).tested(patients) for name in theirs}
+    return {name: (ours[name] - theirs[name]).wald_test(patients) for name in theirs}
 
 
-def _comparable(died: Ints, risks: Floats) -> Statistics:
+def _discrimination_and_loss(died: Ints, risks: Floats) -> Statistics:
     ranking = Ranking(died, risks)
     return {
         "auroc": ranking.auroc(),
@@ -81,7 +83,7 @@ def _comparable(died: Ints, risks: Floats) -> Statistics:
 
 def _of_risks(died: Ints, risks: Floats) -> Statistics:
     logits = logit_of(risks)
-    return _comparable(died, risks) | {
+    return _discrimination_and_loss(died, risks) | {
         "calibration_slope": slope_statistic(died, logits),
         "calibration_intercept": intercept_statistic(died, logits),
         "observed_expected": observed_expected(died, risks),
@@ -95,8 +97,8 @@ def _over_repeats(
     return {name: averaged([each[name] for each in scored]) for name in scored[0]}
 
 
-def _least(parts: list[Estimate]) -> Estimate:
-    """The least of several metrics lies between the least of their limits, even where they tie."""
+def _minimum(parts: list[Estimate]) -> Estimate:
+    """The minimum of several metrics lies between the minima of their limits, even with ties."""
     if any(part["estimate"] is None for part in parts):
         return estimate(None)
     return estimate(*(min(v for part in parts if (v := part[key]) is not None) for key in PARTS))

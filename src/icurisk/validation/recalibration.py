@@ -1,7 +1,7 @@
-"""Fitting a model's risks to local outcomes, no further than their number supports."""
+"""Logistic recalibration to local outcomes, with as many parameters as the deaths support."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,29 +9,63 @@ from scipy.special import expit, logit
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.flow import Flow
 from icurisk.models.folds import fold_numbers
+from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
 from icurisk.models.seen import SeenRows
-from icurisk.spec import Spec
-from icurisk.validation.assessment import assess, repeated_patients
+from icurisk.spec import ValidationOptions
+from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
+from icurisk.validation.estimates import bounds, point
 from icurisk.validation.overlap import find_overlaps
-from icurisk.validation.performance import paired_differences
+from icurisk.validation.performance import Differences, paired_differences
+from icurisk.validation.shift import charting_differences
+from icurisk.validation.subject import simulation_notices
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-Kind = Literal["shrunk intercept", "intercept", "intercept and slope"]
-
 # Of deaths, or of survivors if they are fewer.
-LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE = 25, 100
-# How far a model's log odds are taken to stray from one place to another (an odds ratio of 1.6).
+MIN_EVENTS_FOR_INTERCEPT, MIN_EVENTS_FOR_SLOPE = 25, 100
+# The prior SD of the change in intercept from one place to another (an odds ratio of 1.6).
 _PRIOR_SD = 0.5
 # In log odds. Many stays can share the threshold's own risk, and rounding must not drop them.
 _ROUNDING = 1e-9
 
 
+class UpdateResults(TypedDict):
+    kind: UpdateKind
+    intercept: float
+    slope: float
+    allowed: UpdateKind
+    """What the number of deaths supports. `kind` is less where no slope could be fitted."""
+    slope_wanted: bool
+
+
+class ThresholdChange(TypedDict):
+    before: float
+    after: float
+    given: bool
+
+
+class RecalibrationResults(TypedDict):
+    model: str
+    parent: ParentFile
+    flow: Flow
+    simulated: bool
+    update: UpdateResults
+    threshold: ThresholdChange
+    overlap_undetectable: bool
+    folds: int
+    before: Assessment
+    after: Assessment
+    """Cross-validated."""
+    change: Differences
+    notices: list[str]
+
+
 class Update(NamedTuple):
-    kind: Kind
+    kind: UpdateKind
     intercept: float
     slope: float = 1.0
 
@@ -39,21 +73,21 @@ class Update(NamedTuple):
         return self.intercept + self.slope * logits
 
 
-def supported_kind(died: Ints, slope_wanted: bool) -> Kind:
+def supported_kind(died: Ints, slope_wanted: bool) -> UpdateKind:
     rarer = min(died.sum(), len(died) - died.sum())
-    if rarer < LEAST_FOR_INTERCEPT:
+    if rarer < MIN_EVENTS_FOR_INTERCEPT:
         return "shrunk intercept"
-    return "intercept and slope" if slope_wanted and rarer >= LEAST_FOR_SLOPE else "intercept"
+    return "intercept and slope" if slope_wanted and rarer >= MIN_EVENTS_FOR_SLOPE else "intercept"
 
 
-def fit_update(died: Ints, logits: Floats, kind: Kind) -> Update:
+def fit_update(died: Ints, logits: Floats, kind: UpdateKind) -> Update:
     """By maximum likelihood. Where no finite slope exists, only the intercept is fitted."""
     line = calibration_line(died, logits) if kind == "intercept and slope" else None
     if line is not None:
         return Update(kind, *line)
     shift = calibration_intercept(died, logits)
     if np.isnan(shift):
-        raise InputError("The model's risks are all but 0 or 1 on these stays: no shift fits them.")
+        raise InputError("The model's risks are almost 0 or 1 here, so no intercept can be fitted.")
     if kind != "shrunk intercept":
         return Update("intercept", shift)
     risks = expit(logits + shift)
@@ -62,10 +96,11 @@ def fit_update(died: Ints, logits: Floats, kind: Kind) -> Update:
 
 
 def recalibrated(
-    model: "RiskModel", data: Dataset, spec: Spec, parent: dict[str, Any]
-) -> tuple["RiskModel", dict[str, Any]]:
-    """The updated model, and as plain data what changed and what that gains on held-out stays."""
-    data, undetectable = _local_stays(model, data)
+    model: "RiskModel", data: Dataset, spec: ValidationOptions, parent: ParentFile
+) -> tuple["RiskModel", RecalibrationResults]:
+    """The updated model, what changed, and the cross-validated gain."""
+    every = data
+    data, undetectable = _local_stays(model, every)
     died, values, patients = data.died, data.features.values, repeated_patients(data)
     folds = fold_numbers(died, data.patients, spec.folds, spec.seed)
     logits = model.logit(values)
@@ -73,10 +108,10 @@ def recalibrated(
     allowed = supported_kind(died, spec.update == "auto")
     update = fit_update(died, logits, allowed)
     auroc = before["metrics"]["auroc"]
-    if update.slope <= 0 or (auroc["high"] or auroc["estimate"]) < 0.5:
+    if update.slope <= 0 or bounds(auroc)[1] < 0.5:
         raise InputError(
             f"{data.cohort.name}: the model does not rank these stays by risk (AUROC "
-            f"{auroc['estimate']:.2f}), which no recalibration mends. Check --died and the units."
+            f"{point(auroc):.2f}), and recalibration cannot fix that. Check --died and the units."
         )
     held_out = np.empty(len(died))
     for fold in range(spec.folds):
@@ -87,31 +122,44 @@ def recalibrated(
     moved = update.apply(logit([model.threshold])) - _ROUNDING
     threshold = spec.threshold or float(expit(moved)[0])
     flow = data.flow()
-    record = flow | update._asdict() | {"parent": parent, "seen": SeenRows.of(values, 0 * folds)}
+    record = RecalibrationRecord(
+        **flow,
+        kind=update.kind,
+        intercept=update.intercept,
+        slope=update.slope,
+        parent=parent,
+        seen=SeenRows.of(values, 0 * folds),
+    )
     updated = replace(model, threshold=threshold, recalibrations=(*model.recalibrations, record))
+    change = paired_differences(died, expit(held_out), expit(logits), patients)
     return updated, {
         "model": model.name,
         "parent": parent,
         "flow": flow,
         "simulated": flow["simulated"],
-        "update": update._asdict() | {"allowed": allowed, "slope_wanted": spec.update == "auto"},
+        "update": {
+            "kind": update.kind,
+            "intercept": update.intercept,
+            "slope": update.slope,
+            "allowed": allowed,
+            "slope_wanted": spec.update == "auto",
+        },
         "threshold": {"before": model.threshold, "after": threshold, "given": bool(spec.threshold)},
         "overlap_undetectable": undetectable,
         "folds": spec.folds,
         "before": before,
         "after": assess(died, expit(held_out), patients),
-        "change": {
-            name: difference
-            for name, difference in paired_differences(
-                died, expit(held_out), expit(logits), patients
-            ).items()
-            if name in ("brier", "log_loss")
-        },
+        "change": {"brier": change["brier"], "log_loss": change["log_loss"]},
+        "notices": [
+            *simulation_notices(model, every),
+            *flow["remarks"],
+            *charting_differences(model, every),
+        ],
     }
 
 
 def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
-    """Without the stays that made the model; and whether some of those may have gone unnoticed."""
+    """Without the stays that the model was fitted to; and whether some may be undetected."""
     data = data.labelled()
     found, rows = find_overlaps(model, data), data.rows
     for overlap in found:
@@ -121,7 +169,7 @@ def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
         if matches.all():
             raise InputError(
                 f"{data.cohort.name}: all {len(matches):,} usable stays {overlap.role} this model, "
-                "so they are no evidence of how it does elsewhere. Give stays that are new to it."
+                "so they cannot show how it performs elsewhere. Give stays that are new to it."
             )
         data = data.without(matches, f"already {overlap.role} the model").labelled()
     return data, not all(overlap.detectable for overlap in found)

@@ -1,4 +1,4 @@
-"""Risks for each stay from a model that never saw its patient."""
+"""Out-of-sample risks: each from a model that was fitted without the stay's patient."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import fit_blend
 from icurisk.parallel import parallel_map
-from icurisk.spec import Spec
+from icurisk.spec import ModelOptions, ValidationOptions
 from icurisk.validation.splits import Plan, Split, plan_splits
 
 
@@ -28,12 +28,14 @@ class HeldOut:
         return self.plan.rows
 
 
-def held_out_risks(recipe: Recipe, data: Dataset, spec: Spec) -> HeldOut:
-    """Refit every learnt step on each of the splits that the spec asks for."""
+def held_out_risks(recipe: Recipe, data: Dataset, spec: ValidationOptions) -> HeldOut:
+    """Refit the whole pipeline on each of the splits that the spec asks for."""
     return held_out_together([(recipe, data)], spec)[0]
 
 
-def held_out_together(models: Sequence[tuple[Recipe, Dataset]], spec: Spec) -> list[HeldOut]:
+def held_out_together(
+    models: Sequence[tuple[Recipe, Dataset]], spec: ValidationOptions
+) -> list[HeldOut]:
     """The same for several recipes, whose datasets hold the same stays, on the same splits."""
     plan = plan_splits(models[0][1], spec)
 
@@ -52,7 +54,7 @@ def held_out_together(models: Sequence[tuple[Recipe, Dataset]], spec: Spec) -> l
 
 
 def refitted_risks(
-    recipe: Recipe, data: Dataset, spec: Spec, train: Ints, test: Ints
+    recipe: Recipe, data: Dataset, spec: ModelOptions, train: Ints, test: Ints
 ) -> tuple[Floats, float]:
     """The risks of `test` rows under a model of the `train` rows, and that model's threshold."""
     blend = fit_blend(recipe, data, spec, train)

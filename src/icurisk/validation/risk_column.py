@@ -9,10 +9,10 @@ from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Features
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 
-def risk_dataset(cohort: Cohort, spec: Spec) -> tuple[Dataset, Floats]:
+def risk_dataset(cohort: Cohort, spec: ReadingOptions) -> tuple[Dataset, Floats]:
     """The stays that have both an outcome and a risk in the column `spec.risk`, and those risks."""
     name, stays = str(spec.risk), cohort.stays.height
     none_excluded = pl.Series("reason", dtype=pl.String).extend_constant(None, stays)
@@ -25,7 +25,7 @@ def risk_dataset(cohort: Cohort, spec: Spec) -> tuple[Dataset, Floats]:
 
 def numeric_column(data: Dataset, name: str) -> Floats:
     """NaN stands for an empty cell."""
-    values = own_column(data, name)
+    values = user_column(data, name)
     place = f"{data.cohort.name}, column '{name}'"
     if values.is_null().all():
         raise InputError(f"{place}: it is empty for every stay.")
@@ -34,7 +34,7 @@ def numeric_column(data: Dataset, name: str) -> Floats:
     return values.cast(pl.Float64).to_numpy()
 
 
-def own_column(data: Dataset, name: str) -> pl.Series:
+def user_column(data: Dataset, name: str) -> pl.Series:
     """One of the user's columns, for the included stays."""
     if name not in data.cohort.columns.columns:
         raise UsageError(f"{data.cohort.name} has no column '{name}'.")

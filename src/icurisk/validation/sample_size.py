@@ -1,8 +1,8 @@
-"""Riley's criteria: the stays that it takes to develop a model, and to validate one."""
+"""Riley's criteria: the minimum sample size to develop a model, and to validate one."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import expit
@@ -15,25 +15,36 @@ from icurisk.validation.estimates import Z
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
 _RATE_MARGIN = 0.05
-# Riley's advice where nothing better is known; here, the least that is assumed.
-_LEAST_EXPLAINED = 0.15
+# Riley's advice where nothing better is known; here it is a lower bound.
+_MIN_NAGELKERKE = 0.15
 _WIDTHS = {"observed_expected": 0.2, "calibration_slope": 0.2, "auroc": 0.1}
+
+
+class SampleSize(TypedDict):
+    purpose: Literal["development", "validation"]
+    criteria: dict[str, int]
+    """The stays needed by each criterion."""
+    needed: int
+    stays: int
+    enough: bool
+    parameters: NotRequired[int]
+    r_squared: NotRequired[float]
 
 
 def development_size(
     columns: Sequence[Column], stays: int, rate: float, log_loss: float, terms: int = 1
-) -> dict[str, Any]:
+) -> SampleSize:
     """The check for these candidate features, with the R² that a held-out log loss implies.
 
-    `rate` is the death rate of the stays behind that loss. A number takes `terms` parameters.
+    `rate` is the mortality of the held-out stays. A numeric feature takes `terms` parameters.
     """
     features = [column for column in columns if not column.helper]
     parameters = sum(terms if c.levels is None else max(len(c.levels) - 1, 0) for c in features)
     r_squared = max(
-        1 - math.exp(2 * (log_loss - _entropy(rate))), _LEAST_EXPLAINED * _most_explained(rate)
+        1 - math.exp(2 * (log_loss - _entropy(rate))), _MIN_NAGELKERKE * _max_r_squared(rate)
     )
-    facts = {"purpose": "development", "parameters": parameters, "r_squared": r_squared}
-    return facts | _verdict(stays_to_develop(parameters, rate, r_squared), stays)
+    size = _sample_size("development", stays_to_develop(parameters, rate, r_squared), stays)
+    return {**size, "parameters": parameters, "r_squared": r_squared}
 
 
 def stays_to_develop(parameters: int, rate: float, r_squared: float) -> dict[str, int]:
@@ -46,14 +57,13 @@ def stays_to_develop(parameters: int, rate: float, r_squared: float) -> dict[str
 
     return {
         "shrinkage": for_shrinkage(_SHRINKAGE),
-        "optimism": for_shrinkage(r_squared / (r_squared + _OPTIMISM * _most_explained(rate))),
+        "optimism": for_shrinkage(r_squared / (r_squared + _OPTIMISM * _max_r_squared(rate))),
         "death_rate": math.ceil((Z / _RATE_MARGIN) ** 2 * rate * (1 - rate)),
     }
 
 
-def validation_size(risks: Floats, rate: float, auroc: float) -> dict[str, Any]:
-    needed = stays_to_validate(risks, rate, auroc)
-    return {"purpose": "validation"} | _verdict(needed, len(risks))
+def validation_size(risks: Floats, rate: float, auroc: float) -> SampleSize:
+    return _sample_size("validation", stays_to_validate(risks, rate, auroc), len(risks))
 
 
 def stays_to_validate(risks: Floats, rate: float, auroc: float) -> dict[str, int]:
@@ -76,14 +86,18 @@ def stays_to_validate(risks: Floats, rate: float, auroc: float) -> dict[str, int
     return {name: math.ceil(stays) for name, stays in needed.items()}
 
 
-def _verdict(criteria: dict[str, int], stays: int) -> dict[str, Any]:
+def _sample_size(
+    purpose: Literal["development", "validation"], criteria: dict[str, int], stays: int
+) -> SampleSize:
     needed = max(criteria.values())
-    return {"criteria": criteria, "needed": needed, "stays": stays, "enough": stays >= needed}
+    return SampleSize(
+        purpose=purpose, criteria=criteria, needed=needed, stays=stays, enough=stays >= needed
+    )
 
 
 def _entropy(rate: float) -> float:
     return -(rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
 
 
-def _most_explained(rate: float) -> float:
+def _max_r_squared(rate: float) -> float:
     return 1 - math.exp(-2 * _entropy(rate))

@@ -1,28 +1,31 @@
-"""How new data differs from a model's training data, in case mix and in what is charted."""
+"""Dataset shift: how new data differs from the training data, in case mix and in charting."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.profile import case_mix
+from icurisk.findings import Finding
+from icurisk.models.profile import Summary, case_mix
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-Summary = Mapping[str, Any]
+Flag = Literal[
+    "absent", "measured less", "measured more", "charted less", "charted more", "values differ"
+]
 
 # A difference is named only if it is both large and beyond chance, so one stay raises no alarm.
-_UNLIKELY = 0.001
-_ERRORS = 3.3
+_ALPHA = 0.001
+_CRITICAL_Z = 3.3
 _SHARE_GAP = 0.3
 _READINGS_RATIO = 2.5
 _STANDARDISED_GAP = 1.0
-_FEWEST_STAYS = 20
+_MIN_STAYS = 20
 _RARELY_MEASURED = 0.05
 
-_SENTENCES = {
+_SENTENCES: dict[Flag, str] = {
     "absent": "The data lacks {}, which the model was trained with.",
     "measured less": "Far fewer stays than in training have {}.",
     "measured more": "Far more stays than in training have {}.",
@@ -32,70 +35,90 @@ _SENTENCES = {
 }
 
 
+class VariableShift(TypedDict):
+    variable: str
+    training: Summary
+    here: Summary
+    standardised_difference: float | None
+    flags: list[Flag]
+
+
+class Shift(TypedDict):
+    variables: list[VariableShift]
+    sentences: list[str]
+
+
 def charting_differences(model: "RiskModel", data: Dataset) -> list[str]:
     """Sentences naming the variables that the data lacks, and those charted very differently."""
-    sentences: list[str] = shift(model, data)["sentences"]
-    return sentences
+    return shift(model, data)["sentences"]
 
 
-def shift(model: "RiskModel", data: Dataset) -> dict[str, Any]:
-    """Each variable in training and here, with its `flags`, and sentences on those flagged."""
+def shift(model: "RiskModel", data: Dataset) -> Shift:
     stays = len(data.rows)
     here = case_mix(data) if stays else {}
-    variables: list[dict[str, Any]] = [
+    variables: list[VariableShift] = [
         {
             "variable": name,
-            "training": then,
+            "training": training,
             "here": here[name],
-            "standardised_difference": _standardised(then, here[name]),
-            "flags": list(_flags(then, here[name], stays)),
+            "standardised_difference": _standardised(training, here[name]),
+            "flags": list(_flags(training, here[name], stays)),
         }
-        for name, then in model.profile.case_mix.items()
+        for name, training in model.profile.case_mix.items()
         if name in here
     ]
-    sentences = [
-        sentence.format(listing(names, most=12))
+    return {"variables": variables, "sentences": [each.text for each in shift_findings(variables)]}
+
+
+def shift_findings(variables: list[VariableShift]) -> list[Finding]:
+    """A finding for each flag that some variable has, with the flag as its code."""
+    return [
+        Finding(flag, sentence.format(listing(names, most=12)))
         for flag, sentence in _SENTENCES.items()
         if (names := [row["variable"] for row in variables if flag in row["flags"]])
     ]
-    return {"variables": variables, "sentences": sentences}
 
 
-def _standardised(then: Summary, now: Summary) -> float | None:
+def _standardised(training: Summary, here: Summary) -> float | None:
     """The difference in means over the pooled SD; for a category, its most changed level's."""
-    if "levels" in then and "levels" in now:
+    if "levels" in training and "levels" in here:
         shares = [
-            (then["levels"].get(level, 0.0), now["levels"].get(level, 0.0))
-            for level in then["levels"] | now["levels"]
+            (training["levels"].get(level, 0.0), here["levels"].get(level, 0.0))
+            for level in training["levels"] | here["levels"]
         ]
         gaps = [_gap(a, a * (1 - a), b, b * (1 - b)) for a, b in shares]
         return max((abs(gap) for gap in gaps if gap is not None), default=None)
-    if then.get("sd") is None or now.get("sd") is None:
+    training_sd, here_sd = training.get("sd"), here.get("sd")
+    if training_sd is None or here_sd is None:
         return None
-    return _gap(then["mean"], then["sd"] ** 2, now["mean"], now["sd"] ** 2)
+    return _gap(training["mean"], training_sd**2, here["mean"], here_sd**2)
 
 
-def _gap(then: float, then_variance: float, now: float, now_variance: float) -> float | None:
-    pooled = math.sqrt((then_variance + now_variance) / 2)
-    return (now - then) / pooled if pooled > 0 else None
+def _gap(
+    training: float, training_variance: float, here: float, here_variance: float
+) -> float | None:
+    pooled = math.sqrt((training_variance + here_variance) / 2)
+    return (here - training) / pooled if pooled > 0 else None
 
 
-def _flags(then: Summary, now: Summary, stays: int) -> Iterator[str]:
-    usual, measured = then["measured"], now["measured"]
+def _flags(training: Summary, here: Summary, stays: int) -> Iterator[Flag]:
+    usual, measured = training["measured"], here["measured"]
     if measured == 0:
-        if usual >= _RARELY_MEASURED and (1 - usual) ** stays < _UNLIKELY:
+        if usual >= _RARELY_MEASURED and (1 - usual) ** stays < _ALPHA:
             yield "absent"
         return
     if usual == 0:
         return
     middle = (usual + measured) / 2
-    if abs(measured - usual) > max(_SHARE_GAP, _ERRORS * math.sqrt(middle * (1 - middle) / stays)):
+    if abs(measured - usual) > max(
+        _SHARE_GAP, _CRITICAL_Z * math.sqrt(middle * (1 - middle) / stays)
+    ):
         yield "measured less" if measured < usual else "measured more"
-    if measured * stays < _FEWEST_STAYS:
+    if measured * stays < _MIN_STAYS:
         return
-    if "readings" in then and "readings" in now:
-        ratio = now["readings"] / then["readings"]
+    if "readings" in training and "readings" in here:
+        ratio = here["readings"] / training["readings"]
         if max(ratio, 1 / ratio) >= _READINGS_RATIO:
             yield "charted less" if ratio < 1 else "charted more"
-    if "mean" in then and abs(_standardised(then, now) or 0) > _STANDARDISED_GAP:
+    if "mean" in training and abs(_standardised(training, here) or 0) > _STANDARDISED_GAP:
         yield "values differ"

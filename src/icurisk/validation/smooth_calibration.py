@@ -5,7 +5,7 @@ is the mean distance between a stay's risk and the curve (Austin and Steyerberg 
 """
 
 import math
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy.special import expit
@@ -15,26 +15,35 @@ from icurisk.validation.calibration import logit_of
 from icurisk.validation.estimates import Z
 from icurisk.validation.logistic import covariance, fit_logistic, influences
 
-FEWEST_FOR_A_CURVE = 20
+MIN_EVENTS_FOR_CURVE = 20
 """Of deaths, and of survivors."""
 
 # Harrell's quantiles for the knots, by the count of the rarer outcome from which each is used.
 _KNOTS = {
     1000: (0.05, 0.275, 0.5, 0.725, 0.95),
     100: (0.05, 0.35, 0.65, 0.95),
-    FEWEST_FOR_A_CURVE: (0.1, 0.5, 0.9),
+    MIN_EVENTS_FOR_CURVE: (0.1, 0.5, 0.9),
 }
 _POINTS = 60
 _SHOWN = (0.005, 0.995)
 
 
+class CalibrationCurve(TypedDict):
+    risk: list[float]
+    observed: list[float]
+    low: list[float]
+    high: list[float]
+    ici: float
+    e90: float
+    ici_by_chance: float
+    """The ICI that perfectly calibrated risks would show in a sample of this size."""
+    knots: int
+
+
 def calibration_curve(
     died: Ints, risks: Floats, patients: Ints | None = None
-) -> dict[str, Any] | None:
-    """The curve over the middle 99 % of risks, or None where the data cannot carry one.
-
-    `ici_by_chance` is the ICI that perfectly calibrated risks would show in a sample this size.
-    """
+) -> CalibrationCurve | None:
+    """The curve over the middle 99 % of risks, or None where it cannot be estimated."""
     rarer = min(died.sum(), len(died) - died.sum())
     quantiles = next((knots for least, knots in _KNOTS.items() if rarer >= least), None)
     if quantiles is None:
@@ -46,19 +55,26 @@ def calibration_curve(
     fits = [fit for fit in attempts if fit is not None]
     if len(fits) < len(attempts):
         return None
-    mean = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
-    logit, error = mean.pop("logit"), mean.pop("error")
-    lines = {"risk": grid, "observed": logit, "low": logit - Z * error, "high": logit + Z * error}
-    return (
-        {name: expit(line).round(6).tolist() for name, line in lines.items()}
-        | {name: float(value) for name, value in mean.items()}
-        | {"knots": len(quantiles)}
+    logit, error, indices = (np.mean(parts, axis=0) for parts in zip(*fits, strict=True))
+    lines = np.array([grid, logit, logit - Z * error, logit + Z * error])
+    risk, observed, low, high = expit(lines).round(6).tolist()
+    ici, e90, by_chance = indices.tolist()
+    return CalibrationCurve(
+        risk=risk,
+        observed=observed,
+        low=low,
+        high=high,
+        ici=ici,
+        e90=e90,
+        ici_by_chance=by_chance,
+        knots=len(quantiles),
     )
 
 
 def _fit(
     died: Ints, risks: Floats, patients: Ints | None, quantiles: tuple[float, ...], grid: Floats
-) -> dict[str, Any] | None:
+) -> tuple[Floats, Floats, Floats] | None:
+    """The log odds and standard errors on `grid`; then the ICI, E90 and ICI by chance."""
     logits = logit_of(risks)
     knots = np.unique(np.quantile(logits, quantiles))
     design, shown = _basis(logits, knots), _basis(grid, knots)
@@ -69,20 +85,17 @@ def _fit(
     variance = _variances(shown, covariance(design, fitted))
     if patients is not None:
         # The sandwich by itself is too narrow in the tails, so it gives only the design effect.
-        moves = influences(design, died, fitted)
-        sums = np.column_stack([np.bincount(patients, column) for column in moves.T]).astype(float)
-        effect = _variances(shown, sums.T @ sums) / _variances(shown, moves.T @ moves)
+        influence = influences(design, died, fitted)
+        sums = np.column_stack([np.bincount(patients, column) for column in influence.T]).astype(
+            float
+        )
+        effect = _variances(shown, sums.T @ sums) / _variances(shown, influence.T @ influence)
         variance = variance * effect.clip(min=1)
     observed = expit(fitted)
     gap = np.abs(observed - risks)
     noise = observed * (1 - observed) * np.sqrt(np.interp(logits, grid, variance))
-    return {
-        "logit": grid + shown @ change,
-        "error": np.sqrt(variance),
-        "ici": gap.mean(),
-        "e90": np.quantile(gap, 0.9),
-        "ici_by_chance": noise.mean() * math.sqrt(2 / math.pi),
-    }
+    indices = [gap.mean(), np.quantile(gap, 0.9), noise.mean() * math.sqrt(2 / math.pi)]
+    return grid + shown @ change, np.sqrt(variance), np.array(indices)
 
 
 def _basis(logits: Floats, knots: Floats) -> Floats:

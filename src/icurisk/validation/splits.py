@@ -1,7 +1,8 @@
-"""Which stays train and which test. No patient ever stands on both sides of a split."""
+"""Which stays train and which test. No patient is in both sets of a split."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Literal, Required, TypedDict
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,28 @@ from icurisk.arrays import Bools, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.folds import fold_numbers
-from icurisk.spec import Spec
+from icurisk.spec import ValidationOptions
 
 LATEST_SHARE = 0.3
 MAX_SITES = 250
+
+
+class Scheme(TypedDict, total=False):
+    """How the stays were split. Each kind of `split` has only its own keys."""
+
+    split: Required[Literal["folds", "temporal", "site", "bootstrap", "external"]]
+    seed: Required[int]
+    folds: int
+    repeats: int
+    samples: int
+    sites: int
+    first_day: str
+    first_test_day: str
+    last_day: str
+    training_stays: int
+    test_stays: int
+    withheld: int
+    """Earlier stays of the tested patients, which neither train nor test."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +45,19 @@ class Split:
 @dataclass(frozen=True)
 class Plan:
     splits: list[Split]
-    scheme: dict[str, Any]
-    """What was done, as plain data. `split` names the scheme."""
-    rows: Ints
-    """The stays that each repeat tests, once each, in rising order."""
+    scheme: Scheme
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The stays that each repeat tests, once each, in ascending order."""
+        return np.sort(np.concatenate([split.test for split in self.splits if split.repeat == 0]))
 
     @property
     def repeats(self) -> int:
         return self.splits[-1].repeat + 1
 
 
-def plan_splits(data: Dataset, spec: Spec) -> Plan:
+def plan_splits(data: Dataset, spec: ValidationOptions) -> Plan:
     """The splits depend on the stays and the seed alone, so that models can share them."""
     if spec.split == "bootstrap":
         raise UsageError(
@@ -44,11 +65,8 @@ def plan_splits(data: Dataset, spec: Spec) -> Plan:
             "Use it with train, or choose folds, temporal or site."
         )
     if spec.split != "folds" and spec.repeats not in (None, 1):
-        raise UsageError(f"--split {spec.split} has one answer, so --repeats has no effect.")
-    schemes = {"folds": _folds, "temporal": _temporal, "site": _by_site}
-    splits, scheme = schemes[spec.split](data, spec)
-    rows = np.sort(np.concatenate([split.test for split in splits if split.repeat == 0]))
-    return Plan(splits, {"split": spec.split, **scheme}, rows)
+        raise UsageError(f"--split {spec.split} is not random, so --repeats has no effect.")
+    return {"folds": _folds, "temporal": _temporal, "site": _by_site}[spec.split](data, spec)
 
 
 def fold_splits(data: Dataset, folds: int, repeats: int, seed: int) -> list[Split]:
@@ -61,33 +79,35 @@ def fold_splits(data: Dataset, folds: int, repeats: int, seed: int) -> list[Spli
     ]
 
 
-def _folds(data: Dataset, spec: Spec) -> tuple[list[Split], dict[str, Any]]:
+def _folds(data: Dataset, spec: ValidationOptions) -> Plan:
     died, patients, repeats = data.died, data.patients, spec.repeats or 1
     splits = fold_splits(data, spec.folds, repeats, spec.seed)
     for split in splits:
         where = f"without one of {spec.folds} folds"
         _check_training(died[split.train], patients[split.train], where)
-    return splits, {"folds": spec.folds, "repeats": repeats}
+    return Plan(splits, Scheme(split="folds", seed=spec.seed, folds=spec.folds, repeats=repeats))
 
 
-def _temporal(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
-    if data.cohort.layout in ("mimic-iii", "mimic-iv"):
+def _temporal(data: Dataset, spec: ValidationOptions) -> Plan:
+    if data.cohort.source.dates == "shifted":
         raise UsageError(
-            "MIMIC shifts each patient's dates at random, so they cannot be put in order of time. "
-            "Use --split folds."
+            f"{data.cohort.name} shifts each patient's dates at random, so its stays cannot be put "
+            "in order of time. Use --split folds."
         )
     days = _required(data, "admitted_at", "temporal", "date").dt.date()
     first_late = days.sort()[int(len(days) * (1 - LATEST_SHARE))]
     late = (days >= first_late).to_numpy()
     died, patients = data.died, data.patients
-    split = _apart(late, patients)
+    split = _hold_out(late, patients)
     _check_training(died[split.train], patients[split.train], f"before {first_late}")
     if died[late].sum() in (0, late.sum()):
         raise InputError(
-            f"The {late.sum():,} stays from {first_late} on hold {died[late].sum():,} deaths; "
+            f"The {late.sum():,} stays from {first_late} on have {died[late].sum():,} deaths; "
             "deaths and survivors are both needed. Use --split folds."
         )
-    return [split], {
+    scheme: Scheme = {
+        "split": "temporal",
+        "seed": spec.seed,
         "first_day": str(days.min()),
         "first_test_day": str(first_late),
         "last_day": str(days.max()),
@@ -95,9 +115,10 @@ def _temporal(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
         "test_stays": len(split.test),
         "withheld": len(late) - len(split.train) - len(split.test),
     }
+    return Plan([split], scheme)
 
 
-def _by_site(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
+def _by_site(data: Dataset, spec: ValidationOptions) -> Plan:
     names, site = np.unique(_required(data, "site", "site", "site"), return_inverse=True)
     if not 2 <= len(names) <= MAX_SITES:
         raise InputError(
@@ -105,13 +126,13 @@ def _by_site(data: Dataset, _spec: Spec) -> tuple[list[Split], dict[str, Any]]:
             f"{len(names):,}. Check --site, or use --split folds."
         )
     died, patients = data.died, data.patients
-    splits = [_apart(site == index, patients) for index in range(len(names))]
+    splits = [_hold_out(site == index, patients) for index in range(len(names))]
     for name, split in zip(names, splits, strict=True):
         _check_training(died[split.train], patients[split.train], f"outside site '{name}'")
-    return splits, {"sites": len(names)}
+    return Plan(splits, Scheme(split="site", seed=spec.seed, sites=len(names)))
 
 
-def _apart(tested: Bools, patients: Ints) -> Split:
+def _hold_out(tested: Bools, patients: Ints) -> Split:
     """Test the marked stays, and train on patients who have none of them."""
     involved = np.bincount(patients, tested)[patients] > 0
     return Split(np.flatnonzero(~involved), np.flatnonzero(tested))
@@ -130,7 +151,7 @@ def _required(data: Dataset, field: str, split: str, option: str) -> pl.Series:
 
 
 def _check_training(died: Ints, patients: Ints, where: str) -> None:
-    from icurisk.models.blend import INNER_FOLDS  # Brings scikit-learn with it.
+    from icurisk.models.blend import INNER_FOLDS  # Imports scikit-learn, which is slow.
 
     deaths = len(np.unique(patients[died == 1]))
     survivors = len(np.unique(patients)) - deaths

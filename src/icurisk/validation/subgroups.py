@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -11,19 +11,20 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 from icurisk.validation.assessment import patients_among
 from icurisk.validation.calibration import observed_expected
+from icurisk.validation.estimates import Estimate
+from icurisk.validation.metrics import Metrics
 from icurisk.validation.performance import performance
-from icurisk.validation.risk_column import own_column
+from icurisk.validation.risk_column import user_column
 
-FEWEST_TO_JUDGE = 20
-"""Of deaths, and of survivors."""
+MIN_EVENTS = 20
+"""The deaths, and the survivors, that a group needs for its metrics to be estimated."""
 MAX_GROUPS = 250
 
 _AGE_BANDS = (45.0, 65.0, 80.0)
-_MOST_VALUES_AS_GROUPS = 10
-_SHOWN = ("auroc", "observed_expected", "calibration_slope", "brier")
+_MAX_NUMERIC_LEVELS = 10
 _DESCRIPTORS = {
     "sex": "Sex",
     "age": "Age",
@@ -33,6 +34,19 @@ _DESCRIPTORS = {
 }
 
 
+class Subgroup(TypedDict):
+    factor: str
+    group: str
+    stays: int
+    deaths: int
+    expected_deaths: float
+    too_small: bool
+    auroc: Estimate | None
+    observed_expected: Estimate | None
+    calibration_slope: Estimate | None
+    brier: Estimate | None
+
+
 @dataclass(frozen=True)
 class Grouping:
     labels: list[str]
@@ -40,12 +54,12 @@ class Grouping:
     """For each stay, the position of its label."""
 
 
-def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
+def groupings(data: Dataset, spec: ReadingOptions) -> dict[str, Grouping]:
     """The stays' own descriptors where they vary, and the columns of `spec.subgroups`."""
     stays = data.stays
-    most = max(stays["patient_id"].n_unique() / 2, _MOST_VALUES_AS_GROUPS)
+    most = max(stays["patient_id"].n_unique() / 2, _MAX_NUMERIC_LEVELS)
 
-    def identifies(values: pl.Series) -> bool:
+    def is_identifier(values: pl.Series) -> bool:
         return values.dtype == pl.String and values.n_unique() > most
 
     asked = set(map(_key, spec.subgroups))
@@ -53,7 +67,7 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
         title: stays[field]
         for field, title in _DESCRIPTORS.items()
         if (stays[field].n_unique() > 1 or (_key(title) in asked and stays[field].count()))
-        and not identifies(stays[field])
+        and not is_identifier(stays[field])
     }
     # A column that the reader did not take for the age, such as a standardised one, has no bands.
     banded = "Age" if "Age" in columns else None
@@ -62,8 +76,8 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
         title = titles.get(_key(name), name)
         if title in columns:
             continue
-        columns[title] = own_column(data, name)
-        if identifies(columns[title]):
+        columns[title] = user_column(data, name)
+        if is_identifier(columns[title]):
             raise InputError(
                 f"{data.cohort.name}, column '{name}': its {columns[title].n_unique():,} different "
                 "values are identifiers, not subgroups. Leave it out."
@@ -73,36 +87,42 @@ def groupings(data: Dataset, spec: Spec) -> dict[str, Grouping]:
 
 def subgroup_results(
     by: Mapping[str, Grouping], rows: Ints, died: Ints, risks: Floats, patients: Ints | None
-) -> list[dict[str, Any]]:
+) -> list[Subgroup]:
     """A row for each group. `died`, `risks` and `patients` belong to the dataset's `rows`."""
     repeats = np.atleast_2d(risks)
 
-    def result(among: Ints) -> dict[str, Any]:
-        deaths, theirs = int(died[among].sum()), repeats[:, among]
-        expected = float(theirs.sum() / len(theirs))
+    def result(factor: str, label: str, among: Ints) -> Subgroup:
+        deaths, group_risks = int(died[among].sum()), repeats[:, among]
+        expected = float(group_risks.sum() / len(group_risks))
         too_small, too_few_expected = (
-            min(count, len(among) - count) < FEWEST_TO_JUDGE for count in (deaths, expected)
+            min(count, len(among) - count) < MIN_EVENTS for count in (deaths, expected)
         )
-        metrics = {}
+        metrics: Metrics = {}
         if not too_small:
-            metrics = performance(died[among], theirs, patients_among(patients, among))
+            metrics = performance(died[among], group_risks, patients_among(patients, among))
         elif not too_few_expected:
-            # Going by the deaths alone would hide the very groups whose risks are far too high.
-            ratio = observed_expected(died[among], theirs.mean(axis=0))
+            # A rule on deaths alone would hide the groups whose risks are far too high.
+            ratio = observed_expected(died[among], group_risks.mean(axis=0))
             metrics = {"observed_expected": ratio.interval(patients_among(patients, among))}
         return {
+            "factor": factor,
+            "group": label,
             "stays": len(among),
             "deaths": deaths,
             "expected_deaths": expected,
             "too_small": too_small,
-        } | {name: metrics.get(name) for name in _SHOWN}
+            "auroc": metrics.get("auroc"),
+            "observed_expected": metrics.get("observed_expected"),
+            "calibration_slope": metrics.get("calibration_slope"),
+            "brier": metrics.get("brier"),
+        }
 
     results = []
     for title, grouping in by.items():
         group = grouping.group[rows]
         members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group)))
         results += [
-            {"factor": title, "group": label} | result(among)
+            result(title, label, among)
             for label, among in zip(grouping.labels, members, strict=False)
             if len(among)
         ]
@@ -122,7 +142,7 @@ def _label(value: object) -> str:
 
 def _grouping(values: pl.Series, is_age: bool) -> Grouping:
     present = values.drop_nulls()
-    if values.dtype.is_numeric() and (is_age or present.n_unique() > _MOST_VALUES_AS_GROUPS):
+    if values.dtype.is_numeric() and (is_age or present.n_unique() > _MAX_NUMERIC_LEVELS):
         quartiles = np.quantile(present.to_numpy(), (0.25, 0.5, 0.75), method="inverted_cdf")
         cuts = list(_AGE_BANDS) if is_age else np.unique(quartiles).tolist()
         ends = list(map(_label, cuts))

@@ -1,39 +1,72 @@
-"""What was validated, as plain data from which a methods section can be written."""
+"""What was validated, as a record from which a methods section can be written."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.recipes import PUBLISHED_MODEL
+from icurisk.feature_sets.flow import Flow
 
 if TYPE_CHECKING:
-    from icurisk.models.recipes.recipe import Recipe
+    from icurisk.models.recipes.recipe import Method, Recipe
     from icurisk.models.risk_model import RiskModel
 
 
-def describe_model(recipe: "Recipe", settings: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
+class PastRecalibration(TypedDict):
+    intercept: float
+    slope: float
+    stays: int
+    source: str
+    simulated: bool
+
+
+class ModelSubject(TypedDict):
+    kind: Literal["model"]
+    name: str
+    method: str
+    settings: dict[str, object]
+    learnt: bool
+    """False for a published equation."""
+    calibrated: bool
+    feature_set: str
+    day_one: bool
+    hours: float | None
+    features: int
+    variables: list[str]
+    training: NotRequired[Flow]
+    """With `recalibrations`, the history of a finished model."""
+    recalibrations: NotRequired[list[PastRecalibration]]
+
+
+class ColumnSubject(TypedDict):
+    kind: Literal["column"]
+    name: str
+
+
+Subject = ModelSubject | ColumnSubject
+
+
+def model_subject(method: "Method", data: Dataset) -> ModelSubject:
     features = [column for column in data.features.columns if not column.helper]
     return {
         "kind": "model",
-        "name": recipe.name,
-        "method": recipe.method.format(**settings),
-        "settings": dict(settings),
-        "learnt": recipe.name != PUBLISHED_MODEL,
-        "calibrated": recipe.calibrate,
+        "name": method.name,
+        "method": method.description,
+        "settings": dict(method.settings),
+        "learnt": method.learnt,
+        "calibrated": method.calibrated,
         "feature_set": data.feature_set.name,
         "day_one": data.feature_set.day_one,
-        "hours": None if data.cohort.layout == "table" else data.hours,
+        "hours": data.hours if data.cohort.source.time_series else None,
         "features": len(features),
         "variables": list(dict.fromkeys(column.variable for column in features)),
     }
 
 
-def describe_column(name: str) -> dict[str, Any]:
-    return {"kind": "column", "name": name}
+def describe_model(recipe: "Recipe", settings: dict[str, object], data: Dataset) -> ModelSubject:
+    return model_subject(recipe.described(settings), data)
 
 
 def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:
-    """What a model owes to simulated stays. Simulated data has its own notice, which covers it."""
+    """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
     if data.cohort.simulated:
         return []
     if model.training["simulated"] and model.learnt:

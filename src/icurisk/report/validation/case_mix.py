@@ -1,18 +1,19 @@
-"""Who the patients were, here and in training, and whether there were enough of them."""
+"""The sections on case mix, dataset shift and sample size."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from icurisk.clinical.dictionary import variables
+from icurisk.feature_sets.flow import Flow
+from icurisk.models.profile import Summary
 from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.validation.verdict import counted
-
-Summary = Mapping[str, Any]
+from icurisk.validation.sample_size import SampleSize
+from icurisk.validation.shift import Shift, VariableShift
 
 _SHOWN = 20
 _MOST_LEVELS = 12
 _CRITERIA = {
-    "shrinkage": "Overfitting shrinks effects by no more than 10 %",
+    "shrinkage": "The expected shrinkage factor is at least 0.9",
     "optimism": "Apparent R² is too high by no more than 0.05",
     "death_rate": "The death rate is known to within 5 percentage points",
     "observed_expected": "The interval of observed / expected is no wider than 0.2",
@@ -21,48 +22,48 @@ _CRITERIA = {
 }
 
 
-def case_mix_section(case_mix: Mapping[str, Summary], layout: str) -> Section:
+def case_mix_section(case_mix: Mapping[str, Summary], flow: Flow) -> Section:
     rows = [
         {"Variable": label, "Missing": _missing(summary), "Mean or share": value, "SD": spread}
         for name, summary in case_mix.items()
-        for label, value, spread in _lines(_label(name, layout), summary, summary.get("levels", {}))
+        for label, value, spread in _lines(_label(name, flow), summary, summary.get("levels", {}))
     ]
     caption = "The training stays. A time series counts once a stay, by its mean in the window."
     return Section("Case mix and missing values", [Table("case-mix", caption, rows, shown=_SHOWN)])
 
 
-def shift_section(shift: Mapping[str, Any], layout: str) -> Section:
-    def prominence(row: Mapping[str, Any]) -> tuple[bool, float]:
+def shift_section(shift: Shift, flow: Flow) -> Section:
+    def prominence(row: VariableShift) -> tuple[bool, float]:
         return not row["flags"], -abs(row["standardised_difference"] or 0)
 
     rows = []
     for row in sorted(shift["variables"], key=prominence):
-        then, now = row["training"], row["here"]
-        levels = then.get("levels", {}) | now.get("levels", {})
-        name = _label(row["variable"], layout)
-        lines = zip(*(_lines(name, each, levels) for each in (then, now)), strict=True)
+        training, here = row["training"], row["here"]
+        levels = training.get("levels", {}) | here.get("levels", {})
+        name = _label(row["variable"], flow)
+        lines = zip(*(_lines(name, each, levels) for each in (training, here)), strict=True)
         for index, ((label, before, _), (_, after, _)) in enumerate(lines):
             once = {
                 "Standardised difference": Cell(row["standardised_difference"], ".2f"),
-                "Missing in training": _missing(then),
-                "Missing here": _missing(now),
+                "Missing in training": _missing(training),
+                "Missing here": _missing(here),
                 "Note": _note(row),
             }
             once = once if index == 0 else dict.fromkeys(once, "")
             rows.append({"Variable": label, "In training": before, "Here": after, **once})
     caption = (
-        "Means or shares, the most changed first. A standardised difference past 0.2 usually "
+        "Means or shares, the most changed first. A standardised difference above 0.2 usually "
         "counts as a shift; for a category it is that of its most changed level."
     )
-    calm = "No variable is absent here, or charted very differently from training."
+    no_shift = "No variable is absent here, or charted very differently from training."
     blocks: list[Block] = [
-        Text(" ".join(shift["sentences"]) or calm),
+        Text(" ".join(shift["sentences"]) or no_shift),
         Table("shift", caption, rows, shown=_SHOWN),
     ]
     return Section("Differences from the training data", blocks)
 
 
-def sample_size_section(size: Mapping[str, Any]) -> Section:
+def sample_size_section(size: SampleSize) -> Section:
     rows = [
         {"Criterion": _CRITERIA[name], "Stays needed": needed, "Met": size["stays"] >= needed}
         for name, needed in size["criteria"].items()
@@ -78,7 +79,7 @@ def sample_size_section(size: Mapping[str, Any]) -> Section:
     return Section("Sample size", [Text(size_sentence(size)), Table("sample-size", caption, rows)])
 
 
-def size_sentence(size: Mapping[str, Any]) -> str:
+def size_sentence(size: SampleSize) -> str:
     verb = "develop" if size["purpose"] == "development" else "validate"
     return (
         f"By Riley's criteria it takes {size['needed']:,} stays to {verb} such a model, and there "
@@ -86,9 +87,9 @@ def size_sentence(size: Mapping[str, Any]) -> str:
     )
 
 
-def _label(name: str, layout: str) -> str:
+def _label(name: str, flow: Flow) -> str:
     """A table's columns are in the user's own units, whatever they are called."""
-    known = None if layout == "table" else variables().get(name)
+    known = variables().get(name) if flow["time_series"] else None
     return f"{name} ({known.unit})" if known and known.unit else name
 
 
@@ -111,9 +112,9 @@ def _missing(summary: Summary) -> Cell:
     return Cell(1.0 - summary["measured"], ".0%")
 
 
-def _note(row: Mapping[str, Any]) -> str:
+def _note(row: VariableShift) -> str:
     note = ", ".join(row["flags"])
-    if "charted" in note:
+    if {"charted less", "charted more"}.intersection(row["flags"]):
         note += (
             f" ({row['here']['readings']:g} readings a stay, from {row['training']['readings']:g})"
         )

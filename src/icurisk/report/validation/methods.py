@@ -1,24 +1,19 @@
 """A methods section written from what was run, and the TRIPOD+AI items that it answers."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from icurisk import __version__
 from icurisk.errors import listing
+from icurisk.feature_sets.flow import Flow
 from icurisk.report.page import Section, Table, Text
 from icurisk.report.tables import number
 from icurisk.report.validation.case_mix import size_sentence
-from icurisk.report.validation.verdict import Results, counted, with_limits
+from icurisk.report.validation.verdict import counted, with_limits
+from icurisk.validation.assessment import Assessment
+from icurisk.validation.results import StudyResults, ValidationResults
+from icurisk.validation.splits import Scheme
+from icurisk.validation.subject import ModelSubject, PastRecalibration, Subject
 
-_LAYOUTS = {
-    "physionet2012": "records in the format of the PhysioNet Challenge 2012",
-    "mimic-iii": "a database in the format of MIMIC-III",
-    "mimic-iv": "a database in the format of MIMIC-IV",
-    "export": "an export of stays and time-stamped measurements",
-    "table": "a table with one row a stay",
-}
 _FEATURE_SETS = {
-    "rich": "summaries of each measurement's level, spread and course",
+    "rich": "summaries of each measurement's level, spread and trend",
     "steinmeyer": "the summaries of Steinmeyer and Wiese",
     "steinmeyer-mimic": "the summaries of Steinmeyer and Wiese",
     "saps2": "admission data and the worst values of the SAPS II items",
@@ -33,7 +28,7 @@ _FOR_AUTHORS = (
 )
 
 
-def methods_sections(results: Results) -> list[Section]:
+def methods_sections(results: ValidationResults) -> list[Section]:
     subject = results["subject"]
     paragraphs = [
         data_sentences(results["flow"]),
@@ -48,7 +43,7 @@ def methods_sections(results: Results) -> list[Section]:
     return [methods_section(paragraphs, results["scheme"]), tripod_section(results)]
 
 
-def tripod_section(results: Results) -> Section:
+def tripod_section(results: ValidationResults) -> Section:
     rows = [
         {"Item": item, "Topic": topic, "In this study": answer}
         for item, topic, answer in _tripod(results)
@@ -58,31 +53,31 @@ def tripod_section(results: Results) -> Section:
     return Section("TRIPOD+AI", [Table("tripod-ai", caption, rows), Text(_FOR_AUTHORS)])
 
 
-def methods_section(paragraphs: list[list[str]], scheme: Mapping[str, Any]) -> Section:
+def methods_section(paragraphs: list[list[str]], scheme: Scheme) -> Section:
     software = f"The analysis used icurisk {__version__} with seed {scheme['seed']}."
     texts = [" ".join(filter(None, sentences)) for sentences in paragraphs]
     return Section("Methods", [*map(Text, texts), Text(software)])
 
 
-def data_sentences(flow: Mapping[str, Any]) -> list[str]:
+def data_sentences(flow: Flow) -> list[str]:
     return [_source(flow), _eligibility(flow), _participants(flow), _cleaning(flow)]
 
 
-def model_sentences(subject: Mapping[str, Any]) -> list[str]:
+def model_sentences(subject: Subject) -> list[str]:
     if subject["kind"] == "column":
         return [f"Risks were taken as given, from the column '{subject['name']}'."]
     return [_model(subject), _predictors(subject)]
 
 
-def scheme_sentences(scheme: Mapping[str, Any]) -> list[str]:
+def scheme_sentences(scheme: Scheme) -> list[str]:
     split = scheme["split"]
     if split == "external":
-        return ["The risks were compared with the outcomes as they stood, with nothing refitted."]
+        return ["The risks were compared with the outcomes, and nothing was refitted."]
     if split == "temporal":
         design = (
-            f"Validation was temporal: {scheme['training_stays']:,} stays from "
-            f"{scheme['first_day']} on trained, and the {scheme['test_stays']:,} from "
-            f"{scheme['first_test_day']} to {scheme['last_day']} tested. Earlier stays of the "
+            f"Validation was temporal: the model was trained on {scheme['training_stays']:,} stays "
+            f"from {scheme['first_day']} on, and tested on the {scheme['test_stays']:,} from "
+            f"{scheme['first_test_day']} to {scheme['last_day']}. Earlier stays of the "
             f"tested patients ({scheme['withheld']:,}) were kept out of training."
         )
     elif split == "site":
@@ -95,7 +90,7 @@ def scheme_sentences(scheme: Mapping[str, Any]) -> list[str]:
             f"Validation was by {scheme['folds']}-fold cross-validation, stratified by outcome, "
             "with all the stays of a patient in one fold; the held-out risks were pooled."
         )
-    sentences = [design, "Every learnt step was repeated within each training set."]
+    sentences = [design, "Every modelling step was repeated within each training set."]
     if split == "bootstrap":
         sentences[0] = (
             f"Metrics were corrected for optimism with {scheme['samples']:,} bootstrap samples of "
@@ -111,7 +106,7 @@ def scheme_sentences(scheme: Mapping[str, Any]) -> list[str]:
     return [*sentences, "Intervals describe the sampling of test stays, not of training stays."]
 
 
-def analysis_sentences(assessment: Results) -> list[str]:
+def analysis_sentences(assessment: Assessment) -> list[str]:
     curve, test = assessment["calibration_curve"], assessment["hosmer_lemeshow"]
     smooth = curve and f"a restricted cubic spline of the log odds with {curve['knots']} knots, "
     return [
@@ -127,7 +122,7 @@ def analysis_sentences(assessment: Results) -> list[str]:
     ]
 
 
-def incumbent_sentences(results: Results) -> list[str]:
+def incumbent_sentences(results: StudyResults) -> list[str]:
     found = results["incumbent"]
     if found is None:
         return []
@@ -141,12 +136,12 @@ def incumbent_sentences(results: Results) -> list[str]:
     return sentences
 
 
-def _source(flow: Mapping[str, Any]) -> str:
+def _source(flow: Flow) -> str:
     kind = "The data was simulated, and" if flow["simulated"] else "The data"
-    return f"{kind} came from {flow['source']}, {_LAYOUTS[flow['layout']]}."
+    return f"{kind} came from {flow['source']}, {flow['description']}."
 
 
-def _eligibility(flow: Mapping[str, Any]) -> str:
+def _eligibility(flow: Flow) -> str:
     excluded = "; ".join(f"{reason}: {count:,}" for reason, count in flow["excluded"].items())
     if not excluded:
         return f"All {flow['read']:,} ICU stays were eligible."
@@ -154,46 +149,46 @@ def _eligibility(flow: Mapping[str, Any]) -> str:
     return f"Of {flow['read']:,} ICU stays, {lost:,} had to be excluded ({excluded})."
 
 
-def _participants(flow: Mapping[str, Any]) -> str:
+def _participants(flow: Flow) -> str:
     return (
         f"The outcome was death in hospital, which followed {flow['deaths']:,} of the "
         f"{flow['stays']:,} stays of {flow['patients']:,} patients."
     )
 
 
-def _cleaning(flow: Mapping[str, Any]) -> str:
-    unread, dropped = (sum(flow[key].values()) for key in ("unread", "dropped"))
+def _cleaning(flow: Flow) -> str:
+    unread, dropped = sum(flow["unread"].values()), sum(flow["dropped"].values())
     removed = counted(dropped, "value") if dropped else "no value"
     return f"Cleaning removed {removed}" + (f"; {unread:,} could not be read." if unread else ".")
 
 
-def _model(subject: Mapping[str, Any]) -> str:
+def _model(subject: ModelSubject) -> str:
     calibrated = ", calibrated on out-of-fold predictions" if subject["calibrated"] else ""
     return f"The model '{subject['name']}' was {subject['method']}{calibrated}."
 
 
-def _predictors(subject: Mapping[str, Any]) -> str:
+def _predictors(subject: ModelSubject) -> str:
     window = f", up to hour {subject['hours']:g} of the ICU stay" if subject["hours"] else ""
     variables = listing(subject["variables"], most=25)
     return (
-        f"The model drew on {counted(subject['features'], 'candidate feature')}: "
+        f"The model used {counted(subject['features'], 'candidate feature')}: "
         f"{_FEATURE_SETS[subject['feature_set']]}{window} ({variables})."
     )
 
 
-def _threshold(results: Results) -> str:
+def _threshold(results: ValidationResults) -> str:
     if results["threshold"] is None:
         return ""
     if results["threshold_given"]:
         origin = "was set by the analyst"
     elif results["scheme"]["split"] == "external":
-        origin = "came with the model"  # Whose file does not say whether it was learnt or given.
+        origin = "came with the model"  # The file does not say if it was fitted or given.
     else:
         origin = "balanced sensitivity and precision on out-of-fold predictions in training"
     return f"The threshold for predicting death, {number(results['threshold'], '.1%')}, {origin}."
 
 
-def _origin(results: Results) -> list[str]:
+def _origin(results: ValidationResults) -> list[str]:
     subject = results["subject"]
     if subject["kind"] == "column":
         return []
@@ -214,20 +209,20 @@ def _origin(results: Results) -> list[str]:
     ]
 
 
-def _stays_of(flow: Mapping[str, Any]) -> str:
+def _stays_of(flow: Flow | PastRecalibration) -> str:
     return f"{flow['stays']:,} {'simulated ' * flow['simulated']}stays of {flow['source']}"
 
 
-def _breakdown(results: Results) -> list[str]:
+def _breakdown(results: ValidationResults) -> list[str]:
     factors = list(dict.fromkeys(group["factor"] for group in results["subgroups"]))
     return [f"Results were broken down by {listing(factors, most=12)}."] if factors else []
 
 
-def _tripod(results: Results) -> list[tuple[str, str, str]]:
+def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
     """Item, topic and answer. An item with no answer does not apply to this run."""
     flow, subject, metrics = results["flow"], results["subject"], results["metrics"]
     is_model, external = subject["kind"] == "model", results["scheme"]["split"] == "external"
-    sampling = subject.get("settings", {}).get("sampling", "none")
+    sampling = subject["settings"].get("sampling", "none") if subject["kind"] == "model" else "none"
     imbalance = (
         f"Classes were rebalanced in training ({sampling}), and risks calibrated afterwards."
         if sampling != "none"
@@ -250,7 +245,7 @@ def _tripod(results: Results) -> list[tuple[str, str, str]]:
         ("6b, 20a", "Who was included", _eligibility(flow)),
         ("7", "Data preparation", _cleaning(flow)),
         ("8a, 21", "Outcome and numbers", _participants(flow)),
-        ("9a, 9b", "Predictors", _predictors(subject) if is_model else ""),
+        ("9a, 9b", "Predictors", _predictors(subject) if subject["kind"] == "model" else ""),
         ("10", "Sample size", size_sentence(results["sample_size"])),
         ("11", "Missing data", missing),
         ("12a", "How the data was used", scheme_sentences(results["scheme"])[0]),

@@ -1,9 +1,10 @@
 """The sections on discrimination, calibration and thresholds, and the table of every metric."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from icurisk.report.page import Block, Cell, Flow, Section, Table, Text
+from icurisk.feature_sets.flow import Flow
+from icurisk.report import page
+from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.performance_plots import (
     calibration_figure,
     decision_figure,
@@ -12,12 +13,16 @@ from icurisk.report.performance_plots import (
     roc_figure,
 )
 from icurisk.report.tables import number
-from icurisk.report.validation.verdict import Results, counted
+from icurisk.report.validation.verdict import counted
+from icurisk.validation.assessment import Discrimination
+from icurisk.validation.calibration import HosmerLemeshow
+from icurisk.validation.metrics import Metric, Metrics
+from icurisk.validation.results import ValidationResults
 
 # Label, format and meaning.
-METRICS = {
-    "auroc": ("AUROC", ".3f", "How often a death outranks a survivor. Guessing gives 0.5."),
-    "auprc": ("AUPRC", ".3f", "Average precision. Guessing gives the death rate."),
+METRICS: dict[Metric, tuple[str, str, str]] = {
+    "auroc": ("AUROC", ".3f", "The c-statistic: discrimination. Chance gives 0.5."),
+    "auprc": ("AUPRC", ".3f", "Average precision. Chance gives the death rate."),
     "brier": ("Brier score", ".4f", "Mean squared error of the risks. Lower is better."),
     "log_loss": ("Log loss", ".4f", "Mean negative log likelihood. Lower is better."),
     "observed_expected": ("Observed / expected", ".3f", "Below 1, risks are too high."),
@@ -28,36 +33,56 @@ METRICS = {
         "With the slope fixed at 1. Below 0, risks are too high.",
     ),
     "sensitivity": ("Sensitivity", ".3f", "Deaths that raised an alert."),
-    "specificity": ("Specificity", ".3f", "Survivors who raised none."),
-    "precision": ("Precision", ".3f", "Alerts that were followed by death."),
+    "specificity": ("Specificity", ".3f", "Survivors who raised no alert."),
+    "precision": ("Precision", ".3f", "Positive predictive value: alerts followed by death."),
     "accuracy": ("Accuracy", ".3f", "Stays predicted correctly."),
     "balanced_accuracy": ("Balanced accuracy", ".3f", "Mean of sensitivity and specificity."),
     "minimum_score": (
         "Minimum score",
         ".3f",
-        "Least of sensitivity, accuracy and balanced accuracy (Steinmeyer and Wiese).",
+        "Minimum of sensitivity, accuracy and balanced accuracy (Steinmeyer and Wiese).",
     ),
-    "event1": ("Challenge Event 1", ".3f", "Lesser of sensitivity and precision."),
+    "event1": ("Challenge Event 1", ".3f", "Minimum of sensitivity and precision."),
 }
-MAIN_METRICS = ("auroc", "auprc", "brier", "observed_expected", "calibration_slope")
+MAIN_METRICS: tuple[Metric, ...] = (
+    "auroc",
+    "auprc",
+    "brier",
+    "observed_expected",
+    "calibration_slope",
+)
 
 
-def metric_cells(metrics: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Cell]:
+def metric_cells(metrics: Metrics, names: Iterable[Metric] = MAIN_METRICS) -> dict[str, Cell]:
     """A table row's cells for these metrics, by label."""
     return {METRICS[name][0]: Cell(metrics.get(name), METRICS[name][1]) for name in names}
 
 
-def flow_section(flow: Mapping[str, Any], *sentences: str) -> Section:
-    return Section("Stays analysed", [Flow(flow), *map(Text, (*sentences, *flow["remarks"]))])
+def metrics_table(
+    name: str,
+    caption: str,
+    heading: str,
+    assessments: Mapping[str, Discrimination],
+    names: tuple[Metric, ...] = MAIN_METRICS,
+) -> Table:
+    """A row for each assessment, with its label under `heading`."""
+    rows = [{heading: k, **metric_cells(v["metrics"], names)} for k, v in assessments.items()]
+    return Table(name, caption, rows)
 
 
-def performance_section(results: Results) -> Section:
+def flow_section(flow: Flow, *sentences: str) -> Section:
+    return Section("Stays analysed", [page.Flow(flow), *map(Text, (*sentences, *flow["remarks"]))])
+
+
+def performance_section(results: ValidationResults) -> Section:
     one = {results["subject"]["name"]: results}
     curve = results["calibration_curve"]
     if curve is None:
         text = "There are too few deaths, or too few distinct risks, for a smooth curve."
     else:
-        mean, chance, most = (f"{100 * curve[k]:.1f}" for k in ("ici", "ici_by_chance", "e90"))
+        mean, chance, most = (
+            f"{100 * index:.1f}" for index in (curve["ici"], curve["ici_by_chance"], curve["e90"])
+        )
         text = (
             f"On average a stay's risk lies {mean} percentage points from the smooth curve (the "
             f"integrated calibration index), and nine in ten lie within {most}. Chance alone "
@@ -67,17 +92,17 @@ def performance_section(results: Results) -> Section:
     return Section("Discrimination and calibration", blocks)
 
 
-def alerts_section(results: Results) -> Section:
+def alerts_section(results: ValidationResults) -> Section:
     one = {results["subject"]["name"]: results}
     blocks: list[Block] = [
         thresholds_table(results),
         decision_figure(one),
         precision_recall_figure(one),
     ]
-    return Section("Acting on the risks", blocks)
+    return Section("Thresholds and net benefit", blocks)
 
 
-def thresholds_table(results: Results) -> Table:
+def thresholds_table(results: ValidationResults) -> Table:
     marker = "given" if results["threshold_given"] else "the model's own"
     rows = [
         {
@@ -88,7 +113,7 @@ def thresholds_table(results: Results) -> Table:
             "Sensitivity": row["sensitivity"],
             "Specificity": row["specificity"],
             "Precision": row["precision"],
-            "Survival without an alert": row["negative_predictive_value"],
+            "Negative predictive value": row["negative_predictive_value"],
         }
         | ({"Threshold": marker if row["own"] else ""} if results["threshold"] else {})
         for row in results["thresholds"]
@@ -98,37 +123,37 @@ def thresholds_table(results: Results) -> Table:
     caption = f"What each threshold of {name} would mean for 100 patients, with 95 % intervals."
     learnt = results["threshold"] and not results["threshold_given"]
     if learnt and results["scheme"]["split"] != "external":
-        caption += " In the model's own row, each test stay met the threshold of its training set."
+        caption += " In the model's own row, the threshold is that of each training set."
     return Table("thresholds", caption, rows, formats)
 
 
-def every_metric_section(results: Results, *more: Block) -> Section:
-    rows: list[dict[str, Any]] = [
+def every_metric_section(results: ValidationResults, *more: Block) -> Section:
+    rows: list[dict[str, object]] = [
         {"Metric": label, "Estimate": Cell(results["metrics"][name], form), "Meaning": meaning}
         for name, (label, form, meaning) in METRICS.items()
         if name in results["metrics"]
     ]
-    curve = results["calibration_curve"] or {"ici": None}
+    curve = results["calibration_curve"]
     rows += [
         {
             "Metric": "Challenge Event 2",
             "Estimate": Cell(results["event2"], ".2f"),
-            "Meaning": "Misfit over the range of risks. Lower is better; it grows with the stays.",
+            "Meaning": "Hosmer-Lemeshow H over the range of risks. It grows with the stays.",
         },
         {
             "Metric": "Integrated calibration index",
-            "Estimate": Cell(curve["ici"], ".4f"),
+            "Estimate": Cell(curve and curve["ici"], ".4f"),
             "Meaning": "Mean distance of the risks from the smooth calibration curve.",
         },
     ]
-    caption = "Every metric, with 95 % intervals."
+    caption = "All metrics, with 95 % intervals."
     if results["threshold"] is None:
         caption += " Give --threshold for sensitivity and the other metrics of yes/no predictions."
     tables = [Table("metrics", caption, rows), *more, _risk_groups(results["hosmer_lemeshow"])]
-    return Section("Every metric", tables)
+    return Section("All metrics", tables)
 
 
-def _risk_groups(test: Mapping[str, Any]) -> Table:
+def _risk_groups(test: HosmerLemeshow) -> Table:
     rows = [
         {
             "Group": index,
@@ -145,6 +170,6 @@ def _risk_groups(test: Mapping[str, Any]) -> Table:
     caption = (
         f"Hosmer-Lemeshow: χ² = {number(test['statistic'], ',.1f')} on "
         f"{counted(test['df'], 'degree')} of freedom, {p_text(test['p'])}{divided}. In a large "
-        "sample the test rejects misfit too small to matter, so read it beside the plot."
+        "sample the test detects miscalibration too small to matter, so also read the plot."
     )
     return Table("hosmer-lemeshow", caption, rows)

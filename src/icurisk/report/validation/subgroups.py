@@ -1,7 +1,7 @@
 """Results by subgroup, as a forest plot and a table."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from icurisk.errors import listing
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY
-from icurisk.report.validation.verdict import Results
-from icurisk.validation.subgroups import FEWEST_TO_JUDGE
+from icurisk.validation.estimates import PARTS, Estimate, bounds, point
+from icurisk.validation.metrics import Metrics
+from icurisk.validation.results import ModelResults
+from icurisk.validation.subgroups import MIN_EVENTS, Subgroup
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,14 +20,14 @@ if TYPE_CHECKING:
 
 TOO_SMALL = "too small to judge"
 TOO_SMALL_RULE = (
-    f"A group with fewer than {FEWEST_TO_JUDGE} deaths or survivors is {TOO_SMALL}, except by "
+    f"A group with fewer than {MIN_EVENTS} deaths or survivors is {TOO_SMALL}, except by "
     "observed / expected if that many were expected."
 )
 
 _MOST_PLOTTED = 30
 
 
-def subgroup_sections(results: Results) -> list[Section]:
+def subgroup_sections(results: ModelResults) -> list[Section]:
     groups = results["subgroups"]
     if not groups:
         return []
@@ -34,7 +36,9 @@ def subgroup_sections(results: Results) -> list[Section]:
         {
             **counts(group),
             "Expected": Cell(group["expected_deaths"], ",.1f"),
-            **_metrics(group),
+            "AUROC": group["auroc"] or TOO_SMALL,
+            "Observed / expected": Cell(group["observed_expected"], ".2f"),
+            "Calibration slope": Cell(group["calibration_slope"], ".2f"),
         }
         for group in groups
     ]
@@ -42,11 +46,11 @@ def subgroup_sections(results: Results) -> list[Section]:
     if len(judged) > 1:
         blocks.insert(0, _forest(judged, results["metrics"]))
     if any(group["observed_expected"] for group in groups):
-        blocks.insert(0, Text(_standing_out(groups)))
+        blocks.insert(0, Text(_outliers(groups)))
     return [Section("Subgroups", blocks)]
 
 
-def counts(group: Mapping[str, Any]) -> dict[str, Any]:
+def counts(group: Subgroup) -> dict[str, object]:
     return {
         "By": group["factor"],
         "Group": group["group"],
@@ -55,24 +59,15 @@ def counts(group: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _metrics(group: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "AUROC": group["auroc"] or TOO_SMALL,
-        "Observed / expected": Cell(group["observed_expected"], ".2f"),
-        "Calibration slope": Cell(group["calibration_slope"], ".2f"),
-    }
-
-
-def _standing_out(groups: Sequence[Mapping[str, Any]]) -> str:
+def _outliers(groups: Sequence[Subgroup]) -> str:
     ratios = {
         f"{group['group']} ({group['factor']})": ratio
         for group in groups
         if (ratio := group["observed_expected"]) and ratio["estimate"] is not None
     }
-    # A ratio lacks limits where nobody died, or everybody.
     sides = {
-        "More": [label for label, r in ratios.items() if (r["low"] or r["estimate"]) > 1],
-        "Fewer": [label for label, r in ratios.items() if (r["high"] or r["estimate"]) < 1],
+        "More": [label for label, r in ratios.items() if bounds(r)[0] > 1],
+        "Fewer": [label for label, r in ratios.items() if bounds(r)[1] < 1],
     }
     found = [
         f"{side} died than expected in these groups: {listing(ls)}."
@@ -81,16 +76,16 @@ def _standing_out(groups: Sequence[Mapping[str, Any]]) -> str:
     ]
     if not found:
         return "In no group large enough to judge do deaths differ clearly from those expected."
-    return " ".join([*found, "Even with right risks, one group in twenty would stand out."])
+    return " ".join([*found, "By chance alone, one group in twenty would be named."])
 
 
-def _forest(judged: Sequence[Mapping[str, Any]], overall: Mapping[str, Any]) -> Figure:
+def _forest(judged: Sequence[Subgroup], overall: Metrics) -> Figure:
     shown = judged[:_MOST_PLOTTED]
 
     def draw(canvas: "Canvas") -> None:
         left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
-        dots_with_limits(left, [group["auroc"] for group in shown], overall["auroc"]["estimate"])
-        dots_with_limits(right, [group["observed_expected"] for group in shown], 1)
+        forest_panel(left, [group["auroc"] for group in shown], point(overall["auroc"]))
+        forest_panel(right, [group["observed_expected"] for group in shown], 1)
         labels = [f"{shortened(group['factor'])}: {shortened(group['group'])}" for group in shown]
         left.set_yticks(range(len(shown)), labels)
         left.set_xlabel("AUROC (dashed: all stays)")
@@ -102,12 +97,9 @@ def _forest(judged: Sequence[Mapping[str, Any]], overall: Mapping[str, Any]) -> 
     return Figure("subgroups", caption, draw, (WIDE[0], 0.9 + 0.25 * len(shown)))
 
 
-def dots_with_limits(axes: "Axes", metrics: Sequence[Mapping[str, Any]], reference: float) -> None:
+def forest_panel(axes: "Axes", metrics: Sequence[Estimate | None], reference: float) -> None:
     """One panel of a forest plot, with the first metric at the top."""
-    low, value, high = (
-        np.array([metric[end] for metric in metrics], dtype=float)
-        for end in ("low", "estimate", "high")
-    )
+    value, low, high = np.array([[m and m[part] for m in metrics] for part in PARTS], dtype=float)
     rows = np.arange(len(metrics))
     axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
     axes.hlines(rows, low, high, color=BLUE)

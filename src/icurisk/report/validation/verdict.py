@@ -5,7 +5,12 @@ from typing import Any
 
 from icurisk.report.page import Tile
 from icurisk.report.tables import limits, number
-from icurisk.validation.subgroups import FEWEST_TO_JUDGE
+from icurisk.validation.assessment import Assessment
+from icurisk.validation.estimates import Estimate, bounds, point
+from icurisk.validation.metrics import Metric
+from icurisk.validation.results import ValidationResults
+from icurisk.validation.splits import Scheme
+from icurisk.validation.subgroups import MIN_EVENTS
 
 Results = Mapping[str, Any]
 
@@ -16,10 +21,10 @@ _GRADES = {0.9: "excellent", 0.8: "good", 0.7: "fair", 0.6: "poor", 0.0: "very p
 _EXAMPLE_THRESHOLD = 0.2
 _SLIGHT = 0.1
 _TOLERABLE = (0.75, 4 / 3)
-_VISIBLE_MISFIT = 0.02
+_VISIBLE_ICI = 0.02
 
 
-def summary(results: Results, stays: str) -> list[str]:
+def summary(results: ValidationResults, stays: str) -> list[str]:
     """`stays` says where the figures come from, as in `On 4,000 new stays`."""
     name = (
         "the model" if results["subject"]["kind"] == "model" else f"'{results['subject']['name']}'"
@@ -27,8 +32,8 @@ def summary(results: Results, stays: str) -> list[str]:
     return [_ranking(results, stays, name), _calibration(results), _alerts(results)]
 
 
-def tiles(results: Results) -> list[Tile]:
-    shown = {
+def tiles(results: Assessment) -> list[Tile]:
+    shown: dict[str, tuple[Metric, str]] = {
         "AUROC": ("auroc", ".3f"),
         "Observed / expected": ("observed_expected", ".2f"),
         "Calibration slope": ("calibration_slope", ".2f"),
@@ -42,7 +47,7 @@ def tiles(results: Results) -> list[Tile]:
     ]
 
 
-def few_deaths_notice(results: Results) -> list[str]:
+def few_deaths_notice(results: Assessment) -> list[str]:
     deaths, survivors = results["deaths"], results["stays"] - results["deaths"]
     if min(deaths, survivors) >= FEW_DEATHS:
         return []
@@ -52,7 +57,7 @@ def few_deaths_notice(results: Results) -> list[str]:
     ]
 
 
-def with_limits(metric: Mapping[str, Any], form: str = ".3f") -> str:
+def with_limits(metric: Estimate, form: str = ".3f") -> str:
     interval = limits(metric, form)
     return number(metric["estimate"], form) + (
         f", 95\u00a0% interval {interval}" if interval else ""
@@ -63,7 +68,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def calibration_faults(results: Results) -> list[str]:
+def calibration_faults(results: Assessment) -> list[str]:
     """What the intervals show to be wrong with the risks, as adjectives."""
     metrics = results["metrics"]
     faults = [
@@ -72,25 +77,24 @@ def calibration_faults(results: Results) -> list[str]:
     ]
     found = [fault for fault in faults if fault]
     curve = results["calibration_curve"]
-    if not found and _misfits(results) and (curve is None or curve["ici"] > _VISIBLE_MISFIT):
+    if not found and _lack_of_fit(results) and (curve is None or curve["ici"] > _VISIBLE_ICI):
         return ["wrong in parts of their range"]
     return found
 
 
-def _misfits(results: Results) -> bool:
+def _lack_of_fit(results: Assessment) -> bool:
     p = results["hosmer_lemeshow"]["p"]
     return p is not None and p < 0.01
 
 
-def _ranking(results: Results, stays: str, name: str) -> str:
+def _ranking(results: Assessment, stays: str, name: str) -> str:
     auroc = results["metrics"]["auroc"]
-    value = auroc["estimate"]
-    low, high = (value if auroc[end] is None else auroc[end] for end in ("low", "high"))
+    value, (low, high) = point(auroc), bounds(auroc)
     if high < 0.5:
-        grade = "worse than guessing, so check which outcome means death"
+        grade = "worse than chance, so check which outcome means death"
     elif low <= 0.5:
-        grade = "not shown to be better than guessing"
-    elif min(results["deaths"], results["stays"] - results["deaths"]) < FEWEST_TO_JUDGE:
+        grade = "not shown to be better than chance"
+    elif min(results["deaths"], results["stays"] - results["deaths"]) < MIN_EVENTS:
         grade = "too uncertain to grade"
     else:
         grade = next(word for least, word in _GRADES.items() if round(value, 2) >= least)
@@ -100,17 +104,17 @@ def _ranking(results: Results, stays: str, name: str) -> str:
     )
 
 
-def _calibration(results: Results) -> str:
+def _calibration(results: Assessment) -> str:
     metrics = results["metrics"]
     judged = [metrics["observed_expected"], metrics["calibration_slope"]]
     if faults := calibration_faults(results):
         verb = "seem" if few_deaths_notice(results) else "are"
         verdict = f"its risks {verb} {' and '.join(faults)}"
-    elif all(m["low"] and _TOLERABLE[0] < m["low"] < m["high"] < _TOLERABLE[1] for m in judged):
-        uneven = " overall, with slight misfit in places" if _misfits(results) else ""
+    elif all(_TOLERABLE[0] < low < high < _TOLERABLE[1] for low, high in map(bounds, judged)):
+        uneven = " overall, with slight miscalibration in places" if _lack_of_fit(results) else ""
         verdict = f"its risks are well calibrated{uneven}"
     else:
-        verdict = "the data is too thin to say that its risks are well calibrated"
+        verdict = "there is too little data to say that its risks are well calibrated"
     ratio, slope = (number(metric["estimate"], ".2f") for metric in judged)
     return (
         f"It expected {counted(round(results['expected_deaths']), 'death')} against "
@@ -118,29 +122,33 @@ def _calibration(results: Results) -> str:
     )
 
 
-def _fault(metric: Mapping[str, Any], below: str, above: str) -> str | None:
-    if metric["low"] is None or metric["low"] <= 1 <= metric["high"]:
-        return None
-    degree = "slightly " if abs(metric["estimate"] - 1) < _SLIGHT else ""
-    return degree + (below if metric["estimate"] < 1 else above)
+def _fault(metric: Estimate, below: str, above: str) -> str | None:
+    degree = "slightly " if abs(point(metric) - 1) < _SLIGHT else ""
+    return {-1: degree + below, 0: None, 1: degree + above}[side(metric, 1)]
 
 
-def _alerts(results: Results) -> str:
+def side(metric: Estimate, reference: float) -> int:
+    """1 if the whole interval is above the reference, -1 if it is below, and otherwise 0."""
+    low, high = metric["low"], metric["high"]
+    return 0 if low is None or high is None else (low > reference) - (high < reference)
+
+
+def _alerts(results: ValidationResults) -> str:
     threshold = results["threshold"] or _EXAMPLE_THRESHOLD
     row = next(row for row in results["thresholds"] if row["threshold"] == threshold)
     start = f"An alert from a risk of {number(threshold, '.1%' if row['own'] else '.0%')}"
     start += "" if row["own"] else ", for example,"
     if row["precision"]["estimate"] is None:
         return f"{start} would not have been raised for anyone."
-    caught, right = (number(row[name]["estimate"], ".0%") for name in ("sensitivity", "precision"))
+    caught, right = (number(point(m), ".0%") for m in (row["sensitivity"], row["precision"]))
     return (
         f"{start} would flag {row['alerts_per_100']:.0f} patients in 100 and catch {caught} of "
         f"the deaths; {right} of those flagged died."
     )
 
 
-def held_out_stays(scheme: Mapping[str, Any], stays: int) -> str:
-    """The start of a sentence that says how the figures were kept honest."""
+def held_out_stays(scheme: Scheme, stays: int) -> str:
+    """The start of a sentence that names the validation scheme."""
     return {
         "folds": f"In cross-validation on {stays:,} stays",
         "bootstrap": f"On {stays:,} stays, after correction for optimism",

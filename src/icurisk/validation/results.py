@@ -1,0 +1,56 @@
+"""The results that `train --report`, `evaluate` and `compare` share."""
+
+from collections.abc import Mapping
+from typing import TypedDict
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.flow import Flow
+from icurisk.validation.assessment import Assessment, assess, outcomes_of
+from icurisk.validation.incumbent import IncumbentResults
+from icurisk.validation.sample_size import SampleSize
+from icurisk.validation.splits import Scheme
+from icurisk.validation.subgroups import Grouping, Subgroup, subgroup_results
+from icurisk.validation.subject import Subject
+
+
+class StudyResults(TypedDict):
+    """What a run has once, however many models it validates."""
+
+    flow: Flow
+    scheme: Scheme
+    threshold_given: bool
+    incumbent: IncumbentResults | None
+    sample_size: SampleSize
+
+
+class ModelResults(Assessment):
+    """What a run has for each model, or column of risks."""
+
+    subject: Subject
+    subgroups: list[Subgroup]
+
+
+class ValidationResults(StudyResults, ModelResults):
+    """A run on one model."""
+
+    threshold: float | None
+
+
+def model_results(
+    subject: Subject,
+    data: Dataset,
+    by: Mapping[str, Grouping],
+    rows: Ints,
+    risks: Floats,
+    predicted: Bools | None,
+    threshold: float | None = None,
+    fitted: bool = False,
+) -> ModelResults:
+    """`assess` the risks of the dataset's `rows`, overall and by subgroup."""
+    died, patients = outcomes_of(data, rows)
+    return {
+        "subject": subject,
+        **assess(died, risks, patients, predicted, fitted, threshold),
+        "subgroups": subgroup_results(by, rows, died, risks, patients),
+    }
