@@ -1,12 +1,15 @@
 """Write docs/reference.md from the commands' own help and the public docstrings."""
 
 import inspect
+import re
 from pathlib import Path
 
+from typer.models import ArgumentInfo
+
 import icurisk
-from icurisk.cli.commands import COMMANDS
-from icurisk.cli.parameters import REQUIRED, SPEC, spec_option
-from icurisk.commands.options import ACCEPTED, READING
+from icurisk.cli.parameters import command_line_parameters
+from icurisk.commands.declaration import READING
+from icurisk.commands.public import COMMANDS
 from icurisk.models.recipes import MODELS, get_recipe
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
@@ -18,12 +21,14 @@ OPENING = """# Reference
 Each command is a Python function of the same name, with the same arguments and options (`_` for
 `-`). In Python, `DATA` may also be a Polars or pandas frame, `out` may be left out, and model
 settings are `settings={...}`. A function returns a [`Result`](#result) and raises
-`icurisk.InputError`. The command prints that error and exits with status 1, or 2 for wrong options.
+`icurisk.InputError`; `help(icurisk.train)` lists its keywords and shows an example. The command
+prints that error and exits with status 1, or 2 for wrong options.
 
 Any [shared option](#shared-options) can stand in a `--spec` file, with a model's settings and the
 [mapping of your columns](scores.md#from-a-table). The command line overrides the file, and a
-command passes over the file's options that it does not take. Every report's folder gets the
-`study.toml` that repeats it.
+command passes over the file's options that it cannot use. Given directly, such an option is
+refused. In Python, `spec` may also be a dict. Every report's folder gets the `study.toml` that
+repeats it.
 
 ```toml
 outcome = "died"
@@ -38,9 +43,10 @@ basis_size = 6
 
 def described(parameter):
     info = parameter.annotation.__metadata__[0]
-    if parameter.kind != parameter.KEYWORD_ONLY:
+    if isinstance(info, ArgumentInfo):
         return info.metavar, info.help
-    return f"--{parameter.name.replace('_', '-')} {info.metavar or ''}".strip(), info.help
+    # In an annotation, Typer takes the first argument as the flag.
+    return f"{info.default} {info.metavar or ''}".strip(), info.help
 
 
 def table(headings, rows):
@@ -54,22 +60,40 @@ def parameter_table(parameters):
     return table(["", "Meaning"], [[f"`{use}`", text] for use, text in map(described, parameters)])
 
 
-def flags(names):
-    return ", ".join(f"`--{name.replace('_', '-')}`" for name in names)
+def shared_parameters(command):
+    every = command_line_parameters(command)
+    return {p.name: p for p in every if p.name in (*command.options, "spec")}
 
 
-def command(name):
-    text, own = COMMANDS[name]
-    spelt = name.replace("_", "-")
-    usage = [described(p)[0] for p in own if p.default is REQUIRED]
+def command_section(command):
+    shared = shared_parameters(command)
+    own = [p for p in command_line_parameters(command) if p.name not in shared]
+    spelt = command.name.replace("_", "-")
+    usage = [described(p)[0] for p in own if p.default is p.empty]
     yield f"### {spelt}\n\n`{' '.join(['icurisk', spelt, *usage])}`"
-    yield text.split("\n")[0]
+    yield command.summary
     yield parameter_table(own)
-    accepted = ACCEPTED.get(name, ())
-    reads = set(READING) <= set(accepted)
-    shared = [flags([n]) for n in accepted if not (reads and n in READING)]
-    if accepted:
-        yield f"Also takes {', '.join(shared + ['the reading options'] * reads)}."
+    reads = set(READING) <= set(command.options)
+    listed = [p for name, p in shared.items() if not (reads and name in READING)]
+    if shared:
+        flags = [f"`{described(p)[0].split()[0]}`" for p in listed]
+        yield f"Also takes {', '.join(flags + ['the reading options'] * reads)}."
+
+
+def as_markdown(docstring):
+    """A NumPy-style docstring, with its examples as code and its sections as lists."""
+    opening, *sections = re.split(r"\n*^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    yield opening
+    for heading, text in zip(sections[::2], sections[1::2], strict=True):
+        if heading == "Examples":
+            yield f"```pycon\n{text}\n```"
+        elif heading in ("Parameters", "Attributes", "Returns", "Raises"):
+            entries = re.findall(r"^(\S.*?)(?: : .*)?$((?:\n +.*)*)", text, re.MULTILINE)
+            yield table(
+                [heading, ""], [[f"`{n}`", " ".join(about.split())] for n, about in entries]
+            )
+        else:
+            yield text
 
 
 def model_row(name):
@@ -85,19 +109,20 @@ def python_name(name):
         defaults = thing().get_params()
         given = (f"{key}={defaults[key]!r}" for key in inspect.signature(thing).parameters)
         yield f"`icurisk.{name}({', '.join(given)})`"
-    yield inspect.getdoc(thing)
+    yield from as_markdown(inspect.getdoc(thing))
 
 
 def parts():
     yield OPENING.rstrip()
     yield "## Commands"
-    for name in COMMANDS:
-        yield from command(name)
+    shared = {}
+    for command in COMMANDS.values():
+        yield from command_section(command)
+        shared |= shared_parameters(command)
     yield "## Shared options"
-    others = dict.fromkeys(n for names in ACCEPTED.values() for n in names if n not in READING)
-    yield parameter_table([SPEC, *map(spec_option, others)])
+    yield parameter_table(p for name, p in shared.items() if name not in READING)
     yield "The reading options:"
-    yield parameter_table(map(spec_option, READING))
+    yield parameter_table(shared[name] for name in READING if name in shared)
     yield "## Models"
     yield "On a table, a model takes the named predictors instead. `--setting` changes a setting."
     yield table(["Model", "Features on time series", "Settings"], map(model_row, MODELS))

@@ -1,9 +1,10 @@
+import pickle
+from dataclasses import replace
+
 import pytest
 
-from icurisk.commands.inputs import settle
-from icurisk.commands.options import ACCEPTED
-from icurisk.errors import InputError, UsageError
-from icurisk.spec import Spec, load_spec
+from icurisk.errors import InputError
+from icurisk.spec import ReadingOptions, Spec, load_spec
 
 
 def test_a_spec_comes_back_whole_from_its_file(tmp_path):
@@ -42,7 +43,16 @@ def test_a_faulty_spec_names_the_file_and_the_cause(tmp_path, text, message):
         load_spec(tmp_path / "s.toml")
 
 
-def test_an_option_without_effect_is_refused():
-    assert "folds" not in ACCEPTED["predict"]
-    with pytest.raises(UsageError, match="no effect on predict"):
-        settle("predict", None, {"folds": 3})
+def test_an_option_that_equals_its_default_is_still_given():
+    remembered = Spec(encoding="cp1252", decimal=",", folds=3)
+    for given in (Spec(encoding="utf-8"), load_spec({"encoding": "utf-8"})):
+        merged = pickle.loads(pickle.dumps(given)).over(remembered)
+        assert merged.given() == {"encoding": "utf-8", "decimal": ",", "folds": 3}
+    assert ReadingOptions().over(remembered).given() == {"encoding": "cp1252", "decimal": ","}
+
+
+def test_a_copy_keeps_what_was_given():
+    spec = Spec(seed=0, outcome="died")
+    assert spec.updated(outcome=None, folds=5).given() == {"seed": 0, "folds": 5}
+    with pytest.raises(TypeError, match="updated"):
+        replace(spec, folds=5)

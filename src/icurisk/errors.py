@@ -1,4 +1,4 @@
-"""The errors that a user can mend. Each message names the place, the cause and the fix."""
+"""The errors that a user can correct. Each message names the place, the cause and the fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -1,11 +1,13 @@
 """Every option of a study, once: the command line, Python calls and `study.toml` all share it."""
 
+# The helpers below return `field(...)`, so no default is shared between instances.
+# ruff: noqa: RUF009
 import tomllib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args, get_origin
 
 from icurisk.errors import InputError, UsageError, suggestion
 from icurisk.mapping import EventsMapping, StaysMapping, VariableMapping
@@ -13,9 +15,21 @@ from icurisk.mapping import EventsMapping, StaysMapping, VariableMapping
 if TYPE_CHECKING:
     from icurisk.files import PathLike
 
+SpecSource: TypeAlias = "RunOptions | Mapping[str, Any] | PathLike | None"
 
-def _option(metavar: str, text: str, default: Any = None, **limits: float) -> Any:
-    return field(default=default, metadata={"metavar": metavar, "help": text, **limits})
+
+def _option(
+    metavar: str, text: str, default: Any = None, accepts: str = "", **limits: float
+) -> Any:
+    """`accepts` is the type in Python signatures, where that is wider than the field's."""
+    described = {"metavar": metavar, "help": text, "accepts": accepts}
+    return field(default=default, metadata=described | limits)
+
+
+def _table(text: str, empty: Callable[[], object] = dict) -> Any:
+    """An option that is a table in a spec file and a dict in Python."""
+    described = {"metavar": None, "help": text, "accepts": "Mapping[str, Any]"}
+    return field(default_factory=empty, metadata=described)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +42,8 @@ class RunOptions:
     jobs: int | None = _option("N", "Cores to use. Default: all.", ge=1)
 
     def __new__(cls, **options: object) -> Self:
+        if len(options) == len(fields(cls)) > 2 and None in options.values():
+            raise TypeError("dataclasses.replace marks every option as given. Use `updated`.")
         # Recorded, because an option that equals its default may still have been given.
         self = super().__new__(cls)
         object.__setattr__(self, "_given", frozenset(options))
@@ -44,7 +60,7 @@ class RunOptions:
         return _without_none({name: plain[name] for name in self._given_values()})
 
     def updated(self, **changes: object) -> Self:
-        """A copy with `changes`. `dataclasses.replace` would mark every option as given."""
+        """A copy with `changes`, where None takes an option back."""
         return type(self)(**self._given_values() | changes)
 
     def over(self, fallback: "RunOptions") -> Self:
@@ -59,7 +75,9 @@ class ReadingOptions(RunOptions):
     """Which columns, units and hours of the data are read, and how."""
 
     outcome: str | None = _option("COL", "Column that holds the hospital outcome.")
-    died: str | None = _option("VALUE", "The outcome value that means death, where it is unclear.")
+    died: str | None = _option(
+        "VALUE", "The outcome value that means death, where it is unclear.", accepts="str | int"
+    )
     predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
     categorical: tuple[str, ...] = _option("A,B", "Predictors whose numbers are categories.", ())
     confirm: tuple[str, ...] = _option(
@@ -78,13 +96,13 @@ class ReadingOptions(RunOptions):
         "dmy|mdy|ymd", "Where dates leave it unclear."
     )
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
-    cache: str | None = _option("DIR", "Where extracted cohorts are kept.")
+    cache: str | None = _option("DIR", "Where extracted cohorts are kept.", accepts="PathLike")
     hours: float | None = _option("H", "Hours of each stay that the features see.", gt=0, le=8760)
     subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
     incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
-    variables: dict[str, VariableMapping] = field(default_factory=dict)
-    stays: StaysMapping = field(default_factory=StaysMapping)
-    events: EventsMapping = field(default_factory=EventsMapping)
+    variables: dict[str, VariableMapping] = _table("The variable and unit of each of your names.")
+    stays: StaysMapping = _table("The columns of an export's stays table.", StaysMapping)
+    events: EventsMapping = _table("The columns of an export's events table.", EventsMapping)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +110,11 @@ class ModelOptions(ReadingOptions):
     """Which model is fitted to the data that was read."""
 
     model: str | None = _option("NAME", "The model to train.")
-    set: str | None = _option("NAME", "Feature set: rich, steinmeyer or saps2.")
+    set: str | None = _option("rich|steinmeyer|saps2", "The feature set.")
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
-    settings: dict[str, Any] = field(default_factory=dict)
-    """One model's settings, or a table of them under each model's name."""
+    settings: dict[str, Any] = _table(
+        "One model's settings, or a table of them under each model's name."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +158,45 @@ class Spec(ValidationOptions, AuditOptions):
         return tomli_w.dumps(self.given())
 
 
+@dataclass(frozen=True)
+class Option:
+    """A field of `Spec`, as flags, signatures and messages show it."""
+
+    flag: str
+    metavar: str | None
+    help: str
+    parsed_as: type
+    """Its type on the command line."""
+    annotation: str
+    choices: tuple[str, ...]
+    is_list: bool
+
+    @classmethod
+    def of(cls, declared: Field[Any]) -> Self:
+        metavar, default = declared.metadata["metavar"], declared.default
+        kinds = get_args(declared.type) or (declared.type,)
+        parsed_as = next((number for number in (int, float) if number in kinds), str)
+        literal = next((k for k in (declared.type, *kinds) if get_origin(k) is Literal), None)
+        is_list = get_origin(declared.type) is tuple
+        usual = "str | Sequence[str]" if is_list else parsed_as.__name__
+        annotation = str(literal).removeprefix("typing.") if literal else usual
+        shown_default = "" if default in (None, (), MISSING) else f" Default: {default}."
+        return cls(
+            flag="--setting"
+            if declared.name == "settings"
+            else f"--{declared.name.replace('_', '-')}",
+            metavar=metavar,
+            help=declared.metadata["help"] + shown_default,
+            parsed_as=parsed_as,
+            annotation=f"{declared.metadata['accepts'] or annotation} | None",
+            choices=get_args(literal) or tuple(metavar.split("|") if metavar else ()),
+            is_list=is_list,
+        )
+
+
+OPTIONS = {declared.name: Option.of(declared) for declared in fields(Spec)}
+
+
 def _without_none(table: dict[str, Any]) -> dict[str, Any]:
     return {
         key: _without_none(value) if isinstance(value, dict) else value
@@ -147,11 +205,13 @@ def _without_none(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def load_spec(source: "Spec | PathLike | None" = None, /, **options: Any) -> Spec:
+def load_spec(source: SpecSource = None, /, **options: Any) -> Spec:
     """The spec in `source`, if any, overridden by the options that are not None."""
     given = {name: value for name, value in options.items() if value is not None}
-    if source is None or isinstance(source, Spec):
+    if source is None or isinstance(source, RunOptions):
         base = source.given() if source else {}
+    elif isinstance(source, Mapping):
+        base = _validated(_without_none(dict(source)), "").given()
     else:
         base = _validated(read_toml(source), f"{source}: ").given()
     for name in ("settings", "variables"):

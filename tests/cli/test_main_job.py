@@ -7,7 +7,7 @@ from handmade import cohort_of
 from running import icurisk_command, icurisk_process
 
 import icurisk
-from icurisk.cli.commands import COMMANDS
+from icurisk.commands.public import COMMANDS
 from icurisk.sources.simulation import simulate_registry
 
 LOADED = "import sys; print('loaded', *{name.split('.')[0] for name in sys.modules})"

@@ -1,19 +1,19 @@
-"""The Typer application: each command calls the Python function of its name."""
+"""The Typer application: built from each command's declaration."""
 
 import os
 import sys
 import tomllib
 import warnings
 from collections.abc import Callable
-from inspect import Parameter, Signature
+from inspect import Signature
 from typing import Annotated, Any
 
 import typer
 
 import icurisk
-from icurisk.cli.commands import COMMANDS
-from icurisk.cli.parameters import SPEC, spec_option
-from icurisk.commands.options import ACCEPTED
+from icurisk.cli.parameters import command_line_parameters
+from icurisk.commands.declaration import Command
+from icurisk.commands.public import COMMANDS
 from icurisk.errors import InputError, UsageError
 
 
@@ -27,9 +27,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(help=icurisk.__doc__)(_main_options)
-    for name, (text, own) in COMMANDS.items():
-        shared = [*map(spec_option, ACCEPTED[name]), SPEC] if name in ACCEPTED else []
-        app.command(name.replace("_", "-"), help=text)(_command(name, [*own, *shared]))
+    for name, command in COMMANDS.items():
+        text = f"{command.summary}\n\n{command.more_help}"
+        app.command(name.replace("_", "-"), help=text)(_on_command_line(command))
     return app
 
 
@@ -48,19 +48,17 @@ def _main_options(
     pass
 
 
-def _command(name: str, parameters: list[Parameter]) -> Callable[..., None]:
-    def run(**given: Any) -> None:
-        arguments = [given.pop(p.name) for p in parameters if p.kind != Parameter.KEYWORD_ONLY]
-        options = {key: value for key, value in given.items() if value is not None}
-        if options.get("jobs", 0) > 0:
+def _on_command_line(command: Command) -> Callable[..., None]:
+    def run(**options: Any) -> None:
+        if (options.get("jobs") or 0) > 0:
             # XLA and Polars size their own thread pools from these as they load.
             for variable in ("PJRT_NPROC", "POLARS_MAX_THREADS"):
                 os.environ.setdefault(variable, str(options["jobs"]))
         try:
-            if "setting" in options:
-                options["settings"] = _settings(options.pop("setting"))
+            if options.get("settings") is not None:
+                options["settings"] = _settings(options["settings"])
             with warnings.catch_warnings(record=True) as caught:
-                result = getattr(icurisk, name)(*arguments, **options)
+                result = command.run(options)
         except (InputError, OSError) as error:
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
@@ -68,6 +66,7 @@ def _command(name: str, parameters: list[Parameter]) -> Callable[..., None]:
             print(f"Warning: {message}", file=sys.stderr)
         print(result)
 
+    parameters = list(command_line_parameters(command))
     vars(run)["__signature__"] = Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -1,48 +1,38 @@
-"""Command-line parameters, as the function signatures that Typer reads."""
+"""A command's parameters, as the function signature that Typer reads."""
 
-from dataclasses import fields
+from collections.abc import Iterator
 from inspect import Parameter
-from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import typer
 
-from icurisk.spec import Spec
-
-REQUIRED = Parameter.empty
-
-_SPEC_FIELDS = {entry.name: entry for entry in fields(Spec)}
+from icurisk.commands.declaration import Command
+from icurisk.spec import OPTIONS
 
 
-def argument(name: str, kind: Any, metavar: str, text: str) -> Parameter:
-    described = Annotated[kind, typer.Argument(metavar=metavar, help=text)]
-    return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=described)
+def command_line_parameters(command: Command) -> Iterator[Parameter]:
+    """An option that is not given is None, so that each default is stated once."""
+    for name, parameter in command.signature.parameters.items():
+        if own := command.arguments.get(name):
+            if parameter.kind == Parameter.KEYWORD_ONLY:
+                flag = f"--{name.replace('_', '-')}"
+                info = typer.Option(flag, metavar=own.metavar, help=own.help)
+                yield _parameter(name, own.parsed_as, info, own.required)
+            else:
+                info = typer.Argument(metavar=own.metavar, help=own.help)
+                yield _parameter(name, own.parsed_as, info, required=True)
+        elif name == "settings":
+            text = "A setting of the model. May be repeated."
+            yield _parameter(
+                name, list[str], typer.Option(OPTIONS[name].flag, metavar="KEY=VALUE", help=text)
+            )
+        elif (shared := OPTIONS[name]).metavar:
+            info = typer.Option(shared.flag, metavar=shared.metavar, help=shared.help)
+            yield _parameter(name, shared.parsed_as, info)
 
 
-def option(name: str, kind: Any, metavar: str | None, text: str, default: Any = None) -> Parameter:
-    """An option that is not given is left to the Python call, so each default is stated once."""
-    flag = f"--{name.replace('_', '-')}"
-    described = Annotated[kind, typer.Option(flag, metavar=metavar, help=text)]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=described)
-
-
-def spec_option(name: str) -> Parameter:
-    entry = _SPEC_FIELDS[name]
-    kinds = get_args(entry.type) or (entry.type,)
-    kind = next((number for number in (int, float) if number in kinds), str)
-    default = f" Default: {entry.default}." if entry.default not in (None, ()) else ""
-    return option(name, kind, entry.metadata["metavar"], entry.metadata["help"] + default)
-
-
-DATA = argument(
-    "data",
-    list[Path],
-    "DATA...",
-    "Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay.",
-)
-MODEL = argument("model", Path, "MODEL", "A model file.")
-SPEC = option(
-    "spec", Path, "FILE.toml", "Options, settings and the mapping of your names and units."
-)
-SETTING = option("setting", list[str], "KEY=VALUE", "A setting of the model. May be repeated.")
-REPORT_FOLDER = option("out", Path, "DIR", "Folder for report.html and results.json.", REQUIRED)
+def _parameter(name: str, kind: Any, info: object, required: bool = False) -> Parameter:
+    default = Parameter.empty if required else None
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
+    )

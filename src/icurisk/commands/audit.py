@@ -1,51 +1,56 @@
 """`icurisk audit`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from icurisk.commands.inputs import SpecSource, as_model, read_guarded, settle
-from icurisk.commands.result import Result, reported
-from icurisk.errors import UsageError
-from icurisk.files import PathLike
-from icurisk.report.audit import audit_page
-from icurisk.sources.reading import Data
-from icurisk.validation.audit.expected import expected_by_column, expected_by_model
-from icurisk.validation.audit.suitability import check_model
-from icurisk.validation.audit.summary import audit_admissions
+from icurisk.commands.declaration import APPLYING, DATA, MODEL, REPORT_OUT, command
 
 if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+    from icurisk.commands.call import Call, Data, Model, PathLike, Result
 
 
+@command(
+    DATA,
+    replace(MODEL, help="A model trained with --set saps2. Or give --risk."),
+    REPORT_OUT,
+    options=("risk", "site", "date", "period", "against", "false_alarms", *APPLYING),
+)
 def audit(
-    data: Data,
-    *,
-    model: "RiskModel | PathLike | None" = None,
-    out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
+    call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Observed against expected deaths by site and period, with funnel plots, VLAD and CUSUM.
+    """Compare deaths with those expected, by site and period.
 
-    The risks come from a `model` of the first day, or from the column `risk`. The result's table
-    has a row for each site.
+    The risks come from a `model` of the first day, or from the column `risk`. The report has
+    funnel plots, VLAD and CUSUM charts, and the result's table has a row for each site.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> model = icurisk.train(data, outcome="died", model="saps2").model
+    >>> result = icurisk.audit(data, model=model, site="site")
+    >>> result.table["admissions"].sum()
+    400
     """
-    settled = settle("audit", spec, options)
-    if (model is None and settled.risk is None) or (model is not None and options.get("risk")):
-        raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
+    import polars as pl
+
+    from icurisk.report.audit import audit_page
+    from icurisk.validation.audit.expected import expected_by_column, expected_by_model
+    from icurisk.validation.audit.suitability import check_model
+    from icurisk.validation.audit.summary import AuditResults, audit_admissions
+
+    call = call.with_risks_from(model)
+    spec = call.spec
     if model is None:
-        admissions, basis = expected_by_column(read_guarded(data, settled, [out], spec), settled)
+        admissions, basis = expected_by_column(call.read(data), spec)
     else:
-        fitted = as_model(model)
-        settled = replace(settled, risk=None)
-        check_model(fitted, settled)
-        reading = fitted.reading_spec(settled, data)
-        cohort = read_guarded(data, reading, [out], spec, model)
+        fitted = call.load(model)
+        check_model(fitted, spec)
+        fitted, cohort, reading = call.read_for(fitted, data)
         admissions, basis = expected_by_model(cohort, fitted, reading)
-    results = basis | audit_admissions(
-        admissions, settled.period, settled.against, settled.false_alarms
-    )
-    result = reported(audit_page(results), results, settled, out)
+    audited = audit_admissions(admissions, spec.period, spec.against, spec.false_alarms)
+    results: AuditResults = {**basis, **audited}
+    result = call.report(audit_page(results), results, out)
     return replace(result, table=pl.json_normalize(results["sites"], separator="_"))

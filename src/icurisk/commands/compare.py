@@ -1,31 +1,62 @@
 """`icurisk compare`."""
 
-from typing import Any
+from __future__ import annotations
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.result import Result, reported
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from icurisk.commands.declaration import DATA, FITTING, READING, REPORT_OUT, VALIDATION, command
 from icurisk.errors import UsageError
-from icurisk.files import PathLike
-from icurisk.models.recipes import get_recipe
-from icurisk.report.comparison import comparison_page
-from icurisk.sources.reading import Data
-from icurisk.validation.comparison import compare_recipes
+from icurisk.models.recipes import MODELS, get_recipe
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
 
 MODELS_FOR_TABLES = ("logistic", "gam", "gam-cutoffs", "boosting")
 MODELS_FOR_EVENTS = ("saps2-custom", "gam", "logistic", "boosting")
 
 
-def compare(
-    data: Data, *, out: PathLike | None = None, spec: SpecSource = None, **options: Any
-) -> Result:
-    """Validate several `models` on the same stays and splits, with their paired differences."""
-    settled = settle("compare", spec, options)
-    named = [get_recipe(name) for name in dict.fromkeys(settled.models)]
+@command(
+    DATA,
+    REPORT_OUT,
+    options=("models", *FITTING, *VALIDATION, *READING),
+    more_help=f"Models: {', '.join(MODELS)}.",
+)
+def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
+    """Cross-validate several models on the same folds.
+
+    The result's table has a row for each model, with each metric and its 95% interval.
+    `result["differences"]` holds the paired differences.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> result = icurisk.compare(data, models=["logistic", "gam"], folds=2, repeats=1, **columns)
+    >>> result.table.select("model", "auroc", "auroc_low", "auroc_high").shape
+    (2, 4)
+    """
+    import polars as pl
+
+    from icurisk.report.comparison import comparison_page
+    from icurisk.validation.comparison import compare_recipes
+
+    call.refuse_unused_folds()
+    named = [get_recipe(name) for name in dict.fromkeys(call.spec.models)]
     if len(named) == 1:
         raise UsageError(
             "compare needs two or more --models. To validate one, use train with --report DIR."
         )
-    cohort = read_guarded(data, settled, [out], spec)
-    usual = MODELS_FOR_TABLES if cohort.layout == "table" else MODELS_FOR_EVENTS
-    results = compare_recipes(named or [get_recipe(name) for name in usual], cohort, settled)
-    return reported(comparison_page(results), results, settled, out)
+    cohort = call.read(data)
+    usual = MODELS_FOR_EVENTS if cohort.source.time_series else MODELS_FOR_TABLES
+    results = compare_recipes(named or [get_recipe(name) for name in usual], cohort, call.spec)
+    rows = [
+        {"model": name}
+        | {
+            f"{metric}_{part}".removesuffix("_estimate"): value
+            for metric, estimate in assessment["metrics"].items()
+            for part, value in estimate.items()
+        }
+        for name, assessment in results["models"].items()
+    ]
+    return replace(call.report(comparison_page(results), results, out), table=pl.DataFrame(rows))

@@ -1,16 +1,16 @@
 """`icurisk demo`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from icurisk.commands.evaluate import evaluate
-from icurisk.commands.explain import explain
-from icurisk.commands.predict import predict
-from icurisk.commands.result import Result
-from icurisk.commands.simulate import simulate
-from icurisk.commands.train import train
-from icurisk.files import PathLike
+from icurisk.commands.declaration import command, output
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, PathLike, Result
 
 _STAYS = 2000
 _QUICK = {"effort": 0.2}
@@ -25,8 +25,20 @@ The same job on the open data of the PhysioNet Challenge 2012 (20 MB):
 """
 
 
-def demo(*, out: PathLike = "icurisk-demo") -> Result:
-    """Simulate raw records, train on half, then predict, validate and explain on the rest."""
+@command(output("DIR", "Default: icurisk-demo.", required=False))
+def demo(call: Call, *, out: PathLike = "icurisk-demo") -> Result:
+    """Run the whole job on simulated data, offline.
+
+    It simulates raw records, trains on half, then predicts, validates and explains on the rest.
+
+    Examples
+    --------
+    >>> result = icurisk.demo(out="demo")
+    >>> [path.name for path in result.written]
+    ['simulated.icurisk', 'risks.csv', 'stay.html', 'report.html']
+    """
+    from icurisk.commands.public import evaluate, explain, predict, simulate, train
+
     folder = Path(out)
     model, risks, page = (folder / n for n in ("simulated.icurisk", "risks.csv", "stay.html"))
     with TemporaryDirectory() as scratch:
@@ -41,6 +53,6 @@ def demo(*, out: PathLike = "icurisk-demo") -> Result:
     opening = f"Trained on {_STAYS:,} simulated stays, and validated on {_STAYS:,} others.\n"
     return replace(
         result,
-        summary=[opening, *result.summary, _ON_REAL_DATA],
+        summary=[opening, *(result.page.summary if result.page else ()), _ON_REAL_DATA],
         written=[model, risks, page, *result.written],
     )

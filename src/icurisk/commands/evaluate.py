@@ -1,42 +1,45 @@
 """`icurisk evaluate`."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
 
-from icurisk.commands.inputs import SpecSource, as_model, read_guarded, settle
-from icurisk.commands.result import Result, reported
-from icurisk.errors import UsageError
-from icurisk.files import PathLike
-from icurisk.report.evaluation import evaluation_page
-from icurisk.sources.reading import Data
-from icurisk.validation.evaluation import evaluate_column, evaluate_model
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from icurisk.commands.declaration import APPLYING, DATA, MODEL, REPORT_OUT, command
 
 if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+    from icurisk.commands.call import Call, Data, Model, PathLike, Result
 
 
+@command(
+    DATA,
+    replace(MODEL, help="A model file. Or give --risk."),
+    REPORT_OUT,
+    options=("risk", "threshold", "subgroups", "incumbent", "score", "site", "seed", *APPLYING),
+)
 def evaluate(
-    data: Data,
-    *,
-    model: "RiskModel | PathLike | None" = None,
-    out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
+    call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Validate a model, or the column of risks named by `risk`, against known outcomes.
+    """Validate a model, or a column of risks.
 
     `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
+
+    Examples
+    --------
+    >>> truth = icurisk.simulate(stays=400, layout="table", out="simulated").table
+    >>> result = icurisk.evaluate(truth, risk="true_risk", outcome="died")
+    >>> auroc = result["metrics"]["auroc"]
+    >>> 0.5 < auroc["low"] < auroc["estimate"] < auroc["high"]
+    True
     """
-    settled = settle("evaluate", spec, options)
-    if (model is None and settled.risk is None) or (model is not None and options.get("risk")):
-        raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
+    from icurisk.report.evaluation import evaluation_page
+    from icurisk.validation.evaluation import evaluate_column, evaluate_model
+
+    call = call.with_risks_from(model)
     if model is None:
-        if options.get("score") and settled.incumbent != "saps2":
-            raise UsageError("With --risk, --score has no effect without --incumbent saps2.")
-        results = evaluate_column(read_guarded(data, settled, [out], spec), settled)
+        if call.spec.incumbent != "saps2":
+            call.refuse(["score"], "with --risk, without --incumbent saps2")
+        results = evaluate_column(call.read(data), call.spec)
     else:
-        fitted = as_model(model)
-        settled = replace(settled, risk=None)
-        reading = fitted.reading_spec(settled, data)
-        results = evaluate_model(fitted, read_guarded(data, reading, [out], spec, model), reading)
-    return reported(evaluation_page(results), results, settled, out)
+        results = evaluate_model(*call.read_for(model, data))
+    return call.report(evaluation_page(results), results, out)

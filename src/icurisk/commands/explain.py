@@ -1,44 +1,61 @@
 """`icurisk explain`."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from icurisk.commands.inputs import SpecSource, as_model, read_guarded, settle
-from icurisk.commands.result import SIMULATED_NOTICE, Result
+from icurisk.commands.declaration import APPLYING, DATA, MODEL, Argument, command, output
 from icurisk.errors import InputError, UsageError, listing
-from icurisk.files import PathLike, write_text
-from icurisk.models.explanation.stay import explain_stay
-from icurisk.models.explanation.unusual import unusual_notes
-from icurisk.models.risk_model import RiskModel
-from icurisk.report.explanation import explanation_page
-from icurisk.report.html import render
-from icurisk.sources.cohort import Cohort
-from icurisk.sources.reading import Data
-from icurisk.validation.subject import simulation_notices
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, Model, PathLike, Result
+    from icurisk.sources.cohort import Cohort
 
 
+@command(
+    MODEL,
+    DATA,
+    Argument("stay", "ID", "The stay. Not needed where the data holds only one.", str),
+    output("FILE.html", "The page to write."),
+    options=APPLYING,
+)
 def explain(
-    model: RiskModel | PathLike,
+    call: Call,
+    model: Model,
     data: Data,
     *,
     stay: str | int | None = None,
     out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
 ) -> Result:
-    """One stay's risk, and the variables that raise and lower it, as one HTML page.
+    """Write a page on why one stay has its risk.
 
-    `stay` may be left out where the data holds a single stay.
+    It shows the variables that raise the risk, and those that lower it.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> model = icurisk.train(data, model="gam", **columns).model
+    >>> result = icurisk.explain(model, data, stay=1, out="stay.html")
+    >>> 0 < result["risk"] < 1
+    True
     """
+    import numpy as np
+
+    from icurisk.commands.result import SIMULATED_NOTICE, Result
+    from icurisk.files import write_text
+    from icurisk.models.explanation.stay import explain_stay
+    from icurisk.models.explanation.unusual import unusual_notes
+    from icurisk.report.explanation import explanation_page
+    from icurisk.report.html import render
+    from icurisk.validation.subject import simulation_notices
+
     if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: the output's name must end in .html.")
-    fitted = as_model(model)
-    settled = fitted.reading_spec(settle("explain", spec, options), data)
-    cohort = read_guarded(data, settled, [out], spec, model)
+    fitted, cohort, reading = call.read_for(model, data)
     alone = cohort.take(np.array([_row_of(cohort, stay)]))
-    dataset, new_categories = fitted.dataset(alone, settled)
+    dataset, new_categories = fitted.dataset(alone, reading)
     if (reason := dataset.reasons.item()) is not None:
         stay_id = alone.stays["stay_id"].item()
         raise InputError(f"{cohort.name}: stay {stay_id} has no risk to explain: {reason}.")
@@ -46,8 +63,7 @@ def explain(
     notes = [*new_categories.get(0, []), *unusual_notes(fitted, dataset).get(0, [])]
     notices = [f"Trust this risk less: {note}." for note in notes]
     notices += simulation_notices(fitted, dataset)
-    found = explain_stay(fitted, dataset)
-    found |= {"model": fitted.name, "notices": notices, "simulated": cohort.simulated}
+    found = explain_stay(fitted, dataset, notices)
     page = explanation_page(found)
     if out is not None:
         write_text(render(page)[0], out)

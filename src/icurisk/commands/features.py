@@ -1,34 +1,44 @@
 """`icurisk features`."""
 
-from typing import Any
+from __future__ import annotations
 
-import polars as pl
+from typing import TYPE_CHECKING
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.result import Result, tabled
+from icurisk.commands.declaration import DATA, FEATURES, READING, TABLE_OUT, command
 from icurisk.errors import InputError
-from icurisk.feature_sets.catalogue import choose_set
-from icurisk.feature_sets.columns import labels_of
-from icurisk.feature_sets.dataset import build_dataset
-from icurisk.files import PathLike, check_table_name
-from icurisk.report.wording import flow_sentences
-from icurisk.sources.reading import Data
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
 
 
-def features(
-    data: Data, *, out: PathLike | None = None, spec: SpecSource = None, **options: Any
-) -> Result:
-    """The feature table of the eligible stays, as `.table`: ids, the outcome, then the features.
+@command(DATA, TABLE_OUT, options=(*FEATURES, *READING))
+def features(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
+    """Write the feature table.
 
+    The result's table has a row for each eligible stay: ids, the outcome, then the features.
     Missing values stay missing. Imputation, scaling and selection are learnt, and belong inside
     the folds of whatever model comes next.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=20, out="records")
+    >>> icurisk.features("records/set-a", set="steinmeyer").table.columns[:3]
+    ['stay_id', 'patient_id', 'died']
     """
-    settled = settle("features", spec, options)
+    import polars as pl
+
+    from icurisk.commands.result import table_result
+    from icurisk.feature_sets.catalogue import choose_set
+    from icurisk.feature_sets.columns import labels_of
+    from icurisk.feature_sets.dataset import build_dataset
+    from icurisk.files import check_table_name
+
     check_table_name(out)
-    cohort = read_guarded(data, settled, [out], spec)
+    cohort = call.read(data)
     if "outcome" in cohort.faults:
         raise InputError(cohort.faults["outcome"])
-    dataset = build_dataset(cohort, choose_set(cohort, settled.set, "rich"), settled)
+    dataset = build_dataset(cohort, choose_set(cohort, call.spec.set, "rich"), call.spec)
+    call.refuse_unused_predictors(dataset.feature_set.name)
     built = dataset.features
     table = dataset.stays.select("stay_id", "patient_id", pl.col("died").cast(pl.Int8))
     columns = [
@@ -36,8 +46,6 @@ def features(
         for column, values in zip(built.columns, built.values.T, strict=True)
         if not column.helper and column.name not in table.columns
     ]
-    summary = [
-        f"{len(columns):,} features of {table.height:,} stays.",
-        *flow_sentences(dataset.flow()),
-    ]
-    return tabled(table.hstack(columns), summary, dataset.flow()["remarks"], dataset.flow(), out)
+    summary = f"{len(columns):,} features of {table.height:,} stays."
+    flow = dataset.flow()
+    return table_result(table.hstack(columns), summary, flow["remarks"], flow, out)

@@ -1,19 +1,38 @@
-"""`fetch`: download an open data set."""
+"""`icurisk fetch`."""
+
+from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from icurisk.commands.result import Result
+from icurisk.commands.declaration import Argument, command
 from icurisk.errors import UsageError, suggestion
-from icurisk.files import PathLike
-from icurisk.sources.fetch import download, downloads
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, PathLike, Result
 
 
-def fetch(name: str, *, to: PathLike | None = None, mirror: str | None = None) -> Result:
-    """Download `physionet2012`, `mimic-iii-demo` or `mimic-iv-demo` into the folder `to`.
+@command(
+    Argument("name", "NAME", "physionet2012, mimic-iii-demo or mimic-iv-demo.", str),
+    Argument("to", "DIR", "Default: a folder named after the data set.", is_output=True),
+    Argument("mirror", "URL", "A mirror to download from instead.", str),
+)
+def fetch(
+    call: Call, name: str, *, to: PathLike | None = None, mirror: str | None = None
+) -> Result:
+    """Download an open data set from PhysioNet.
 
-    The folder is by default named after the data set. `mirror` stands in for
-    https://physionet.org/files. Files that are there already are checked and kept.
+    `mirror` stands in for https://physionet.org/files. Files that are there already are checked
+    and kept.
+
+    Examples
+    --------
+    >>> icurisk.fetch("physionet2012", to="data")["folder"]  # doctest: +SKIP
+    'data'
     """
+    from icurisk.commands.result import Result
+    from icurisk.sources.fetch import download, downloads
+
     if name not in downloads():
         raise UsageError(f"There is no data set '{name}'. {suggestion(name, downloads())}")
     source, folder = downloads()[name], Path(name if to is None else to)

@@ -1,69 +1,80 @@
 """`icurisk grid`."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.result import Result, reported
-from icurisk.errors import UsageError
-from icurisk.files import PathLike, protect_inputs, write_text
-from icurisk.models.network.setting import best_published
+from icurisk.commands.declaration import DATA, FEATURES, READING, REPORT_OUT, Argument, command
 from icurisk.models.recipes import get_recipe
-from icurisk.models.training import settings_for, training_data
-from icurisk.report.grid import grid_page
-from icurisk.sources.reading import Data
-from icurisk.validation.grid.definition import GridSource, load_grid
-from icurisk.validation.grid.search import search
-from icurisk.validation.grid.store import STORE
-from icurisk.validation.grid.summary import experiment_table, summarise
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
 
 BEST, SEARCHED = "best.toml", "searched.toml"
 
 
+@command(
+    DATA,
+    REPORT_OUT,
+    Argument("grid", "FILE.toml", "Your own grid. Default: the paper's.", in_python="Or a dict."),
+    Argument("halving", None, "Drop poor settings early, for a tenth of the work.", bool),
+    Argument("scheduler", "ADDRESS", "Run on this Dask scheduler.", str),
+    options=(*FEATURES, "settings", "seed", *READING),
+    more_help="Run it again to resume.",
+)
 def grid(
+    call: Call,
     data: Data,
     *,
     out: PathLike | None = None,
-    grid: GridSource = None,
+    grid: PathLike | Mapping[str, Any] | None = None,
     halving: bool = False,
     scheduler: str | None = None,
-    spec: SpecSource = None,
-    **options: Any,
 ) -> Result:
-    """Search the settings of the `network` model. With `out`, a second call resumes the first.
+    """Search network settings, as Steinmeyer & Wiese did.
 
-    `grid` is a TOML file or a dict; the default is the paper's. `result["best"]` holds the winning
-    `settings` for `train`, and `result.table` has a row for each experiment.
+    `result["best"]` holds the winning `settings` for `train`, and the result's table has a row for
+    each experiment. With `out`, a second call resumes the first.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> small = {"sampling": ["none", "under"], "members": 1, "folds": 2, "repeats": 1}
+    >>> icurisk.grid(data, grid=small, jobs=1, **columns).table.height
+    4
     """
-    settled = settle("grid", spec, options)
-    if scheduler and options.get("jobs") is not None:
-        raise UsageError("--jobs has no effect with --scheduler: the cluster's workers all run.")
-    folder = None if out is None else Path(out)
-    cohort = read_guarded(data, settled, [folder], spec, grid)
-    if folder is not None:
-        protect_inputs([folder / BEST], [spec, grid])
+    from icurisk.files import protect_inputs, write_text
+    from icurisk.models.network.setting import best_published
+    from icurisk.models.training import settings_for, training_data
+    from icurisk.report.grid import grid_page
+    from icurisk.validation.grid.definition import load_grid
+    from icurisk.validation.grid.search import search
+    from icurisk.validation.grid.store import STORE
+    from icurisk.validation.grid.summary import GridResults, experiment_table, summarise
+
+    if scheduler:
+        call.refuse(["jobs"], "with --scheduler, whose workers all run")
+    spec, folder = call.spec, None if out is None else Path(out)
+    cohort = call.read(data)
+    protect_inputs([folder and folder / BEST], call.inputs)
     recipe = get_recipe("network")
-    dataset = training_data(cohort, recipe, settled)
+    dataset = training_data(cohort, recipe, spec)
     feature_set = dataset.feature_set.name
-    chosen = load_grid(
-        grid, feature_set, best_published(feature_set, settings_for(recipe, settled))
-    )
+    call.refuse_unused_predictors(feature_set)
+    chosen = load_grid(grid, feature_set, best_published(feature_set, settings_for(recipe, spec)))
 
-    done = search(dataset, chosen, settled, folder and folder / STORE, halving, scheduler)
-    results = {"flow": dataset.flow(), **summarise(done)}
-    result = reported(grid_page(results), results, settled, folder)
-    written = list(result.written)
-    if folder is not None:
-        best = settled.updated(
-            jobs=None, model=recipe.name, settings={recipe.name: results["best"]}
-        )
-        write_text(f"# icurisk train DATA --spec {BEST}\n{best.to_toml()}", folder / BEST)
-        written.append(folder / BEST)
-        if not _is_file(grid, folder / SEARCHED):
-            write_text(f"# Repeat with --grid {SEARCHED}\n{chosen.to_toml()}", folder / SEARCHED)
-    return replace(result, table=experiment_table(done), written=written)
-
-
-def _is_file(source: GridSource, path: Path) -> bool:
-    return isinstance(source, str | Path) and path.exists() and path.samefile(source)
+    done = search(dataset, chosen, spec, folder and folder / STORE, halving, scheduler)
+    results: GridResults = {"flow": dataset.flow(), **summarise(done)}
+    result = replace(call.report(grid_page(results), results, folder), table=experiment_table(done))
+    if folder is None:
+        return result
+    best = spec.updated(jobs=None, model=recipe.name, settings={recipe.name: results["best"]})
+    write_text(f"# icurisk train DATA --spec {BEST}\n{best.to_toml()}", folder / BEST)
+    searched = folder / SEARCHED
+    if not (searched.exists() and any(map(searched.samefile, call.inputs))):
+        write_text(f"# Repeat with --grid {SEARCHED}\n{chosen.to_toml()}", searched)
+    return replace(result, written=[*result.written, folder / BEST])

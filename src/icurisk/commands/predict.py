@@ -1,65 +1,49 @@
 """`icurisk predict`."""
 
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
-import polars as pl
+from typing import TYPE_CHECKING
 
-from icurisk.commands.inputs import SpecSource, as_model, read_guarded, settle
-from icurisk.commands.result import Result, tabled
-from icurisk.files import PathLike, check_table_name
-from icurisk.models.explanation.unusual import unusual_notes
-from icurisk.models.risk_model import RiskModel
-from icurisk.report.tables import number
-from icurisk.report.wording import flow_sentences
-from icurisk.sources.reading import Data
-from icurisk.validation.shift import charting_differences
-from icurisk.validation.subject import simulation_notices
+from icurisk.commands.declaration import APPLYING, DATA, MODEL, TABLE_OUT, command
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, Model, PathLike, Result
 
 
-def predict(
-    model: RiskModel | PathLike,
-    data: Data,
-    *,
-    out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
-) -> Result:
-    """A row for every stay, as `.table`: `stay_id`, `risk`, `prediction` and `note`.
+@command(MODEL, DATA, TABLE_OUT, options=("threshold", *APPLYING))
+def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None) -> Result:
+    """Give each stay its risk.
 
-    A stay that cannot be scored has no risk, and the reason in its note.
+    The result's table has a row for every stay. A stay that cannot be scored has no risk, and the
+    reason in its note. `RiskModel.predict` gives the table alone, and pandas for pandas.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> model = icurisk.train(data, model="gam", **columns).model
+    >>> icurisk.predict(model, data).table.columns
+    ['stay_id', 'risk', 'prediction', 'note']
     """
+    from icurisk.commands.result import table_result
+    from icurisk.files import check_table_name
+    from icurisk.models.prediction import predict_cohort
+    from icurisk.report.tables import number
+    from icurisk.validation.shift import charting_differences
+    from icurisk.validation.subject import simulation_notices
+
     check_table_name(out)
-    fitted = as_model(model)
-    settled = fitted.reading_spec(settle("predict", spec, options), data)
-    cohort = read_guarded(data, settled, [out], spec, model)
-    dataset, new_categories = fitted.dataset(cohort, settled)
-    rows, threshold = dataset.rows, settled.threshold or fitted.threshold
-
-    risks = np.full(cohort.stays.height, np.nan)
-    risks[rows] = fitted.risk(dataset.features.values)
-    unusual = unusual_notes(fitted, dataset)
-    notes = dataset.reasons.to_list()
-    for row in {*new_categories, *unusual}:
-        notes[rows[row]] = "; ".join([*new_categories.get(row, []), *unusual.get(row, [])])
-    risk = pl.Series(risks, nan_to_null=True)
-    table = cohort.stays.select(
-        "stay_id",
-        risk=risk,
-        prediction=(risk >= threshold).cast(pl.Int8),
-        note=pl.Series(notes, dtype=pl.String),
-    )
-
+    fitted, cohort, reading = call.read_for(model, data)
+    table, dataset, threshold = predict_cohort(fitted, cohort, reading)
     flow = dataset.flow()
-    summary = [
-        f"Gave a risk to {len(rows):,} of {table.height:,} stays. Their mean risk is "
-        f"{number(risk.mean(), '.1%')}, and {table['prediction'].sum():,} reach the threshold of "
-        f"{number(threshold, '.1%')}.",
-        *flow_sentences(flow),
-    ]
+    summary = (
+        f"Gave a risk to {flow['stays']:,} of {table.height:,} stays. Their mean risk is "
+        f"{number(table['risk'].mean(), '.1%')}, and {table['prediction'].sum():,} reach the "
+        f"threshold of {number(threshold, '.1%')}."
+    )
     notices = [
         *simulation_notices(fitted, dataset),
         *flow["remarks"],
         *charting_differences(fitted, dataset),
     ]
-    return tabled(table, summary, notices, flow, out)
+    return table_result(table, summary, notices, flow, out)

@@ -1,41 +1,59 @@
 """`icurisk recalibrate`."""
 
-import hashlib
+from __future__ import annotations
+
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from icurisk.commands.inputs import SpecSource, as_model, read_guarded, settle
-from icurisk.commands.result import Result, reported
-from icurisk.files import PathLike
-from icurisk.models.model_file import save_model
-from icurisk.models.risk_model import RiskModel
-from icurisk.report.recalibration import recalibration_page
-from icurisk.sources.reading import Data
-from icurisk.validation.recalibration import recalibrated
-from icurisk.validation.shift import charting_differences
-from icurisk.validation.subject import simulation_notices
+from icurisk.commands.declaration import APPLYING, DATA, MODEL, MODEL_OUT, REPORT, command
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, Model, PathLike, Result
 
 
+@command(
+    MODEL, DATA, MODEL_OUT, REPORT, options=("update", "threshold", "folds", "seed", *APPLYING)
+)
 def recalibrate(
-    model: RiskModel | PathLike,
+    call: Call,
+    model: Model,
     data: Data,
     *,
     out: PathLike | None = None,
     report: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
 ) -> Result:
-    """Update a model's intercept, and its slope if the deaths support that, on local stays.
+    """Fit a model's risks to local data.
 
-    The new model is `.model`, and is written to `out`. `report` names a folder for the page.
+    It updates the intercept, and the slope too if there are enough deaths. The new model is
+    `result.model`.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> model = icurisk.train(data, model="gam", **columns).model
+    >>> _ = icurisk.simulate(stays=400, layout="table", seed=1, out="local")
+    >>> local = icurisk.recalibrate(model, "local/registry.csv", update="intercept").model
+    >>> len(local.recalibrations)
+    1
     """
-    settled = settle("recalibrate", spec, options)
-    parent = as_model(model)
-    reading = parent.reading_spec(settled, data)
-    cohort = read_guarded(data, reading, [out, report], spec, model)
+    from icurisk.models.model_file import save_model
+    from icurisk.models.risk_model import RiskModel
+    from icurisk.report.recalibration import recalibration_page
+    from icurisk.validation.recalibration import recalibrated
+    from icurisk.validation.shift import charting_differences
+    from icurisk.validation.subject import simulation_notices
+
+    parent, cohort, reading = call.read_for(model, data)
     dataset = parent.dataset(cohort, reading)[0]
-    updated, results = recalibrated(parent, dataset, settled, _identity(model))
+    file = None if isinstance(model, RiskModel) else Path(model)
+    identity = {
+        "file": file and file.name,
+        "sha256": file and sha256(file.read_bytes()).hexdigest(),
+    }
+    updated, results = recalibrated(parent, dataset, call.spec, identity)
     results["notices"] = [
         *simulation_notices(parent, dataset),
         *results["flow"]["remarks"],
@@ -44,14 +62,6 @@ def recalibrate(
     page = recalibration_page(results)
     if out is not None:
         save_model(updated, out)
-    result = reported(page, results, settled, report)
+    result = call.report(page, results, report)
     written = result.written if out is None else [out, *result.written]
     return replace(result, model=updated, written=written)
-
-
-def _identity(model: RiskModel | PathLike) -> dict[str, str | None]:
-    """A model that was never saved has no name or checksum."""
-    if isinstance(model, RiskModel):
-        return {"file": None, "sha256": None}
-    path = Path(model)
-    return {"file": path.name, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}

@@ -1,44 +1,52 @@
 """`icurisk reproduce`."""
 
-from typing import Any
+from __future__ import annotations
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.result import Result, reported
+from typing import TYPE_CHECKING, Literal
+
+from icurisk.commands.declaration import DATA, READING, REPORT_OUT, Argument, command
 from icurisk.errors import UsageError, suggestion
-from icurisk.files import PathLike
-from icurisk.report.studies.papoila import papoila_page
-from icurisk.report.studies.steinmeyer import steinmeyer_page
-from icurisk.sources.reading import Data
-from icurisk.studies.papoila import reproduce_papoila
-from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
 
 # Each paper, with the options that only the other one uses.
-_IDLE_OPTIONS = {
-    "steinmeyer": ("predictors", "categorical", "confirm", "score"),
+_UNUSED = {
+    "steinmeyer": ("predictors", "categorical", "confirm", "score", "settings"),
     "papoila": ("test_set",),
 }
 
 
+@command(
+    Argument("paper", "PAPER", "steinmeyer or papoila.", str),
+    DATA,
+    REPORT_OUT,
+    options=(*_UNUSED["papoila"], *_UNUSED["steinmeyer"], "folds", "repeats", "seed", *READING),
+)
 def reproduce(
-    paper: str,
-    data: Data,
-    *,
-    out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
+    call: Call, paper: Literal["steinmeyer", "papoila"], data: Data, *, out: PathLike | None = None
 ) -> Result:
-    """Run the protocol of `"steinmeyer"` or `"papoila"`, and set its figures beside ours."""
-    if paper not in _IDLE_OPTIONS:
-        raise UsageError(f"There is no paper '{paper}'. {suggestion(paper, _IDLE_OPTIONS)}")
-    for name in _IDLE_OPTIONS[paper]:
-        if options.get(name) is not None:
-            raise UsageError(f"The option '{name}' has no effect on reproduce {paper}.")
-    settled = settle("reproduce", spec, options)
+    """Run a paper's protocol, and set its figures beside ours.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> result = icurisk.reproduce("papoila", data, folds=2, repeats=1, **columns)
+    >>> "gam" in result["models"]
+    True
+    """
+    from icurisk.report.studies.papoila import papoila_page
+    from icurisk.report.studies.steinmeyer import steinmeyer_page
+    from icurisk.studies.papoila import reproduce_papoila
+    from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer
+
+    if paper not in _UNUSED:
+        raise UsageError(f"There is no paper '{paper}'. {suggestion(paper, _UNUSED)}")
+    call.refuse(_UNUSED[paper], f"on reproduce {paper}")
     if paper == "papoila":
-        results = reproduce_papoila(read_guarded(data, settled, [out], spec), settled)
-        return reported(papoila_page(results), results, settled, out)
-    sets = read_sets(data, settled, settled.test_set)
-    for cohort in sets.values():
-        read_guarded(cohort, settled, [out], spec)
-    results = reproduce_steinmeyer(sets, settled)
-    return reported(steinmeyer_page(results), results, settled, out)
+        papoila = reproduce_papoila(call.read(data), call.spec)
+        return call.report(papoila_page(papoila), papoila, out)
+    sets = read_sets(data, call.spec, call.spec.test_set)
+    steinmeyer = reproduce_steinmeyer({k: call.read(v) for k, v in sets.items()}, call.spec)
+    return call.report(steinmeyer_page(steinmeyer), steinmeyer, out)

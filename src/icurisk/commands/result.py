@@ -1,6 +1,6 @@
 """`Result`: what every command returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -10,20 +10,38 @@ import polars as pl
 
 from icurisk.files import PathLike, write_table
 from icurisk.report.page import Page
-from icurisk.spec import Spec
 
 if TYPE_CHECKING:
+    from icurisk.feature_sets.flow import SourceFlow
     from icurisk.models.risk_model import RiskModel
 
 SIMULATED_NOTICE = "The data is simulated: no figure here describes real patients."
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
-    """Prints as the command's own output, and shows its report or table in a notebook.
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Mapping[str, Any]):
+    """What a command found: a read-only mapping with the keys of `results.json`.
 
-    `result["metrics"]` looks in `data`, which is what `results.json` holds. `table` is the Polars
-    frame of `predict`, `score` or `features`, and `model` that of `train` or `recalibrate`.
+    It prints as the command's own output, and shows its report or table in a notebook.
+
+    Attributes
+    ----------
+    summary, notices : list of str
+        The main findings, and what to know before you rely on them.
+    table : polars.DataFrame
+        The command's table. It is empty for a command that has none.
+    model : RiskModel or None
+        The model from `train` or `recalibrate`.
+    written : list of paths
+        The files and folders that were written.
+
+    Examples
+    --------
+    >>> result = icurisk.simulate(stays=100, layout="table", out="simulated")
+    >>> list(result), result["stays"], "flow" in result
+    (['stays', 'deaths'], 100, False)
+    >>> result.table.columns
+    ['stay_id', 'died', 'true_risk']
     """
 
     summary: Sequence[str]
@@ -36,6 +54,12 @@ class Result:
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.data)
+
+    def __len__(self) -> int:
+        return len(self.data)
 
     def __repr__(self) -> str:
         notices = (f"Note: {notice}" for notice in self.notices)
@@ -51,24 +75,18 @@ class Result:
         return f'<iframe style="{frame}" srcdoc="{escape(render(self.page)[0])}"></iframe>'
 
 
-def reported(page: Page, data: Mapping[str, Any], spec: Spec, out: PathLike | None) -> Result:
-    """The result of a command that makes a report, written to the folder `out` if there is one."""
-    from icurisk.report.writing import write_report
-
-    written = [] if out is None else [write_report(page, data, spec, out)]
-    notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
-    return Result(page.summary, notices, data, page=page, written=written)
-
-
-def tabled(
+def table_result(
     table: pl.DataFrame,
-    summary: Sequence[str],
+    summary: str,
     notices: Sequence[str],
-    flow: Mapping[str, Any],
+    flow: "SourceFlow",
     out: PathLike | None,
 ) -> Result:
     """The result of a command that makes a table, written to the file `out` if there is one."""
+    from icurisk.report.wording import flow_sentences
+
     if out is not None:
         write_table(table, out)
     every = [SIMULATED_NOTICE] * flow["simulated"] + list(notices)
-    return Result(summary, every, {"flow": flow}, table, written=[] if out is None else [out])
+    lines = [*summary.splitlines(), *flow_sentences(flow)]
+    return Result(lines, every, {"flow": flow}, table, written=[] if out is None else [out])

@@ -1,64 +1,63 @@
 """`icurisk score`."""
 
-from collections import Counter
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.result import Result, tabled
+from icurisk.commands.declaration import DATA, READING, TABLE_OUT, Argument, command
 from icurisk.errors import listing
-from icurisk.feature_sets.scoring import Scored, score_cohort
-from icurisk.files import PathLike, check_table_name
-from icurisk.report.tables import number
-from icurisk.report.wording import flow_sentences
-from icurisk.scores.points_table import points_table
-from icurisk.sources.reading import Data
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
+    from icurisk.feature_sets.scoring import Scored
 
 
-def score(
-    name: str,
-    data: Data,
-    *,
-    out: PathLike | None = None,
-    spec: SpecSource = None,
-    **options: Any,
-) -> Result:
-    """A severity score for every stay, as `.table`: saps2, saps1, apache2, sofa or oasis.
+@command(
+    Argument("name", "SCORE", "saps2, saps1, apache2, sofa or oasis.", str),
+    DATA,
+    TABLE_OUT,
+    options=("hours", *READING),
+)
+def score(call: Call, name: str, data: Data, *, out: PathLike | None = None) -> Result:
+    """Compute a severity score, item by item.
 
-    The columns are `stay_id`, `score`, `risk` (from the published equation), `missing_items`,
-    each item's points, and a `note` that gives the reason wherever the risk is empty.
+    The result's table has `stay_id`, `score`, `risk` (from the published equation),
+    `missing_items`, each item's points, and a `note` that gives the reason for an empty risk.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=20, layout="table", out="simulated")
+    >>> icurisk.score("saps2", "simulated/registry.csv").table.columns[:4]
+    ['stay_id', 'score', 'risk', 'missing_items']
     """
+    from icurisk.commands.result import table_result
+    from icurisk.feature_sets.flow import source_flow
+    from icurisk.feature_sets.scoring import score_cohort
+    from icurisk.files import check_table_name
+    from icurisk.scores.points_table import points_table
+
     points_table(name)
     check_table_name(out)
     # A study's spec may name an existing score and predictors; here the items are what counts.
-    settled = settle("score", spec, options).updated(
-        score=None, predictors=(), categorical=(), subgroups=()
-    )
-    cohort = read_guarded(data, settled, [out], spec)
-    scored = score_cohort(name, cohort, settled, settled.hours)
-    flow = {
-        "source": cohort.name,
-        "layout": cohort.layout,
-        "simulated": cohort.simulated,
-        "read": cohort.stays.height,
-        "excluded": dict(Counter(scored.reasons.drop_nulls()).most_common()),
-        "stays": scored.reasons.null_count(),
-        "unread": cohort.unread,
-        "dropped": scored.dropped,
-        "partial": list(scored.partial),
-        "no_risk": scored.no_risk,
-    }
-    summary = [*_summary(scored), *flow_sentences(flow)]
-    return tabled(scored.table, summary, _notices(scored, cohort.layout == "table"), flow, out)
+    spec = call.spec.updated(score=None, predictors=(), categorical=(), subgroups=())
+    cohort = call.read(data, spec)
+    scored = score_cohort(name, cohort, spec, spec.hours)
+    flow = source_flow(cohort, scored.reasons, scored.dropped)
+    notices = _notices(scored, cohort.source.time_series)
+    result = table_result(scored.table, _summary(scored), notices, flow, out)
+    completeness = {"partial": list(scored.partial), "no_risk": scored.no_risk}
+    return replace(result, data={"flow": {**flow, **completeness}})
 
 
-def _summary(scored: Scored) -> list[str]:
+def _summary(scored: Scored) -> str:
+    from icurisk.report.tables import number
+
     scores, risks = scored.table["score"], scored.table["risk"]
     title = f"Partial {scored.title}" if scored.partial else scored.title
     sentence = f"{title} of {scores.count():,} of {len(scores):,} stays"
     if scores.count():
-        lowest, median, highest = np.quantile(scores.drop_nulls(), (0, 0.5, 1))
+        lowest, median, highest = (scores.quantile(q, "linear") for q in (0, 0.5, 1))
         sentence += f": median {median:g}, from {lowest:g} to {highest:g}"
     summary = [f"{sentence}."]
     if risks.count():
@@ -69,13 +68,13 @@ def _summary(scored: Scored) -> list[str]:
     incomplete = scored.table["missing_items"].count()
     if incomplete and not scored.partial:
         summary.append(f"{incomplete:,} lack an item or more: see missing_items.")
-    return summary
+    return "\n".join(summary)
 
 
-def _notices(scored: Scored, from_table: bool) -> list[str]:
+def _notices(scored: Scored, time_series: bool) -> list[str]:
     notices = []
     if scored.partial:
-        fix = " If a column holds one, map it under [variables] in --spec." if from_table else ""
+        fix = "" if time_series else " If a column holds one, map it under [variables] in --spec."
         notices.append(f"The data lacks {listing(scored.partial, most=15)}.{fix}")
     if scored.no_risk is not None:
         notices.append(f"The risks are empty: {scored.no_risk}.")

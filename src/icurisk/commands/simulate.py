@@ -1,21 +1,19 @@
-"""`simulate`: write seeded data with a known true risk, in any layout that icurisk reads."""
+"""`icurisk simulate`."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-import polars as pl
-
-from icurisk.commands.result import SIMULATED_NOTICE, Result
+from icurisk.commands.declaration import Argument, command, output
 from icurisk.errors import UsageError, suggestion
-from icurisk.files import PathLike
-from icurisk.progress import progress
-from icurisk.sources.cohort import Cohort
-from icurisk.sources.simulation import simulate_batches, simulate_registry
-from icurisk.sources.simulation.challenge import SET_LETTERS, write_challenge
-from icurisk.sources.simulation.folder import simulated_folder
 from icurisk.spec import load_spec
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, PathLike, Result
+    from icurisk.sources.cohort import Cohort
 
 LAYOUTS = ("physionet2012", "mimic-iii", "export", "table")
 MAX_STAYS = 5_000_000
@@ -25,7 +23,16 @@ TRUE_RISKS, REGISTRY = "true-risks.csv", "registry.csv"
 _IDS_A_SET = 10_000_000
 
 
+@command(
+    Argument("stays", "N", "Stays to simulate (in each challenge set).", int, required=True),
+    output("DIR", "A new or empty folder."),
+    Argument("layout", "NAME", "physionet2012 (default), mimic-iii, export or table.", str),
+    Argument("seed", "N", "Seed of every random step. Default: 0.", int),
+    Argument("sets", "a,b,c", "The challenge sets to write. Default: a.", str),
+    Argument("archive", None, "Pack each challenge set as a .tar.gz.", bool),
+)
 def simulate(
+    call: Call,
     *,
     stays: int,
     out: PathLike,
@@ -34,11 +41,24 @@ def simulate(
     sets: str | Sequence[str] = "a",
     archive: bool = False,
 ) -> Result:
-    """Write simulated stays and their true risks to the folder `out`.
+    """Write a simulated cohort with a known true risk.
 
-    For the challenge's layout, `sets` names the sets (`"a,b"`), each of `stays` stays, and
-    `archive` packs each as a `.tar.gz`. The result's table holds the true risks.
+    The result's table holds each stay's outcome and true risk.
+
+    Examples
+    --------
+    >>> result = icurisk.simulate(stays=10, sets="a,b", archive=True, out="simulated")
+    >>> result.table.shape
+    (20, 3)
     """
+    import polars as pl
+
+    from icurisk.commands.result import SIMULATED_NOTICE, Result
+    from icurisk.progress import progress
+    from icurisk.sources.simulation import simulate_batches, simulate_registry
+    from icurisk.sources.simulation.challenge import SET_LETTERS, write_challenge
+    from icurisk.sources.simulation.folder import simulated_folder
+
     seed = load_spec(seed=seed).seed
     letters = _checked_letters(stays, layout, sets, archive)
     command = f"icurisk simulate --stays {stays} --layout {layout} --seed {seed}"
@@ -84,9 +104,11 @@ def simulate(
 
 
 def _checked_letters(
-    stays: int, layout: str, sets: str | Sequence[str], archive: bool
+    stays: object, layout: str, sets: str | Sequence[str], archive: bool
 ) -> list[str]:
-    if not isinstance(stays, int | np.integer) or not 1 <= stays <= MAX_STAYS:
+    from icurisk.sources.simulation.challenge import SET_LETTERS
+
+    if not (isinstance(stays, Integral) and 1 <= int(stays) <= MAX_STAYS):
         raise UsageError(f"--stays cannot be {stays!r}. Give a number from 1 to {MAX_STAYS:,}.")
     if layout not in LAYOUTS:
         raise UsageError(f"There is no layout '{layout}'. {suggestion(layout, LAYOUTS)}")

@@ -1,56 +1,77 @@
 """`icurisk train`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from icurisk.commands.inputs import SpecSource, read_guarded, settle
-from icurisk.commands.options import VALIDATION
-from icurisk.commands.result import SIMULATED_NOTICE, Result, reported
-from icurisk.errors import UsageError
-from icurisk.files import PathLike
-from icurisk.models.model_file import save_model
-from icurisk.models.recipes import DEFAULT_MODEL, get_recipe
-from icurisk.models.training import train_model, training_data
-from icurisk.report.development import training_page
-from icurisk.report.model.odds_ratios import separation_notices
-from icurisk.report.tables import number
-from icurisk.report.wording import flow_sentences
-from icurisk.sources.reading import Data
-from icurisk.validation.development import check_validation, validate_training
+from icurisk.commands.declaration import (
+    DATA,
+    FITTING,
+    MODEL_OUT,
+    READING,
+    REPORT,
+    VALIDATION,
+    command,
+)
+from icurisk.models.recipes import DEFAULT_MODEL, MODELS, get_recipe
+
+if TYPE_CHECKING:
+    from icurisk.commands.call import Call, Data, PathLike, Result
 
 
+@command(
+    DATA,
+    MODEL_OUT,
+    replace(
+        REPORT,
+        help="Also cross-validate it, and write a report here.",
+        in_python="True keeps the report in memory.",
+    ),
+    options=("model", *FITTING, *VALIDATION, *READING),
+    more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}.",
+)
 def train(
-    data: Data,
-    *,
-    out: PathLike | None = None,
-    report: PathLike | bool | None = None,
-    spec: SpecSource = None,
-    **options: Any,
+    call: Call, data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None
 ) -> Result:
-    """Train a calibrated model, as `.model`, and save it to `out`.
+    """Train a calibrated model.
 
-    `report` also validates the whole procedure on held-out stays. It is the report's folder, or
-    True to keep the report in memory.
+    The model is `result.model`. `report` also validates the whole procedure on held-out stays.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data = "simulated/registry.csv"
+    >>> icurisk.train(data, outcome="died", predictors=["Age", "GCS"], model="gam").model
+    RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
-    settled = settle("train", spec, options)
-    idle = [name for name in VALIDATION if options.get(name) is not None]
-    if idle and not report:
-        raise UsageError(f"--{idle[0]} is for the report, and has no effect without --report DIR.")
-    folder = None if isinstance(report, bool) else report
-    recipe = get_recipe(settled.model or DEFAULT_MODEL)
-    cohort = read_guarded(data, settled, [out, folder], spec)
-    dataset = training_data(cohort, recipe, settled)
+    from icurisk.commands.result import SIMULATED_NOTICE, Result
+    from icurisk.models.model_file import save_model
+    from icurisk.models.training import train_model, training_data
+    from icurisk.report.development import training_page
+    from icurisk.report.model.odds_ratios import separation_notices
+    from icurisk.report.tables import number
+    from icurisk.report.wording import flow_sentences
+    from icurisk.validation.development import check_validation, validate_training
+
+    if not report:
+        call.refuse(VALIDATION, "without --report DIR")
+    call.refuse_unused_folds()
+    spec = call.spec
+    recipe = get_recipe(spec.model or DEFAULT_MODEL)
+    dataset = training_data(call.read(data), recipe, spec)
+    call.refuse_unused_predictors(dataset.feature_set.name)
     if report:
-        check_validation(recipe, dataset, settled)
-    model = train_model(recipe, dataset, settled)
+        check_validation(recipe, dataset, spec)
+    model = train_model(recipe, dataset, spec)
     # Saved first, so that a failure in the report does not cost the training.
     if out is not None:
         save_model(model, out)
     written = [] if out is None else [out]
 
     if report:
-        results = validate_training(recipe, dataset, settled, model)
-        result = reported(training_page(results), results, settled, folder)
+        results = validate_training(recipe, dataset, spec, model)
+        result = call.report(training_page(results), results, None if report is True else report)
         return replace(result, model=model, written=[*written, *result.written])
     flow = dataset.flow()
     summary = [
@@ -59,7 +80,7 @@ def train(
         *flow_sentences(flow),
         "Add --report DIR to see how good it is.",
     ]
-    notices = [SIMULATED_NOTICE] * cohort.simulated + flow["remarks"]
+    notices = [SIMULATED_NOTICE] * flow["simulated"] + flow["remarks"]
     for learner in model.blend.learners_.values():
         notices += [
             notice.text for notice in separation_notices(getattr(learner, "separated_", []))

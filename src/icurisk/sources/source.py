@@ -35,6 +35,8 @@ class Source:
     """Stays shorter than 48 hours were left out, and with them the early deaths."""
     hours_held: float | None
     """The longest window that it can fill, if it has such a limit."""
+    cached: bool
+    """What is extracted from it is kept in the folder of the option `cache`."""
 
 
 CHALLENGE = Source(
@@ -50,6 +52,7 @@ CHALLENGE = Source(
     preselected=True,
     long_stays_only=True,
     hours_held=48.0,
+    cached=False,
 )
 MIMIC_III = Source(
     layout="mimic-iii",
@@ -64,6 +67,7 @@ MIMIC_III = Source(
     preselected=False,
     long_stays_only=False,
     hours_held=None,
+    cached=True,
 )
 MIMIC_IV = replace(MIMIC_III, layout="mimic-iv", description="a database in the format of MIMIC-IV")
 EXPORT = Source(
@@ -79,6 +83,7 @@ EXPORT = Source(
     preselected=False,
     long_stays_only=False,
     hours_held=None,
+    cached=False,
 )
 TABLE = Source(
     layout="table",
@@ -93,6 +98,7 @@ TABLE = Source(
     preselected=True,
     long_stays_only=False,
     hours_held=None,
+    cached=False,
 )
 
 SOURCES = {source.layout: source for source in (CHALLENGE, MIMIC_III, MIMIC_IV, EXPORT, TABLE)}

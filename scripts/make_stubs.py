@@ -1,0 +1,47 @@
+"""Write the commands' signatures where editors and type checkers read them."""
+
+import re
+from pathlib import Path
+from textwrap import indent
+
+from icurisk.commands.public import COMMANDS
+
+PACKAGE = Path(__file__).resolve().parent.parent / "src" / "icurisk"
+
+OPENING = """# Written by scripts/make_stubs.py from each command's declaration. Do not edit.
+# fmt: off
+# ruff: noqa
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from icurisk.commands.call import Data, Model, PathLike, Result
+from icurisk.commands.declaration import COMMANDS as COMMANDS
+"""
+
+
+def definition(command):
+    parameters = []
+    for each in command.signature.parameters.values():
+        if each.kind == each.KEYWORD_ONLY and "*" not in parameters:
+            parameters.append("*")
+        default = "" if each.default is each.empty else f" = {each.default!r}"
+        parameters.append(f"{each.name}: {each.annotation}{default}")
+    docstring = indent(f'"""{command.docstring}\n"""', "    ")
+    return f"def {command.name}({', '.join(parameters)}) -> Result:\n{docstring}\n"
+
+
+def stubs():
+    """The text of each stub, by its path."""
+    names = PACKAGE / "__init__.pyi"
+    imports = "".join(f"from .commands.public import {n} as {n}\n" for n in sorted(COMMANDS))
+    return {
+        names: re.sub(r"(from \.commands\.public .*\n)+", imports, names.read_text("utf-8")),
+        PACKAGE / "commands" / "public.pyi": "\n".join(
+            [OPENING, *map(definition, COMMANDS.values())]
+        ),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in stubs().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,111 @@
+"""`Call`: one run of a command, which reads the inputs and writes the outputs safely."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+from zipfile import is_zipfile
+
+from icurisk.commands.declaration import COLUMNS, MAPPING, NOTATION
+from icurisk.commands.result import SIMULATED_NOTICE, Result
+from icurisk.errors import UsageError
+from icurisk.files import PathLike, protect_inputs
+from icurisk.report.page import Page
+from icurisk.report.writing import REPORT, RESULTS, STUDY, holds_spec, write_report
+from icurisk.sources.cohort import Cohort
+from icurisk.sources.reading import Data, read_cohort
+from icurisk.spec import OPTIONS, Spec
+
+if TYPE_CHECKING:
+    from icurisk.models.risk_model import RiskModel
+
+# With the types that commands' signatures use, so that each needs one import.
+__all__ = ["Call", "Data", "Model", "PathLike", "Result"]
+
+Model: TypeAlias = "RiskModel | PathLike"
+
+_DEFAULT_HOURS = 48.0
+
+
+@dataclass(frozen=True)
+class Call:
+    spec: Spec
+    """The call's options, over those of its spec file."""
+    given: frozenset[str]
+    """The options of the call itself. A spec file may also hold those of other commands."""
+    inputs: Sequence[Path]
+    outputs: Sequence[Path]
+
+    def refuse(self, options: Iterable[str], when: str) -> None:
+        """Stop if one of these options, which would have no effect, was given."""
+        for name in options:
+            if name in self.given:
+                raise UsageError(f"{OPTIONS[name].flag} has no effect {when}. Leave it out.")
+
+    def read(self, data: Data, spec: Spec | None = None) -> Cohort:
+        """Read the data. Refuses options that it cannot use, and outputs that replace an input."""
+        spec = spec or self.spec
+        cohort = read_cohort(data, spec, spec.hours or _DEFAULT_HOURS)
+        self._refuse_unused(cohort)
+        replaced = [path for output in self.outputs for path in _replaced_by(output, spec)]
+        protect_inputs(replaced, [*cohort.files, *self.inputs])
+        return cohort
+
+    @staticmethod
+    def load(model: Model) -> "RiskModel":
+        from icurisk.models.model_file import load_model
+        from icurisk.models.risk_model import RiskModel
+
+        return model if isinstance(model, RiskModel) else load_model(model)
+
+    def read_for(self, model: Model, data: Data) -> tuple["RiskModel", Cohort, Spec]:
+        """The model, the data as that model reads it, and the options of that reading."""
+        fitted = self.load(model)
+        spec = fitted.reading_spec(self.spec, data)
+        return fitted, self.read(data, spec), spec
+
+    def with_risks_from(self, model: "Model | None") -> "Call":
+        """For commands that take a model or a column of risks. A model beats a spec's column."""
+        if ("risk" in self.given) if model is not None else (self.spec.risk is None):
+            raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
+        return self if model is None else replace(self, spec=self.spec.updated(risk=None))
+
+    def refuse_unused_folds(self) -> None:
+        if self.spec.split in ("temporal", "site"):
+            self.refuse(["folds"], f"with --split {self.spec.split}")
+
+    def refuse_unused_predictors(self, feature_set: str) -> None:
+        if feature_set != "table":
+            self.refuse(["predictors", "categorical"], f"with the feature set '{feature_set}'")
+
+    def refuse_unused_notation(self, name: str, files: Sequence[Path]) -> None:
+        if "sheet" in self.given and not any(map(is_zipfile, files)):
+            self.refuse(["sheet"], f"on {name}, which is not a workbook")
+        if all(file.suffix.lower() in (".xlsx", ".parquet", ".toml") for file in files):
+            self.refuse(["encoding"], f"on {name}, which is not a text file")
+
+    def report(self, page: Page, data: Mapping[str, Any], folder: PathLike | None) -> Result:
+        """The result of a command that makes a report, written to `folder` if there is one."""
+        written = [] if folder is None else [write_report(page, data, self.spec, folder)]
+        notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
+        return Result(page.summary, notices, data, page=page, written=written)
+
+    def _refuse_unused(self, cohort: Cohort) -> None:
+        source, on = cohort.source, f"on {cohort.name}, which"
+        if source.time_series:
+            self.refuse(["predictors", "categorical"], f"{on} holds time series")
+        else:
+            self.refuse(["hours", "stays", "events"], f"{on} has one row a stay")
+        if not source.cached:
+            self.refuse(["cache"], f"{on} is read without a cache")
+        if not source.user_columns:
+            self.refuse([*COLUMNS, *NOTATION, *MAPPING], f"{on} has a fixed layout")
+        self.refuse_unused_notation(cohort.name, cohort.files)
+
+
+def _replaced_by(output: Path, spec: Spec) -> list[Path]:
+    """The files that writing this output may replace: itself, or those of a report's folder."""
+    if not output.is_dir():
+        return [output]
+    study = [] if holds_spec(output / STUDY, spec) else [output / STUDY]
+    return [output / REPORT, output / RESULTS, *study, *output.glob("tables/*.csv")]

@@ -1,0 +1,189 @@
+"""`@command`: one declaration gives a command's Python signature, its docstring and its flags.
+
+This module and the commands' own import no numerical library until a command runs, since
+`icurisk --help` reads them all.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import wraps
+from inspect import Parameter, Signature
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+from icurisk.errors import UsageError, suggestion
+from icurisk.messages import PythonWording
+from icurisk.spec import OPTIONS, load_spec
+
+if TYPE_CHECKING:
+    from icurisk.commands.result import Result
+
+
+@dataclass(frozen=True)
+class Argument:
+    """Describes a parameter in the command's own signature."""
+
+    name: str
+    metavar: str | None
+    help: str
+    parsed_as: Any = Path
+    """Its type on the command line."""
+    required: bool = False
+    """On the command line. Python may leave an output out, and keep the result in memory."""
+    is_output: bool = False
+    in_python: str = ""
+    """What only Python allows."""
+
+
+def output(metavar: str, text: str, required: bool = True) -> Argument:
+    return Argument("out", metavar, text, required=required, is_output=True)
+
+
+DATA = Argument(
+    "data",
+    "DATA...",
+    "Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay.",
+    list[Path],
+    in_python="Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.",
+)
+MODEL = Argument("model", "MODEL", "A model file.", in_python="Or a `RiskModel`.")
+SPEC = Argument(
+    "spec",
+    "FILE.toml",
+    "Options, settings and the mapping of your names and units.",
+    in_python="Or the same as a dict. Keyword arguments override it.",
+)
+REPORT = Argument("report", "DIR", "Also write a report here.", is_output=True)
+REPORT_OUT = output("DIR", "Folder for report.html and results.json.")
+TABLE_OUT = output("FILE", "A .csv or .parquet file.")
+MODEL_OUT = output("MODEL", "The model file to write.")
+
+# The shared options that commands take together.
+COLUMNS = ("outcome", "died", "id", "patient", "admission")
+NOTATION = ("sheet", "decimal", "date_order", "encoding")
+MAPPING = ("variables", "stays", "events")
+READING = (*COLUMNS, *NOTATION, "cache", "jobs", *MAPPING)
+APPLYING = ("confirm", *READING)
+FEATURES = ("predictors", "categorical", "confirm", "set", "hours")
+FITTING = (*FEATURES, "score", "threshold", "settings", "seed")
+VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
+
+_RETURNS = """Returns
+-------
+Result
+
+Raises
+------
+InputError
+    The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    function: Callable[..., "Result"]
+    arguments: Mapping[str, Argument]
+    options: Sequence[str]
+    """The shared options that it takes: fields of `Spec`."""
+    more_help: str
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def summary(self) -> str:
+        return inspect.cleandoc(self.function.__doc__ or "").partition("\n")[0]
+
+    @property
+    def signature(self) -> Signature:
+        """As users call it: without the `Call`, and with the shared options."""
+        own = inspect.signature(self.function)
+        shared = {name: OPTIONS[name].annotation for name in self.options}
+        if shared:
+            shared["spec"] = "PathLike | Mapping[str, Any] | None"
+        keywords = (
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in shared.items()
+        )
+        return own.replace(parameters=[*list(own.parameters.values())[1:], *keywords])
+
+    @property
+    def docstring(self) -> str:
+        texts = {name: f"{each.help} {each.in_python}" for name, each in self.arguments.items()}
+        texts |= {name: OPTIONS[name].help for name in self.options}
+        wording = PythonWording(parameters=self.arguments)
+        lines = ["Parameters", "----------"]
+        for name, parameter in self.signature.parameters.items():
+            lines.append(f"{name} : {parameter.annotation.replace(' | None', ', optional')}")
+            lines.append(
+                fill(wording(texts[name]), 92, initial_indent="    ", subsequent_indent="    ")
+            )
+        about, heading, examples = inspect.cleandoc(self.function.__doc__ or "").partition(
+            "Examples\n"
+        )
+        return "\n".join([about.rstrip(), "", *lines, "", _RETURNS, heading + examples])
+
+    def run(self, values: Mapping[str, Any]) -> "Result":
+        """Run it on its arguments and options, by name. None stands for not given."""
+        from icurisk.commands.call import Call
+
+        own = {k: v for k, v in values.items() if k in self.arguments and v is not None}
+        given = {k: v for k, v in values.items() if k not in self.arguments and v is not None}
+        for name in given.keys() - set(self.options):
+            if name in OPTIONS:
+                raise UsageError(
+                    f"{OPTIONS[name].flag} has no effect on {self.name}. Leave it out."
+                )
+            choices = self.signature.parameters
+            raise UsageError(f"There is no option '{name}'. {suggestion(name, choices)}")
+        paths = {
+            name: Path(value)
+            for name, value in own.items()
+            if self.arguments[name].parsed_as is Path and isinstance(value, str | os.PathLike)
+        }
+        call = Call(
+            load_spec(own.pop("spec", None), **given),
+            given=frozenset(given),
+            inputs=[path for name, path in paths.items() if not self.arguments[name].is_output],
+            outputs=[path for name, path in paths.items() if self.arguments[name].is_output],
+        )
+        return self.function(call, **own)
+
+
+COMMANDS: dict[str, Command] = {}
+"""Filled as `commands.public` imports each command's module."""
+
+
+def command(
+    *arguments: Argument, options: Sequence[str] = (), more_help: str = ""
+) -> Callable[[Callable[..., "Result"]], Callable[..., "Result"]]:
+    """Declare `function(call, ...)` as a command, and give the function that Python users call.
+
+    The docstring's first line is also the command's help. Its Parameters are written from here.
+    """
+
+    def declare(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
+        described = {each.name: each for each in (*arguments, *[SPEC] * bool(options))}
+        declared = COMMANDS[function.__name__] = Command(function, described, options, more_help)
+        signature = declared.signature
+
+        @wraps(function)
+        def in_python(*positional: Any, **keywords: Any) -> "Result":
+            known = {k: v for k, v in keywords.items() if k in signature.parameters}
+            values = keywords | signature.bind(*positional, **known).arguments
+            names = {"spec", *(name for each in COMMANDS.values() for name in each.arguments)}
+            wording = PythonWording(values.values(), names)
+            with wording.in_errors():
+                result = declared.run(values)
+            summary, notices = map(wording, result.summary), map(wording, result.notices)
+            return replace(result, summary=list(summary), notices=list(notices))
+
+        vars(in_python)["__signature__"] = signature
+        in_python.__doc__ = declared.docstring
+        return in_python
+
+    return declare
