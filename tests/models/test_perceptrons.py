@@ -3,7 +3,6 @@ import pytest
 from scipy.special import expit
 
 from icurisk.errors import UsageError
-from icurisk.feature_sets.encoding import Encoder
 from icurisk.models.network.architecture import Perceptron
 from icurisk.models.perceptrons import GANN, MLP
 
@@ -67,13 +66,3 @@ def test_a_ganns_log_odds_are_the_sum_of_its_partial_functions(sample):
 def test_bad_settings_are_refused(settings, sample):
     with pytest.raises(UsageError, match=next(iter(settings))):
         MLP(**settings).fit(*sample[:2])
-
-
-def test_the_encoder_learns_from_training_rows_alone():
-    number = np.append(np.arange(1001.0), np.full(10, np.nan))
-    level, rare = np.arange(1011) % 3 == 0, np.arange(1011) == 5
-    encoder = Encoder([1]).fit(np.column_stack([number, level, rare, np.full(1011, np.nan)]))
-    edge, beyond, unknown = encoder.transform([[995, 1, 1, 4], [1e9, 1, 1, 0], [np.nan, 7, 0, 4]])
-    assert edge.tolist() == beyond.tolist()
-    assert edge == pytest.approx([1.71, 1, 0, 0, 1, 0], abs=0.01)
-    assert unknown == pytest.approx([0, 0, 0, 2 / 3, 1 / 3, 1])

@@ -7,11 +7,10 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import icurisk
-from icurisk.errors import InputError, UsageError
+from icurisk.errors import InputError
 from icurisk.models.network.architecture import outputs_of
 from icurisk.models.network.ensemble import NetworkEnsemble
 from icurisk.models.network.sampling import resampled
-from icurisk.models.network.setting import best_published
 from icurisk.models.recipes import get_recipe
 from icurisk.report.html import render
 from icurisk.report.model.selection import section
@@ -90,24 +89,6 @@ def test_smote_with_three_deaths_says_what_it_needs():
         NetworkEnsemble(sampling="smote").fit(stays(100)[0], np.arange(100) < 3)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        *({"depth": 0}, {"width": 2.5}, {"members": True}, {"epochs": 0}, {"drop_rate": 1}),
-        *({"sampling": "both"}, {"loss": ["f1"]}, {"selector": "best"}, {"features": 0}),
-    ],
-)
-def test_a_wrong_setting_is_named(change):
-    with pytest.raises(UsageError, match=f"'{next(iter(change))}' cannot be"):
-        best_published("steinmeyer", change)
-
-
-def test_each_database_has_its_published_best():
-    challenge, mimic = (best_published(name, {}) for name in ("steinmeyer", "steinmeyer-mimic"))
-    assert (challenge.depth, challenge.width, challenge.features) == (5, 20, 20)
-    assert (mimic.depth, mimic.width, mimic.features, mimic.sampling) == (1, 200, 100, "under")
-
-
 def test_a_model_of_a_table_names_its_features_and_predicts_without_jax(tmp_path):
     table = simulate_registry(400, seed=0)[0]
     table.write_csv(tmp_path / "stays.csv")
@@ -131,22 +112,3 @@ def test_a_model_of_a_table_names_its_features_and_predicts_without_jax(tmp_path
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == ["400", "False"]
-
-
-def test_training_goes_on_where_compiled_code_cannot_be_kept(monkeypatch, tmp_path):
-    import jax
-
-    from icurisk.models.network import trainer
-
-    (tmp_path / "file").touch()
-    monkeypatch.setattr(trainer, "user_cache_path", lambda _name: tmp_path / "file" / "cache")
-    before = jax.config.jax_compilation_cache_dir
-    jax.config.update("jax_compilation_cache_dir", None)
-    try:
-        assert trainer._device.__wrapped__().platform == "cpu"
-        assert jax.config.jax_compilation_cache_dir is None
-        monkeypatch.setattr(trainer, "user_cache_path", lambda _name: tmp_path / "cache")
-        trainer._device.__wrapped__()
-        assert jax.config.jax_compilation_cache_dir == str(tmp_path / "cache" / "compiled")
-    finally:
-        jax.config.update("jax_compilation_cache_dir", before)

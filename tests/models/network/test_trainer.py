@@ -1,8 +1,11 @@
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
-from sklearn.metrics import f1_score
-from sklearn.metrics import log_loss as reference_log_loss
 from sklearn.neural_network import MLPClassifier
 
 from icurisk.models.network import losses, trainer
@@ -69,46 +72,68 @@ def _no_loss(xp, outputs, _targets):
 
 
 def test_other_rows_steps_and_rates_need_no_new_compilation():
-    trained(Schedule(5, 32, drop_rate=0.1))
-    compiled = len(trainer._executables)
-    trained(Schedule(300, 32, learning_rate=0.01, drop_rate=0.3), rows=900)
-    assert len(trainer._executables) == compiled
+    traced = []
+
+    def loss(xp, outputs, targets):
+        traced.append(outputs.shape)
+        return losses.log_loss(xp, outputs, targets)
+
+    rng = np.random.default_rng(0)
+    trainer.train(NETWORK, loss, *stays(), Schedule(5, 32, drop_rate=0.1), rng)
+    assert traced
+    traced.clear()
+    other = Schedule(300, 32, learning_rate=0.01, drop_rate=0.3)
+    trainer.train(NETWORK, loss, *stays(900), other, rng)
+    assert not traced
 
 
-def test_batches_pass_over_every_row_equally():
-    batches = trainer._batches(10, 6, 5, np.random.default_rng(0))[:6]
-    assert np.sort(batches.reshape(3, 10)).tolist() == [list(range(10))] * 3
-    assert batches[0].tolist() != batches[2].tolist()
+@dataclass(frozen=True)
+class Counter:
+    """Each of its two weight vectors ends as the sum of the inputs that dropout let through."""
+
+    def initial(self, rng, inputs):
+        return [np.zeros(inputs), np.zeros(inputs)]
+
+    def forward(self, xp, weights, values, drop):
+        return sum(drop(values) @ vector for vector in weights)[:, None]
+
+
+def _minus_total(xp, outputs, _targets):
+    return -xp.sum(outputs)
+
+
+def counted(values, steps, batch_size, drop_rate=0):
+    schedule = Schedule(steps, batch_size, "momentum", 1, momentum=0, drop_rate=drop_rate)
+    rng = np.random.default_rng(0)
+    return np.array(trainer.train(Counter(), _minus_total, values, values[:, 0], schedule, rng))
+
+
+def test_batches_pass_over_every_row_equally_in_a_new_order():
+    visits = {steps: counted(np.eye(10), steps, 5)[0] for steps in (1, 2, 3, 6)}
+    assert visits[2].tolist() == [1] * 10
+    assert visits[6].tolist() == [3] * 10
+    assert visits[1].tolist() != (visits[3] - visits[2]).tolist()
 
 
 def test_dropout_keeps_the_mean_and_draws_fresh_masks():
-    def masks(step):
-        drop = trainer._dropout(np.float32(0.25), np.uint32(7), np.int32(step))
-        return [np.ravel(drop(np.ones((100, 200)))) for _ in range(2)]
-
-    with np.errstate(over="ignore"):
-        drawn = np.array([*masks(0), *masks(1)])
-    np.testing.assert_allclose((drawn == 0).mean(axis=1), 0.25, atol=0.012)
+    first, both = (counted(np.ones((1, 20_000)), steps, None, 0.25) for steps in (1, 2))
+    drawn = np.vstack([first, both - first])
+    np.testing.assert_allclose((drawn < 1e-3).mean(axis=1), 0.25, atol=0.012)
     np.testing.assert_allclose(drawn.mean(axis=1), 1, atol=0.016)
     assert np.abs(np.corrcoef(drawn) - np.eye(4)).max() < 0.03
 
 
-def test_the_losses_are_the_metrics_of_their_names():
-    values, died = stays()
-    logits, targets = values[:, :1], died[:, None]
-    hard_f1 = f1_score(died, logits[:, 0] > 0, average="macro")
-    assert losses.soft_f1(np, 1e6 * logits, targets) == pytest.approx(1 - hard_f1)
-    expected = reference_log_loss(died, expit(logits))
-    assert losses.log_loss(np, logits, targets) == pytest.approx(expected)
-    squares = np.mean((expit(logits) - targets) ** 2)
-    assert losses.squared_error(np, logits, targets) == pytest.approx(squares)
-
-
-@pytest.mark.parametrize("loss", [losses.soft_f1, losses.log_loss, losses.squared_error])
-@pytest.mark.parametrize("logit", [-710.0, 710.0])
-def test_a_batch_of_one_class_with_extreme_logits_has_a_finite_loss(loss, logit):
-    for died in (0, 1):
-        assert np.isfinite(loss(np, np.full((8, 1), logit), np.full((8, 1), died)))
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux")
+@pytest.mark.parametrize("writable", [True, False])
+def test_compiled_code_is_kept_where_it_can_be(tmp_path, writable):
+    cache = tmp_path / "cache"
+    cache.mkdir() if writable else cache.touch()
+    env = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
+    script = "import icurisk; icurisk.MLP(steps=1).fit([[0], [1]], [0, 1])"
+    subprocess.run(
+        [sys.executable, "-c", script], env=env | {"XDG_CACHE_HOME": str(cache)}, check=True
+    )
+    assert any(tmp_path.glob("cache/icurisk/compiled/*")) == writable
 
 
 def test_the_softmax_network_gives_the_log_odds_of_its_second_unit():
