@@ -122,9 +122,9 @@ def test_degenerate_risks_still_make_a_report(risk, tmp_path):
 @pytest.mark.parametrize(
     ("risk", "words"),
     [
-        (1 - pl.col("risk"), "worse than guessing"),
-        (1 - pl.col("died"), "worse than guessing"),
-        (pl.col("noise").rank() / 20_001, "not shown to be better than guessing"),
+        (1 - pl.col("risk"), "worse than chance"),
+        (1 - pl.col("died"), "worse than chance"),
+        (pl.col("noise").rank() / 20_001, "not shown to be better than chance"),
         (pl.col("risk") / 2, "too low"),
         (1 / (1 + (2 - 1.3 * (pl.col("severity") + 1.8) / 1.6).exp()), "are well calibrated"),
     ],

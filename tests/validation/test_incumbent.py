@@ -50,14 +50,16 @@ def test_the_comparison_is_paired_on_the_stays_that_have_both():
 @pytest.mark.parametrize(("column", "code"), [("old_risk", -1), ("old_risk", 999), ("points", -1)])
 def test_a_code_for_missing_is_not_taken_for_a_score(column, code):
     coded = pl.when(pl.int_range(900) < 30).then(code).otherwise(column).alias(column)
-    with pytest.raises(InputError, match=f"{code} looks like a code for missing"):
+    with pytest.raises(InputError, match=f"{code} looks like a missing-value code"):
         against(registry().with_columns(coded), column)
 
 
 def test_with_few_deaths_only_the_published_comparison_is_made(tmp_path):
     table = registry(60, stays_a_patient=1).with_columns(died=pl.int_range(60) < 3)
     assert against(table, "old_risk", out=tmp_path)["recalibrated"] is None
-    assert "too thin to recalibrate" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "too little data to recalibrate" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_saps2_is_scored_from_its_items():

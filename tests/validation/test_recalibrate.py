@@ -70,7 +70,7 @@ def test_the_new_file_records_its_parents_and_alerts_the_same_stays(parent, tmp_
 
 @pytest.mark.parametrize(
     ("deaths", "kind", "said"),
-    [(24, "shrunk intercept", "only part of the way"), (99, "intercept", "too few for a slope")],
+    [(24, "shrunk intercept", "shrunk towards zero"), (99, "intercept", "too few for a slope")],
 )
 def test_few_deaths_update_less_and_say_so(parent, deaths, kind, said):
     local = with_deaths(deaths)
