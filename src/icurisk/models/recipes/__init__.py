@@ -29,6 +29,6 @@ MODELS = (
 def get_recipe(name: str) -> "Recipe":
     from icurisk.models.recipes.catalogue import RECIPES
 
-    if name not in MODELS:
+    if name not in RECIPES:
         raise UsageError(f"There is no model '{name}'. {suggestion(name, MODELS)}")
     return RECIPES[name]

@@ -9,22 +9,6 @@ from icurisk.models.blend import Blend, Learner
 from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.stored import stored
 
-
-@stored("method")
-@dataclass(frozen=True)
-class Method:
-    """How a model is made. A trained model keeps this, since its recipe may change later."""
-
-    name: str
-    description: str
-    """A noun phrase for a report's methods section."""
-    settings: dict[str, object]
-    calibrated: bool
-    """Whether it is always calibrated on out-of-fold predictions."""
-    learnt: bool
-    """False for a published equation, whose risks do not depend on the training stays."""
-
-
 if TYPE_CHECKING:
     from icurisk.models.cutoffs import BedsideScore
     from icurisk.models.gam.details import OddsRatios, PartialFunctions
@@ -53,6 +37,21 @@ class Design:
     seed: int
     settings: Mapping[str, Any]
     """The recipe's defaults, overridden by the user's settings."""
+
+
+@stored("method")
+@dataclass(frozen=True)
+class Method:
+    """How a model is made. A trained model keeps this, since its recipe may change later."""
+
+    name: str
+    description: str
+    """A noun phrase for a report's methods section."""
+    settings: dict[str, object]
+    calibrated: bool
+    """Whether it is always calibrated on out-of-fold predictions."""
+    learnt: bool
+    """False for a published equation, whose risks do not depend on the training stays."""
 
 
 @dataclass(frozen=True)
