@@ -6,7 +6,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
 
 if TYPE_CHECKING:
-    from icurisk.models.recipes.recipe import Method, Recipe
+    from icurisk.models.recipes.recipe import Method
     from icurisk.models.risk_model import RiskModel
 
 
@@ -59,10 +59,6 @@ def model_subject(method: "Method", data: Dataset) -> ModelSubject:
         "features": len(features),
         "variables": list(dict.fromkeys(column.variable for column in features)),
     }
-
-
-def describe_model(recipe: "Recipe", settings: dict[str, object], data: Dataset) -> ModelSubject:
-    return model_subject(recipe.described(settings), data)
 
 
 def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:

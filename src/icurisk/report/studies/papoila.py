@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from icurisk.errors import listing
 from icurisk.report.comparison import differences_section
@@ -13,13 +12,16 @@ from icurisk.report.performance_plots import (
     precision_recall_figure,
     roc_figure,
 )
-from icurisk.report.tables import number
 from icurisk.report.validation import methods
 from icurisk.report.validation.incumbent import p_cell
-from icurisk.report.validation.metrics import MAIN_METRICS, flow_section, metric_cells
-from icurisk.report.validation.verdict import Results, few_deaths_notice, with_limits
+from icurisk.report.validation.metrics import flow_section, metrics_table
+from icurisk.report.validation.verdict import few_deaths_notice, with_limits
+from icurisk.studies.papoila.protocol import PapoilaResults, Sample
+from icurisk.validation.assessment import Assessment
+from icurisk.validation.comparison import Pair
+from icurisk.validation.estimates import point
 
-_JUDGED = {"whole_sample": "whole sample", "cross_validated": "held out"}
+_JUDGED: dict[Sample, str] = {"whole_sample": "whole sample", "cross_validated": "held out"}
 _FIGURES = {2: "SAPS II", 3: "the networks", 4: "the additive models"}
 _SIGNIFICANT = 0.05
 _DEPARTURES = (
@@ -27,14 +29,14 @@ _DEPARTURES = (
     "from the partial functions, with the entire sample used for development.",
     "The paper does not give its smoother. Here it is a penalised cubic spline, tuned by REML.",
     "The paper does not give its networks' learning rate, momentum or stopping rule. Here inputs "
-    "are standardised and weights decay slightly, without which a network learns a small sample "
-    "by heart.",
+    "are standardised and weights decay slightly, without which a network overfits a small "
+    "sample.",
     "As in the paper, and unlike in training, no risk is recalibrated and no whole term is shrunk.",
     "A missing value counts as normal in the score. The other approaches learn what it means.",
 )
 
 
-def papoila_page(results: Results) -> Page:
+def papoila_page(results: PapoilaResults) -> Page:
     flow, published, details = results["flow"], results["published"], results["details"]
     labels = {name: approach["label"] for name, approach in published["approaches"].items()}
     pairs = [
@@ -48,14 +50,14 @@ def papoila_page(results: Results) -> Page:
     return Page(
         title="Papoila et al., reproduced",
         subtitle=f"SAPS II, networks and additive models on {flow['source']}",
-        summary=[_ran_on(results), _gam(results), _standing(pairs)],
+        summary=[_data_sentence(results), _gam(results), _gam_against_others(pairs)],
         notices=[
             *(f"Not run: {' and '.join(names)}. {why}" for why, names in by_reason.items()),
             *few_deaths_notice(results["models"]["gam"]["cross_validated"]),
         ],
         simulated=flow["simulated"],
         sections=[
-            Section("Beside the paper", [_beside(results), _cohorts(results)]),
+            Section("Comparison with the paper", [_comparison_table(results), _cohorts(results)]),
             *(section for figure in _FIGURES for section in _figure(results, figure)),
             _held_out({labels[n]: m["cross_validated"] for n, m in results["models"].items()}),
             differences_section(pairs),
@@ -69,7 +71,7 @@ def papoila_page(results: Results) -> Page:
     )
 
 
-def _ran_on(results: Results) -> str:
+def _data_sentence(results: PapoilaResults) -> str:
     flow, score = results["flow"], results["score"]
     lacking = len(score["lacking"]) if score else 0
     inputs = f"{15 - lacking if lacking else 'all'} of SAPS II's 15 items"
@@ -81,72 +83,82 @@ def _ran_on(results: Results) -> str:
     )
 
 
-def _gam(results: Results) -> str:
+def _gam(results: PapoilaResults) -> str:
     ours = results["models"]["gam"]["cross_validated"]["metrics"]["auroc"]
     theirs = results["published"]["approaches"]["gam"]["auroc"]["estimate"]
     return f"On held-out stays the GAM has AUROC {with_limits(ours)}; the paper has {theirs:.2f}."
 
 
-def _standing(pairs: list[dict[str, Any]]) -> str:
+def _gam_against_others(pairs: list[Pair]) -> str:
     verdicts: dict[str, list[str]] = {}
     for pair in pairs:
         if pair["model"] == pairs[0]["model"]:
             gap = pair["auroc"]
-            clear = "is clearly ahead of" if gap["estimate"] > 0 else "is clearly behind"
-            verdict = clear if gap["p_adjusted"] < _SIGNIFICANT else "cannot be told from"
+            clear = (
+                "is significantly better than" if point(gap) > 0 else "is significantly worse than"
+            )
+            verdict = (
+                clear if gap["p_adjusted"] < _SIGNIFICANT else "does not differ significantly from"
+            )
             verdicts.setdefault(verdict, []).append(pair["other"])
     found = ", and ".join(f"{verdict} {listing(names)}" for verdict, names in verdicts.items())
     return f"The paper found the GAM best. Here, by AUROC, it {found}."
 
 
-def _beside(results: Results) -> Table:
+def _comparison_table(results: PapoilaResults) -> Table:
     rows = []
     for name, paper in results["published"]["approaches"].items():
-        row = {
+        row: dict[str, object] = {
             "Approach": paper["label"],
             "Paper: judged on": _JUDGED[paper["judged"]],
             "Paper: AUROC": Cell(paper["auroc"], ".2f"),
             "Paper: calibration": paper["calibration"],
         }
         for key, judged in _JUDGED.items():
-            found = results["models"].get(name, {}).get(key)
-            ranks = results["score"] and results["score"]["auroc"] if name == "saps2" else None
+            found = results["models"][name][key] if name in results["models"] else None
+            ranks = results["score"]["auroc"] if results["score"] and name == "saps2" else None
             row[f"AUROC, {judged}"] = found["metrics"]["auroc"] if found else ranks
-            row[f"Hosmer-Lemeshow p, {judged}"] = p_cell(found and found["hosmer_lemeshow"]["p"])
+            row[f"Hosmer-Lemeshow p, {judged}"] = p_cell(
+                found["hosmer_lemeshow"]["p"] if found else None
+            )
         rows.append(row)
     caption = (
         "The paper's figures and ours, with 95 % intervals. The patients differ, so compare the "
-        "order of the approaches rather than the numbers. Whole-sample figures judge a model on "
-        "the stays that fitted it, and flatter it."
+        "order of the approaches rather than the numbers. Whole-sample figures are apparent "
+        "performance on the training stays, and are optimistic."
     )
     if results["score"] and "saps2" in results["not_run"]:
         caption += " The original score's AUROC is that of its points, which give no risk here."
     return Table("beside-the-paper", caption, rows)
 
 
-def _cohorts(results: Results) -> Table:
-    flow, score = results["flow"], results["score"] or {"median": None, "lacking": []}
-    ours = {
-        "stays": flow["stays"],
-        "mortality": flow["deaths"] / flow["stays"],
-        "mean_age": results["mean_age"],
-        "median_score": score["median"],
-    }
-    rows = [
-        {
-            "Patients": name,
-            "Stays": cohort["stays"],
-            "Hospital mortality": Cell(cohort["mortality"], ".0%"),
-            "Mean age": Cell(cohort["mean_age"], ".1f"),
-            "Median SAPS II": Cell(cohort["median_score"], ".0f"),
-        }
-        for name, cohort in (("One Portuguese ICU", results["published"]), (flow["source"], ours))
-    ]
-    partial = f" Our score lacks {number(len(score['lacking']))} of its 15 items."
-    return Table("cohorts", "The two cohorts." + partial * bool(score["lacking"]), rows)
+def _cohorts(results: PapoilaResults) -> Table:
+    flow, score, paper = results["flow"], results["score"], results["published"]
+    median, lacking = (score["median"], len(score["lacking"])) if score else (None, 0)
+    headings = ("Patients", "Stays", "Hospital mortality", "Mean age", "Median SAPS II")
+    cohorts = (
+        (
+            "One Portuguese ICU",
+            paper["stays"],
+            paper["mortality"],
+            paper["mean_age"],
+            paper["median_score"],
+        ),
+        (
+            flow["source"],
+            flow["stays"],
+            flow["deaths"] / flow["stays"],
+            results["mean_age"],
+            median,
+        ),
+    )
+    rows = [dict(zip(headings, cohort, strict=True)) for cohort in cohorts]
+    caption = "The two cohorts." + f" Our score lacks {lacking} of its 15 items." * bool(lacking)
+    formats = {"Hospital mortality": ".0%", "Mean age": ".1f", "Median SAPS II": ".0f"}
+    return Table("cohorts", caption, rows, formats)
 
 
-def _figure(results: Results, figure: int) -> list[Section]:
+def _figure(results: PapoilaResults, figure: int) -> list[Section]:
     papers = {
         name: paper
         for name, paper in results["published"]["approaches"].items()
@@ -165,16 +177,13 @@ def _figure(results: Results, figure: int) -> list[Section]:
     return [Section(f"Figure {figure}: {_FIGURES[figure]}", [replace(drawn, caption=caption)])]
 
 
-def _held_out(models: Mapping[str, Results]) -> Section:
-    rows = [
-        {"Approach": label, **metric_cells(model["metrics"], MAIN_METRICS)}
-        for label, model in models.items()
-    ]
-    table = Table("metrics", "Every approach on the same folds, with 95 % intervals.", rows)
+def _held_out(models: Mapping[str, Assessment]) -> Section:
+    caption = "Every approach on the same folds, with 95 % intervals."
+    table = metrics_table("metrics", caption, "Approach", models)
     return Section("Cross-validated", [table, roc_figure(models), precision_recall_figure(models)])
 
 
-def _methods(results: Results) -> Section:
+def _methods(results: PapoilaResults) -> Section:
     paragraphs = [
         methods.data_sentences(results["flow"]),
         *(methods.model_sentences(model["subject"]) for model in results["models"].values()),

@@ -1,8 +1,5 @@
 """How good a set of risks is, in three plain sentences and a row of tiles."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from icurisk.report.page import Tile
 from icurisk.report.tables import limits, number
 from icurisk.validation.assessment import Assessment
@@ -11,8 +8,6 @@ from icurisk.validation.metrics import Metric
 from icurisk.validation.results import ValidationResults
 from icurisk.validation.splits import Scheme
 from icurisk.validation.subgroups import MIN_EVENTS
-
-Results = Mapping[str, Any]
 
 FEW_DEATHS = 100
 """Below this many deaths or survivors, a validation is commonly held to be too imprecise."""
