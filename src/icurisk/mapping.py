@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+DateOrder = Literal["dmy", "mdy", "ymd"]
 CodedColumn = Literal["sex", "icu_type", "admission_type"]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args, get_origin
 
 from icurisk.errors import InputError, UsageError, suggestion
-from icurisk.mapping import EventsMapping, StaysMapping, VariableMapping
+from icurisk.mapping import DateOrder, EventsMapping, StaysMapping, VariableMapping
 
 if TYPE_CHECKING:
     from icurisk.files import PathLike
@@ -92,8 +92,8 @@ class ReadingOptions(RunOptions):
     score: str | None = _option("COL", "Column that holds an existing SAPS II score.")
     sheet: str | None = _option("NAME", "The worksheet to read.")
     decimal: Literal[".", ","] | None = _option(".|,", "The decimal mark, where it is unclear.")
-    date_order: Literal["dmy", "mdy", "ymd"] | None = _option(
-        "dmy|mdy|ymd", "Where dates leave it unclear."
+    date_order: DateOrder | None = _option(
+        "|".join(get_args(DateOrder)), "Where dates leave it unclear."
     )
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.", accepts="PathLike")

@@ -7,7 +7,8 @@ from running import icurisk_command, icurisk_process
 
 import icurisk
 from icurisk.errors import InputError, UsageError
-from icurisk.scores.points_table import SCORES, points_table
+from icurisk.scores.catalogue import score_names
+from icurisk.scores.points_table import points_table
 
 _ = None
 # B and C are patients 1 and 2 of Table 4 in Lancet Respir Med 2015;3:42.
@@ -181,9 +182,11 @@ def test_own_names_units_and_codes():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"bilirubin": [12, 20]}, r"state the unit of 'bilirubin' \(mg/dL or µmol/L\)"),
-        ({"temp": [98.1, 98.9, 100.4]}, "cannot be Temperature in °C. They look like °F"),
-        ({"WBC": [9000, 12000]}, "look like /µL"),
+        ({"bilirubin": [12, 20]}, "'bilirubin': has values without a unit.* mg/dL or µmol/L"),
+        ({"temp": [98.1, 98.9, 100.4]}, "without a unit, which could be in °F"),
+        ({"temp (°C)": [98.1]}, "cannot be Temperature in °C. They look like °F"),
+        ({"GCS (motor)": [6]}, "unit 'motor' cannot be converted"),
+        ({"WBC": [9000, 12000]}, "could be in /µL"),
         ({"temp (K)": [310]}, "unit 'K' cannot be converted"),
         ({"HR": ["80", "fast"]}, "row 2, column 'HR': 'fast' is not a number"),
         ({"gcs_points": [15]}, "15 cannot be SAPS II points for gcs"),
@@ -196,7 +199,7 @@ def test_what_cannot_be_scored_says_why(columns, message):
 
 
 def test_a_vasopressor_that_was_given_is_not_taken_for_a_dose_of_one():
-    with pytest.raises(InputError, match="state the unit of 'noradrenaline'"):
+    with pytest.raises(InputError, match="'noradrenaline': has values without a unit"):
         icurisk.score("sofa", pl.DataFrame({"MAP": [80, 80], "noradrenaline": [0, 1]}))
 
 
@@ -286,7 +289,7 @@ def test_the_other_equations():
     assert "no published mortality equation" in table["note"][0]
 
 
-@pytest.mark.parametrize("name", SCORES)
+@pytest.mark.parametrize("name", score_names())
 def test_the_output_reads_back_as_points(name):
     highest = points_table(name).highest
     first = icurisk.score(name, given_points(name, [0, highest])).table

@@ -8,8 +8,8 @@ import pytest
 from handmade import cohort_of, features_of
 
 import icurisk
-from icurisk.feature_sets.worst_values import sofa_by_organ
-from icurisk.scores.points_table import SCORES
+from icurisk.scores.catalogue import score_names
+from icurisk.sources.cohort import Meaning
 from icurisk.sources.simulation import simulate_cohort
 
 
@@ -71,7 +71,7 @@ def test_worked_example_of_a_stay_of_eight_hours():
         ([("C9100", 10), ("B20", 10)], 17),
     ],
 )
-def test_the_gravest_chronic_disease(codes, points):
+def test_the_most_severe_chronic_disease(codes, points):
     assert (
         scored("saps2", [], [(*code, True) for code in codes])["chronic_disease_points"] == points
     )
@@ -110,7 +110,8 @@ def test_an_export_gives_chronic_disease_as_a_column():
     cohort = replace(
         stay([(1, "HR", 80)], layout="export"),
         diagnoses=None,
-        columns=pl.DataFrame({"chronic_disease": ["AIDS"], "admission_type": ["their code"]}),
+        clinical=pl.DataFrame({"disease": ["AIDS"], "type": ["unscheduled surgical"]}),
+        meanings={"disease": Meaning("ChronicDisease"), "type": Meaning("AdmissionType")},
     )
     row = icurisk.score("saps2", cohort).table.row(0, named=True)
     assert (row["chronic_disease_points"], row["admission_type_points"]) == (17, 6)
@@ -123,16 +124,7 @@ def test_another_window_gets_no_published_risk():
     assert icurisk.score("saps2", cohort).table["risk"].is_not_null().any()
 
 
-def test_sofa_by_organ_in_each_window():
-    events = [(2, "Platelets", 40), (30, "Platelets", 160), (30, "Norepinephrine", 0.2)]
-    events += [(10, "Urine", 900), (30, "Urine", 90), (4, "MechVent", 1), *GAS]
-    first, second = sofa_by_organ(stay(events, hours_observed=36.0), [(0, 24), (24, 48)])
-    organs = ("coagulation", "circulation", "kidneys", "respiration")
-    np.testing.assert_equal([first[organ][0] for organ in organs], [3, np.nan, 0, 3])
-    np.testing.assert_equal([second[organ][0] for organ in organs], [0, 4, 4, np.nan])
-
-
-@pytest.mark.parametrize("name", SCORES)
+@pytest.mark.parametrize("name", score_names())
 def test_a_stays_points_depend_on_that_stay_alone(name):
     cohort = simulate_cohort(40, layout="mimic-iii")[0]
     together = icurisk.score(name, cohort).table

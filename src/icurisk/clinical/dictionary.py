@@ -5,8 +5,9 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Literal, TypeVar
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
@@ -16,6 +17,10 @@ Shape = TypeVar("Shape")
 
 # Converted values are rounded, or 102.6 µmol/L of bilirubin would fall just short of 6 mg/dL.
 CONVERTED_DIGITS = 9
+
+YES_OR_NO = "0/1"
+# In an export's stays table, any other measurement has no time and may come from after the window.
+MEASURED_AT_ADMISSION = ("Height", "Weight")
 
 _UNIT_SYNONYMS = {
     "torr": "mmhg",
@@ -62,20 +67,28 @@ class Conversion:
 
 @dataclass(frozen=True)
 class Variable:
+    """An entry of variables.toml, which explains each key."""
+
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     label: str
-    unit: str
-    plausible: tuple[float, float]
+    unit: str = ""
+    plausible: tuple[float, float] = (0, 1)
     normal: tuple[float, float] | None = None
     lab: bool = False
     aliases: tuple[str, ...] = ()
     units: dict[str, Conversion] = field(default_factory=dict)
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    held_in: Literal["events", "table", "stays"] = "events"
+    as_column: str | None = None
+    without_unit: Literal["if clear", "standard", "refuse"] = "if clear"
 
     def __post_init__(self) -> None:
         for low, high in filter(None, (self.plausible, self.normal)):
             if low > high:
                 raise ValueError(f"{self.label}: the range {low} to {high} runs backwards")
+        if not self.unit and not self.levels:
+            raise ValueError(f"{self.label}: give a unit, or the levels of a category")
 
     @property
     def conversions(self) -> dict[str, Conversion]:
@@ -95,27 +108,48 @@ class Variable:
             )
         return found
 
-    def fitting_units(self, values: pl.Series, share: float = 0.5) -> list[str]:
-        """One name for each unit in which over this share of the raw values is plausible."""
-        names = {way: name for name, way in reversed(self.conversions.items())}
-        return [
-            name
-            for name, way in self.conversions.items()
-            if names[way] == name and self._plausible_share(values, way) > share
-        ]
+    def unit_name(self, unit: str) -> str:
+        """The dictionary's first spelling of a unit that it knows."""
+        conversion = self.find_conversion(unit)
+        return next(name for name, own in self.conversions.items() if own == conversion)
 
-    def check_unit(self, values: pl.Series, unit: str, place: str) -> None:
-        """Refuse raw values that cannot be in the stated unit, naming a unit that would fit."""
+    def fitting_units(self, values: pl.Series, share: float = 0.5) -> list[str]:
+        """The units in which more than this share of the raw values is plausible."""
+        units = dict.fromkeys(map(self.unit_name, self.conversions))
+        return [u for u in units if self._plausible_share(values, self.conversions[u]) > share]
+
+    def to_standard(
+        self, values: pl.Series, unit: str | None, place: str, min_values: int = 3
+    ) -> pl.Series:
+        """Convert raw values to the standard unit, or refuse them. Units are never guessed.
+
+        Fewer than `min_values` cannot tell a wrong unit from a typing error. They are let through,
+        and cleaning drops and counts those that are implausible.
+        """
         present = values.drop_nulls().drop_nans()
-        if present.is_empty() or self._plausible_share(present, self.conversion(unit, place)) > 0.5:
-            return
-        fitting = self.fitting_units(present, share=0.9)
-        fix = f"They look like {fitting[0]}: state" if fitting else "State"
-        median: Any = present.median()
-        raise InputError(
-            f"{place}: values near {median:g} cannot be {self.label} in {unit}. "
-            f"{fix} the right unit in the mapping."
-        )
+        if unit is None and len(present):
+            self._require_standard_unit(present, place)
+        conversion = self.conversion(unit or self.unit, place)
+        if len(present) >= min_values and self._plausible_share(present, conversion) <= 0.5:
+            fitting = self.fitting_units(present, share=0.9)
+            fix = f"They look like {fitting[0]}: state" if fitting else "State"
+            raise InputError(
+                f"{place}: values near {np.median(present.to_numpy()):g} cannot be {self.label} in "
+                f"{unit or self.unit}. {fix} the right unit in the mapping."
+            )
+        return conversion.applied(values)
+
+    def _require_standard_unit(self, values: pl.Series, place: str) -> None:
+        nonzero = values.filter(values != 0)  # Zero fits nearly every unit.
+        fitting = self.fitting_units(nonzero) if len(nonzero) else []
+        accepted = fitting[:1] if self.without_unit == "standard" else fitting
+        if self.without_unit == "refuse" or accepted not in ([], [self.unit]):
+            units = fitting or [self.unit]
+            raise InputError(
+                f"{place}: has values without a unit, which could be in {' or '.join(units)}. "
+                f"State it in a column's header, as ({units[0]}), or in the mapping under "
+                f'[variables], as unit = "{units[0]}".'
+            )
 
     def _plausible_share(self, values: pl.Series, conversion: Conversion) -> float:
         inside = conversion.apply(pl.lit(values)).is_between(*self.plausible)
@@ -131,8 +165,19 @@ def _unit_key(unit: str) -> str:
 
 
 @cache
-def variables() -> dict[str, Variable]:
+def dictionary() -> dict[str, Variable]:
+    """Every variable, by its name."""
     return load_data_file("icurisk.clinical", "variables.toml", dict[str, Variable])
+
+
+@cache
+def variables() -> dict[str, Variable]:
+    """The variables that events can hold."""
+    return {name: entry for name, entry in dictionary().items() if entry.held_in == "events"}
+
+
+def urea_as_bun(millimolar: pl.Series) -> pl.Series:
+    return dictionary()["BUN"].conversion("mmol/L", "Urea").applied(millimolar)
 
 
 def name_key(name: str) -> str:
@@ -149,6 +194,6 @@ def find_variable(name: str) -> str | None:
 def _names_by_key() -> dict[str, str]:
     return {
         name_key(spelling): name
-        for name, variable in variables().items()
+        for name, variable in dictionary().items()
         for spelling in (name, variable.label, *variable.aliases)
     }

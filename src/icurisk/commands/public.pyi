@@ -570,7 +570,7 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
     Parameters
     ----------
     name : str
-        saps2, saps1, apache2, sofa or oasis.
+        One of: apache2, oasis, saps1, saps2, sofa.
     data : Data
         Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
         Polars or pandas frame, or a dict of an export's `stays` and `events`.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import DATA, READING, TABLE_OUT, Argument, command
 from icurisk.errors import listing
+from icurisk.scores.catalogue import score_names
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @command(
-    Argument("name", "SCORE", "saps2, saps1, apache2, sofa or oasis.", str),
+    Argument("name", "SCORE", f"One of: {', '.join(score_names())}.", str),
     DATA,
     TABLE_OUT,
     options=("hours", *READING),

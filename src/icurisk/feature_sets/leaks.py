@@ -6,12 +6,12 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.errors import InputError, UsageError, suggestion
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.sources.table.sheet import named
-from icurisk.spec import Spec
+from icurisk.sources.names import named
+from icurisk.spec import ReadingOptions
 
 # The best published ICU scores reach about 0.93.
-_TELLING_AUROC = 0.95
-_FEWEST_OF_A_CLASS = 10
+_SUSPECT_AUROC = 0.95
+_MIN_CLASS_SIZE = 10
 # A level is suspect when it has at most one in so many of the deaths (or survivors) that the other
 # stays' rate would give it, and that rate would give it at least so many. Real groups of very low
 # risk are common and those of near-certain death are rare, hence the two pairs.
@@ -19,18 +19,18 @@ _DEATHS_ONE_IN, _DEATHS_EXPECTED = 500, 50
 _SURVIVORS_ONE_IN, _SURVIVORS_EXPECTED = 100, 30
 
 
-def refuse_leaks(data: Dataset, spec: Spec) -> None:
-    """Stop at predictors that all but give away the outcome, unless `spec.confirm` names them.
+def refuse_leaks(data: Dataset, options: ReadingOptions) -> None:
+    """Stop at predictors that almost reveal the outcome, unless `options.confirm` names them.
 
     Only a table's own predictors are examined: every other feature set is cut off at its window.
     """
     if data.feature_set.name != "table":
         return
     names = [column.name for column in data.features.columns]
-    for name in spec.confirm:
+    for name in options.confirm:
         if not named(*names)(name):
             raise UsageError(f"'{name}' (--confirm) is not a predictor. {suggestion(name, names)}")
-    died, confirmed = data.died, named(*spec.confirm)
+    died, confirmed = data.died, named(*options.confirm)
     suspects = {
         column.name: sign
         for column, values in zip(data.features.columns, data.features.values.T, strict=True)
@@ -40,9 +40,9 @@ def refuse_leaks(data: Dataset, spec: Spec) -> None:
         signs = "; ".join(f"'{name}' ({sign})" for name, sign in list(suspects.items())[:3])
         more = f" and {len(suspects) - 3} more" if len(suspects) > 3 else ""
         raise InputError(
-            f"{data.cohort.name}: the outcome is all but given away by {signs}{more}. Leave out "
+            f"{data.cohort.name}: the outcome is almost revealed by {signs}{more}. Leave out "
             "what was recorded later. To keep what was truly known in time, give "
-            f"--confirm {','.join([*spec.confirm, *suspects])}."
+            f"--confirm {','.join([*options.confirm, *suspects])}."
         )
 
 
@@ -67,13 +67,13 @@ def _sign_of_leak(column: Column, values: Floats, died: Ints) -> str | None:
             )
 
     if column.levels is None:
-        auroc = _sure_auroc(deaths[ordered], survivors[ordered])
+        auroc = _suspect_auroc(deaths[ordered], survivors[ordered])
     else:
-        # Small levels are pooled, or their chance rates would pass for knowledge.
-        large = stays >= 2 * _FEWEST_OF_A_CLASS
+        # Small levels are pooled, or their chance rates would look predictive.
+        large = stays >= 2 * _MIN_CLASS_SIZE
         deaths, survivors = (np.append(n[large], n[~large].sum()) for n in (deaths, survivors))
         order = np.argsort(deaths / np.maximum(deaths + survivors, 1))
-        auroc = _sure_auroc(deaths[order], survivors[order])
+        auroc = _suspect_auroc(deaths[order], survivors[order])
     return None if auroc is None else f"alone it has an AUROC of {auroc:.3f}"
 
 
@@ -91,16 +91,16 @@ def _rate_elsewhere(found: Floats, stays: Ints, ordered: Bools) -> Floats:
     return rate
 
 
-def _sure_auroc(deaths: Floats, survivors: Floats) -> float | None:
-    """The AUROC of counts in order, either way up, if it is two standard errors above the limit."""
+def _suspect_auroc(deaths: Floats, survivors: Floats) -> float | None:
+    """The AUROC of ordered counts, either way, if it is two standard errors above the limit."""
     fewer = min(deaths.sum(), survivors.sum())
-    if fewer < _FEWEST_OF_A_CLASS:
+    if fewer < _MIN_CLASS_SIZE:
         return None
     outranked = np.cumsum(survivors) - survivors / 2
     auroc = float(deaths @ outranked / (deaths.sum() * survivors.sum()))
     auroc = min(max(auroc, 1 - auroc), 1.0)
     error = np.sqrt(auroc * (1 - auroc) / fewer / 2)
-    return auroc if auroc - 2 * error > _TELLING_AUROC else None
+    return auroc if auroc - 2 * error > _SUSPECT_AUROC else None
 
 
 def _label(column: Column, level: float) -> str:

@@ -6,22 +6,28 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
+from icurisk.clinical.dictionary import variables
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.columns import Column, Features, Request, category, stack
 from icurisk.feature_sets.scoring import measure_and_award
 from icurisk.feature_sets.worst_values import charted_variables
+from icurisk.findings import Finding
 from icurisk.scores.measurements import Measurements
 from icurisk.scores.points_table import Rule, points_table
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.table.headers import measured
 
-_NAMES = {"SysABP": "SysBP", "SupportedPFRatio": "PaO2/FiO2", "RespiratorySupport": "Ventilated"}
+_NAMES = {
+    "SysABP": "SysBP",
+    "DailyUrine": "Urine",
+    "SupportedPFRatio": "PaO2/FiO2",
+    "RespiratorySupport": "Ventilated",
+}
 
 
 def build(cohort: Cohort, request: Request) -> Features:
     table = points_table("saps2")
     trained = request.columns
-    found, points = measure_and_award(cohort, table, request.spec, request.hours, bool(trained))
+    found, points = measure_and_award(cohort, table, request.hours, bool(trained))
     columns = []
     for item, rules in table.items.items():
         if item in found.points:
@@ -29,20 +35,23 @@ def build(cohort: Cohort, request: Request) -> Features:
         else:
             columns.extend(_columns(rules, found))
 
-    remarks = list(found.remarks)
+    remarks = [Finding("score_inputs", text) for text in found.remarks]
     built = {column.name for column, _ in columns}
     if absent := listing((c.name for c in trained or () if c.name not in built), most=16):
         lack = f"{cohort.name} lacks {absent}, which this model was trained with."
-        if cohort.layout == "table":
+        if not cohort.source.time_series:
             raise InputError(f"{lack} Add the columns, or map them under [variables] in --spec.")
-        remarks.append(f"{lack} They count as unmeasured, so the risks may be too low.")
+        text = f"{lack} They count as unmeasured, so the risks may be too low."
+        remarks.append(Finding("trained_items_absent", text))
     elif points.lacking and trained is None:
-        remarks.append(f"Of the SAPS II items, the data lacks {listing(points.lacking, most=15)}.")
+        text = f"Of the SAPS II items, the data lacks {listing(points.lacking, most=15)}."
+        remarks.append(Finding("partial_score", text))
     if cohort.diagnoses is not None:
-        remarks.append("Chronic diseases are those coded in the patient's earlier admissions.")
+        text = "Chronic diseases are those coded in the patient's earlier admissions."
+        remarks.append(Finding("earlier_diagnoses_only", text))
     names = [_NAMES.get(r.variable, r.variable) for rules in table.items.values() for r in rules]
     unrecorded = frozenset({*names, *(f"{item}_points" for item in table.items)} - built)
-    inputs = () if cohort.layout == "table" else charted_variables(table)
+    inputs = charted_variables(table) if cohort.source.time_series else ()
     return Features(*stack(columns), inputs, found.dropped, tuple(remarks), unrecorded)
 
 
@@ -64,7 +73,7 @@ def _worst(rule: Rule, found: Measurements) -> Floats:
     if not (steps < 0).any():
         return readings.highest(found.stays)
     low = readings.lowest(found.stays)
-    variable = measured(rule.variable)
+    variable = variables().get(rule.variable)
     if not (steps > 0).any() or variable is None or variable.normal is None:
         return low
     high = readings.highest(found.stays)

@@ -9,6 +9,7 @@ from icurisk.feature_sets.columns import Column, Features, Request, stack
 from icurisk.feature_sets.eligibility import ADULT_AGE
 from icurisk.feature_sets.scoring import NO_SCORE, given_score, measure_and_award, source_remarks
 from icurisk.feature_sets.worst_values import charted_variables
+from icurisk.findings import Finding
 from icurisk.scores.measurements import DAY_HOURS
 from icurisk.scores.points_table import points_table
 from icurisk.scores.scorer import MOSTLY_MISSING
@@ -32,16 +33,16 @@ def build(cohort: Cohort, request: Request) -> Features:
                 f"This model was fitted to a partial score, without {listing(left_out)}, so it "
                 "cannot take a whole one. Give the items in place of --score."
             )
-        score = given_score(cohort, spec)
+        score = given_score(cohort, spec.score)
         return Features(
             *stack([(SCORE, score)]),
             unrecorded=frozenset(f"{item}_points" for item in table.items),
             unusable={NO_SCORE: np.isnan(score)},
         )
-    if cohort.layout != "table" and request.hours < DAY_HOURS:
+    if cohort.source.time_series and request.hours < DAY_HOURS:
         raise UsageError(f"SAPS II needs the first 24 hours, not {request.hours:g}. Omit --hours.")
 
-    found, points = measure_and_award(cohort, table, spec, DAY_HOURS, request.columns is not None)
+    found, points = measure_and_award(cohort, table, DAY_HOURS, request.columns is not None)
     if request.columns is None:
         left_out = list(points.lacking)
     elif needed := [item for item in points.lacking if item not in left_out]:
@@ -50,15 +51,16 @@ def build(cohort: Cohort, request: Request) -> Features:
             "so its risks would be too low. Add them, or train saps2-custom on data like this."
         )
     items = [item for item in table.items if item not in left_out]
-    remarks = source_remarks(cohort, table, found)
+    remarks = [Finding("score_inputs", text) for text in source_remarks(cohort, table, found)]
     if left_out:
-        remarks.insert(0, f"The SAPS II score is partial: it lacks {listing(left_out, most=15)}.")
+        text = f"The SAPS II score is partial: it lacks {listing(left_out, most=15)}."
+        remarks.insert(0, Finding("partial_score", text))
     helpers = [
         (Column(f"{item}_points", item, helper=True), points.by_item[item]) for item in items
     ]
     return Features(
         *stack([(SCORE, points.total(items)), *helpers]),
-        inputs=() if cohort.layout == "table" else charted_variables(table),
+        inputs=charted_variables(table) if cohort.source.time_series else (),
         dropped=found.dropped,
         remarks=tuple(remarks),
         unusable={

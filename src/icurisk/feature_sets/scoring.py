@@ -8,9 +8,10 @@ import polars as pl
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.feature_sets.eligibility import ADULT_AGE, exclusion_reasons
-from icurisk.feature_sets.worst_values import event_measurements
-from icurisk.scores.from_table import table_measurements
-from icurisk.scores.measurements import DAY_HOURS, Measurements
+from icurisk.feature_sets.worst_values import add_events
+from icurisk.scores.derivation import derive
+from icurisk.scores.from_columns import column_measurements, table_gases
+from icurisk.scores.measurements import Measurements
 from icurisk.scores.points_table import PointsTable, points_table
 from icurisk.scores.scorer import (
     MOSTLY_MISSING,
@@ -20,7 +21,7 @@ from icurisk.scores.scorer import (
     why_no_risk,
 )
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 NO_SCORE = "the score is empty"
 
@@ -41,46 +42,46 @@ class Scored:
 
 
 def measure_and_award(
-    cohort: Cohort, table: PointsTable, spec: Spec, hours: float, familiar: bool = False
+    cohort: Cohort, table: PointsTable, hours: float, assume_recorded: bool = False
 ) -> tuple[Measurements, Points]:
-    """Refuses a source that has none of the score's items."""
-    found = Measurements(cohort.stays.height)
-    if cohort.layout in ("table", "export"):
-        found = table_measurements(cohort, table, spec)
-    if cohort.layout != "table":
-        charted = event_measurements(cohort, table, hours, familiar)
-        found.readings |= charted.readings
-        found.dropped |= charted.dropped
+    """The score's inputs and points until `hours`. Refuses a source with none of its items.
+
+    Use `assume_recorded` for data like a model's training data: a variable without any reading
+    then counts as not measured in these stays, and not as absent from the source.
+    """
+    found = column_measurements(cohort, table)
+    if cohort.source.time_series:
+        derive(found, add_events(found, cohort, table, hours, assume_recorded))
+    else:
+        derive(found, table_gases(found))
     points = award_points(table, found)
     if len(points.lacking) == len(table.items):
         raise InputError(
             f"{cohort.name}: holds no {table.title} item, such as {listing(table.items, most=3)}. "
             "Say which column is which under [variables] in --spec"
-            + (", or name an existing score with --score." if table.title == "SAPS II" else ".")
+            + (", or name an existing score with --score." if table.score_option else ".")
         )
     return found, points
 
 
-def given_score(cohort: Cohort, spec: Spec) -> Floats:
+def given_score(cohort: Cohort, column: str) -> Floats:
     """The SAPS II score in the user's own column."""
-    if spec.score not in cohort.columns.columns:
-        raise UsageError(f"{cohort.name} has no column '{spec.score}' (--score).")
-    return cohort.columns[spec.score].cast(pl.Float64).to_numpy()
+    if column not in cohort.columns.columns:
+        raise UsageError(f"{cohort.name} has no column '{column}' (--score).")
+    return cohort.columns[column].cast(pl.Float64).to_numpy()
 
 
 def source_remarks(cohort: Cohort, table: PointsTable, found: Measurements) -> list[str]:
     """What a reader should know of how the items were obtained."""
-    remarks = list(found.remarks)
-    for variable, remark in table.remarks_without.items():
-        computed = table.items.keys() - found.points
-        if not found.holds(variable) and any(variable in table.variables(i) for i in computed):
-            remarks.append(remark)
-    if cohort.layout != "table":
-        if cohort.diagnoses is not None and "chronic_disease" in table.items:
-            remarks.append(
-                "Chronic diseases include the diagnoses of the current admission, which are coded "
-                "at discharge: at the bedside they may not yet be known."
-            )
+    remarks, read = list(found.remarks), table.variables(without=found.points)
+    without = table.remarks_without.items()
+    remarks += [remark for name, remark in without if name in read and not found.holds(name)]
+    if cohort.diagnoses is not None and "ChronicDisease" in read:
+        remarks.append(
+            "Chronic diseases include the diagnoses of the current admission, which are coded "
+            "at discharge: at the bedside they may not yet be known."
+        )
+    if cohort.source.time_series and "GCS" in read:
         remarks.append(
             "The Glasgow Coma Scale is taken as charted, under sedation and intubation too, so it "
             "may earn more points than the score's authors meant."
@@ -88,35 +89,40 @@ def source_remarks(cohort: Cohort, table: PointsTable, found: Measurements) -> l
     return remarks
 
 
-def score_cohort(name: str, cohort: Cohort, spec: Spec, hours: float | None = None) -> Scored:
-    """Score the first `hours`: by default a day, or `spec.hours` if the data ends sooner."""
+def score_cohort(
+    name: str, cohort: Cohort, options: ReadingOptions, hours: float | None = None
+) -> Scored:
+    """Score until `hours`: by default the score's own window, or `options.hours` if shorter."""
     table = points_table(name)
-    hours = hours or min(spec.hours or DAY_HOURS, DAY_HOURS)
+    end = table.window[1]
+    hours = hours or min(options.hours or end, end)
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=True)
-    if spec.score is not None and table.title == "SAPS II":
-        return _from_column(table, cohort, given_score(cohort, spec), reasons)
-    found, points = measure_and_award(cohort, table, spec, hours)
+    if options.score is not None and table.score_option:
+        return _from_column(table, cohort, given_score(cohort, options.score), reasons)
+    found, points = measure_and_award(cohort, table, hours)
     score = points.total()
     reasons = _first_of(reasons, {"no item was measured": np.isnan(score)})
 
     no_risk = why_no_risk(points, found)
-    if no_risk is None and hours != DAY_HOURS and cohort.layout != "table":
-        no_risk = f"the published equation holds for the first 24 hours, not {hours:g}"
+    if no_risk is None and hours != end and cohort.source.time_series:
+        no_risk = f"the published equation holds for the first {end:g} hours, not {hours:g}"
     if no_risk is None:
-        risk, unknown = published_risk(table, score, found)
         child = found.highest("Age") < ADULT_AGE
         doubts = {f"aged under {ADULT_AGE}": child, MOSTLY_MISSING: points.mostly_missing()}
-        notes = _first_of(reasons, doubts | dict(unknown))
+        notes = _first_of(reasons, doubts)
     else:
-        risk, notes = np.full(len(score), np.nan), reasons.fill_null(no_risk)
+        notes = reasons.fill_null(no_risk)
+    risks, notes = _risks(table, score, found, notes)
 
     scored = reasons.is_null().to_numpy()
+    whole = all(p % 1 == 0 for item in table.items for p in table.possible_points(item))
+    number = pl.Int64 if whole else pl.Float64
     rows = cohort.stays.select(
         "stay_id",
-        _where(scored, "score", score).cast(pl.Int64),
-        _where(notes.is_null().to_numpy(), "risk", risk),
+        _where(scored, "score", score).cast(number),
+        *risks,
         points.missing_items().alias("missing_items").set(reasons.is_not_null(), None),
-        *(_where(scored, f"{item}_points", p).cast(pl.Int64) for item, p in points.by_item.items()),
+        *(_where(scored, f"{item}_points", p).cast(number) for item, p in points.by_item.items()),
         note=notes,
     )
     remarks = tuple(source_remarks(cohort, table, found))
@@ -125,16 +131,27 @@ def score_cohort(name: str, cohort: Cohort, spec: Spec, hours: float | None = No
 
 def _from_column(table: PointsTable, cohort: Cohort, score: Floats, reasons: pl.Series) -> Scored:
     reasons = _first_of(reasons, {NO_SCORE: np.isnan(score)})
-    scored = reasons.is_null().to_numpy()
-    risk, _ = published_risk(table, score, Measurements(len(score)))
+    risks, notes = _risks(table, score, Measurements(len(score)), reasons)
     rows = cohort.stays.select(
         "stay_id",
-        _where(scored, "score", score),
-        _where(scored, "risk", risk),
+        _where(reasons.is_null().to_numpy(), "score", score),
+        *risks,
         missing_items=pl.lit(None, pl.String),
-        note=reasons,
+        note=notes,
     )
     return Scored(table.title, rows, reasons)
+
+
+def _risks(
+    table: PointsTable, score: Floats, found: Measurements, notes: pl.Series
+) -> tuple[list[pl.Series], pl.Series]:
+    """A column for each equation, blank for a stay with a note, and the notes with any new ones."""
+    risks = {"risk": np.full(len(score), np.nan)}
+    for name, equation in table.equations.items():
+        risk, unknown = published_risk(equation, score, found)
+        risks["risk" if equation is table.equation else f"risk_{name}"] = risk
+        notes = _first_of(notes, dict(unknown))
+    return [_where(notes.is_null().to_numpy(), *column) for column in risks.items()], notes
 
 
 def _first_of(reasons: pl.Series, marks: dict[str, Bools]) -> pl.Series:

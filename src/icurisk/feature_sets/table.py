@@ -6,8 +6,8 @@ from icurisk.errors import UsageError
 from icurisk.feature_sets.columns import Column, Features, Request, category, stack
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.table.sheet import named
-from icurisk.spec import Spec
+from icurisk.sources.names import named
+from icurisk.spec import ReadingOptions
 
 
 def build(cohort: Cohort, request: Request) -> Features:
@@ -27,17 +27,17 @@ def build(cohort: Cohort, request: Request) -> Features:
     )
 
 
-def _check_names(cohort: Cohort, spec: Spec) -> None:
-    if not spec.predictors:
+def _check_names(cohort: Cohort, options: ReadingOptions) -> None:
+    if not options.predictors:
         raise UsageError(
             f"{cohort.name}: name the predictors with --predictors A,B,C. They are never assumed, "
             "since a table often holds columns that were recorded after the outcome."
         )
     for role in ("outcome", "id", "patient", "admission"):
-        for name in filter(named(getattr(spec, role)), spec.predictors):
+        for name in filter(named(getattr(options, role)), options.predictors):
             raise UsageError(f"'{name}' is given as --{role}, so it cannot be a predictor.")
-    for position, name in enumerate(spec.predictors):
-        if name.casefold() in map(str.casefold, spec.predictors[:position]):
-            raise UsageError(f"'{name}' stands twice in --predictors. Name it once.")
+    for position, name in enumerate(options.predictors):
+        if name.casefold() in map(str.casefold, options.predictors[:position]):
+            raise UsageError(f"'{name}' occurs twice in --predictors. Name it once.")
         if name not in cohort.columns.columns:
             raise UsageError(f"{cohort.name} was read without '{name}'. Give its file or frame.")

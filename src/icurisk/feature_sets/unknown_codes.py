@@ -8,8 +8,8 @@ import polars as pl
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.table.sheet import named
-from icurisk.spec import Spec
+from icurisk.sources.names import named
+from icurisk.spec import ReadingOptions
 
 _LOW_CODES = (-1, -9, -99, -999, -9999)
 _HIGH_CODES = (9, 99, 999, 9999, 99999)
@@ -17,21 +17,21 @@ _FEWEST_VALUES_OF_A_MEASUREMENT = 10
 
 
 def refuse_codes_for_unknown(
-    cohort: Cohort, spec: Spec, trained: Mapping[str, Floats] | None = None
+    cohort: Cohort, options: ReadingOptions, trained: Mapping[str, Floats] | None = None
 ) -> None:
     """`trained` gives a model's quantiles by predictor, so that even one row can be judged."""
-    for name in spec.predictors:
+    for name in options.predictors:
         values = cohort.columns[name]
-        if values.dtype == pl.String or named(*spec.confirm)(name):
+        if values.dtype == pl.String or named(*options.confirm)(name):
             continue
         quantiles = (trained or {}).get(name, np.empty(0))
         if (code := _code_for_unknown(values, quantiles[np.isfinite(quantiles)])) is not None:
             count = int((values == code).sum())
             raise InputError(
-                f"{cohort.name}, column '{name}': {code} stands in {count:,} "
+                f"{cohort.name}, column '{name}': {code} occurs in {count:,} "
                 f"row{'s' * (count > 1)}, apart from all other values, like a code for unknown. "
-                "Empty those cells or, if it is a real value, give "
-                f"--confirm {','.join([*spec.confirm, name])}."
+                "Leave those cells blank or, if it is a real value, give "
+                f"--confirm {','.join([*options.confirm, name])}."
             )
 
 

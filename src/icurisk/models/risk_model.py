@@ -17,8 +17,8 @@ from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
-from icurisk.sources.table.sheet import named
 from icurisk.spec import ReadingOptions, Spec, load_spec
 from icurisk.stored import stored
 

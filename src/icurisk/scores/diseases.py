@@ -9,12 +9,12 @@ from icurisk.scores.measurements import level_codes
 
 
 def chronic_disease(diagnoses: pl.DataFrame, stays: int) -> Floats:
-    """The position of each stay's gravest disease among the levels of `ChronicDisease`."""
+    """The position of each stay's most severe disease among the levels of `ChronicDisease`."""
     lists = load_data_file(
         "icurisk.scores", "chronic_diseases.toml", dict[str, dict[int, list[str]]]
     )
     codes = diagnoses.select("code", "icd_version").unique()
-    gravest = np.zeros(stays)
+    worst = np.zeros(stays)
     for level, by_version in zip(
         level_codes("ChronicDisease", pl.Series(list(lists))), lists.values(), strict=True
     ):
@@ -26,8 +26,8 @@ def chronic_disease(diagnoses: pl.DataFrame, stays: int) -> Floats:
             )
         )
         ill = diagnoses.join(listed, on=codes.columns, how="semi")["stay"].to_numpy()
-        gravest[ill] = np.maximum(gravest[ill], level)
-    return gravest
+        worst[ill] = np.maximum(worst[ill], level)
+    return worst
 
 
 def _covers(span: str) -> pl.Expr:

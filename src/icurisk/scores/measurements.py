@@ -1,6 +1,5 @@
 """`Measurements`: what the scorer is given, whether it came from events or from a table."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,21 +7,16 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats, Ints
-from icurisk.sources.table.headers import table_variables
+from icurisk.clinical.dictionary import dictionary
 
 DAY_HOURS = 24.0
-SUPPORT = ("MechVent", "CPAP")
 
 # With fewer stays than this, nobody having a value may be chance, and not a gap in the source.
 _STAYS_THAT_SHOW_A_GAP = 30
 
-HIGH_FIO2 = 0.5
-_DRY_AIR_MMHG = 713  # At sea level.
-_RESPIRATORY_QUOTIENT = 0.8
-
 
 class Readings(NamedTuple):
-    """Any number a stay, in the standard unit. A category's are the positions of its levels."""
+    """Values in the standard unit, any number for each stay. A category's are level positions."""
 
     stay: Ints
     value: Floats
@@ -32,26 +26,28 @@ class Readings(NamedTuple):
         stay = np.flatnonzero(~np.isnan(per_stay))
         return cls(stay, per_stay[stay])
 
-    @classmethod
-    def joined(cls, parts: Iterable["Readings"]) -> "Readings":
-        stays, values = zip(*parts, strict=True)
-        return cls(np.concatenate(stays), np.concatenate(values))
-
     def highest(self, stays: int) -> Floats:
         """For each stay; NaN where it has no reading."""
         highest = np.full(stays, np.nan)
         np.fmax.at(highest, self.stay, self.value)
         return highest
 
+    def total(self, stays: int) -> Floats:
+        summed = np.bincount(self.stay, self.value, stays)
+        return np.where(np.bincount(self.stay, minlength=stays) > 0, summed, np.nan)
+
     def lowest(self, stays: int) -> Floats:
         return -Readings(self.stay, -self.value).highest(stays)
+
+
+_NO_READINGS = Readings.of(np.empty(0))
 
 
 @dataclass
 class Measurements:
     stays: int
     readings: dict[str, Readings] = field(default_factory=dict)
-    """For each variable that the source has a place for."""
+    """For each variable that the source can record."""
     points: dict[str, Floats] = field(default_factory=dict)
     """For each item whose points the source gives itself."""
     units: dict[str, str] = field(default_factory=dict)
@@ -67,48 +63,16 @@ class Measurements:
         return count > 0 or self.stays < _STAYS_THAT_SHOW_A_GAP
 
     def highest(self, variable: str) -> Floats:
-        if variable not in self.readings:
-            return np.full(self.stays, np.nan)
-        return self.readings[variable].highest(self.stays)
+        return self.readings.get(variable, _NO_READINGS).highest(self.stays)
+
+    def total(self, variable: str) -> Floats:
+        return self.readings.get(variable, _NO_READINGS).total(self.stays)
 
     def add(self, variable: str, readings: Readings) -> None:
-        if variable in self.readings:
-            readings = Readings.joined([self.readings[variable], readings])
-        self.readings[variable] = readings
-
-    def add_admission_type(self, codes: Floats) -> None:
-        """With the two flags that other scores read from it."""
-        known = Readings.of(codes)
-        self.add("AdmissionType", known)
-        levels = list(table_variables().categories["AdmissionType"].levels)
-        for flag, level in (
-            ("ElectiveSurgery", "scheduled surgical"),
-            ("EmergencySurgery", "unscheduled surgical"),
-        ):
-            self.add(flag, Readings(known.stay, 1.0 * (known.value == levels.index(level))))
+        earlier = self.readings.get(variable, _NO_READINGS)
+        self.readings[variable] = Readings(*map(np.append, earlier, readings))
 
 
 def level_codes(variable: str, labels: pl.Series) -> Floats:
-    levels = list(table_variables().categories[variable].levels)
+    levels = list(dictionary()[variable].levels)
     return labels.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Float64).to_numpy()
-
-
-def daily_urine(total: Floats, hours: Floats) -> Floats:
-    """A total collected over `hours`, as a rate a day. Irrigant never makes it negative."""
-    hours = np.where(hours > 0, hours, np.nan)
-    return np.round(np.maximum(total, 0) * DAY_HOURS / hours, 6)
-
-
-def oxygen_variables(
-    pao2: Floats, fio2: Floats, paco2: Floats, supported: Floats
-) -> dict[str, Floats]:
-    """What the scores read from each blood gas; NaN where it does not apply."""
-    # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
-    ratio = np.round(pao2 / fio2, 5)
-    gradient = np.round(_DRY_AIR_MMHG * fio2 - paco2 / _RESPIRATORY_QUOTIENT - pao2, 6)
-    return {
-        "PFRatio": ratio,
-        "SupportedPFRatio": np.where(supported == 1, ratio, np.nan),
-        "GradientOnHighFiO2": np.where(fio2 >= HIGH_FIO2, gradient, np.nan),
-        "PaO2OnLowFiO2": np.where(fio2 >= HIGH_FIO2, np.nan, pao2),
-    }

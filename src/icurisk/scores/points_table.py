@@ -1,18 +1,19 @@
-"""A severity score as data: its items' bands and points, and its mortality equation."""
+"""The contents of a score's file: its items' bands and points, and its mortality equations."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.clinical.dictionary import load_data_file, name_key
+from icurisk.clinical.dictionary import dictionary, load_data_file, name_key
 from icurisk.errors import UsageError, suggestion
-from icurisk.sources.table.headers import measured, table_variables
-
-SCORES = ("saps2", "saps1", "apache2", "sofa", "oasis")
+from icurisk.scores.catalogue import FOLDER, score_names
+from icurisk.scores.derivation import MADE_FROM
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,13 @@ class Rule:
     """The table's own rounded cut-offs in other units, for values that were given in them."""
     when: str | None = None
     """A yes-or-no variable. The rule holds only for stays where it is yes."""
+    unless: str | None = None
+    """A yes-or-no variable. The rule does not hold for stays where it is yes."""
+    reading: Literal["worst", "lowest", "highest"] = "worst"
+    """Which of a stay's readings counts. The worst is the one that earns most points."""
 
     def __post_init__(self) -> None:
-        if self.levels and self.levels != tuple(table_variables().categories[self.variable].levels):
+        if self.levels and self.levels != tuple(dictionary()[self.variable].levels):
             raise ValueError(f"{self.variable}: give every level, in order")
         for cutoffs in (self.cutoffs or range(1, len(self.levels)), *self.printed.values()):
             if len(cutoffs) != len(self.points) - 1 or list(cutoffs) != sorted(set(cutoffs)):
@@ -54,10 +59,10 @@ class Rule:
         if given_in is not None and given_in in self.printed:
             cutoffs, unit = self.printed[given_in], given_in
         edges = np.array(cutoffs)
-        variable = measured(self.variable)
-        if unit is not None and variable is not None:
+        if unit is not None:
             # Converted just as the values were, so that one on a cut-off stays on it.
-            edges = variable.conversion(unit, self.variable).applied(pl.Series(edges)).to_numpy()
+            conversion = dictionary()[self.variable].conversion(unit, self.variable)
+            edges = conversion.applied(pl.Series(edges)).to_numpy()
         edges = np.where(np.isin(self.cutoffs, self.inclusive), np.nextafter(edges, np.inf), edges)
         band = np.zeros(len(values), dtype=np.uint8)
         for edge in edges:
@@ -67,22 +72,39 @@ class Rule:
 
 @dataclass(frozen=True)
 class Term:
+    """Adds times × value, and coefficient × max(value − knot, 0)³ for each knot of a spline."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
     times: float
     label: str
+    knots: tuple[tuple[float, float], ...] = ()
+    """Each is a knot and its coefficient."""
+
+    def logit(self, values: Floats) -> Floats:
+        cubes = (weight * np.maximum(values - knot, 0) ** 3 for knot, weight in self.knots)
+        return sum(cubes, self.times * values)
 
 
 @dataclass(frozen=True)
 class Equation:
-    """Log odds of hospital death: intercept + per_point × S + per_log_point × ln(S + 1) + terms."""
+    """Log odds of death: intercept + per_point × S + per_log_point × ln(S + log_offset) + terms."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     intercept: float
-    per_point: float
+    per_point: float = 0.0
     per_log_point: float = 0.0
+    log_offset: float = 1.0
     terms: dict[str, Term] = field(default_factory=dict)
+    """By variable. The term `score` reads the score itself."""
 
     def logit(self, score: Floats) -> Floats:
         """Without the terms."""
-        return self.intercept + self.per_point * score + self.per_log_point * np.log1p(score)
+        logit = self.intercept + self.per_point * score
+        if not self.per_log_point:
+            return logit
+        return logit + self.per_log_point * np.log1p(score + (self.log_offset - 1))
 
 
 @dataclass(frozen=True)
@@ -90,35 +112,60 @@ class PointsTable:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     title: str
-    highest: int
+    highest: float
+    """The highest possible score, as a check on the points."""
     items: dict[str, tuple[Rule, ...]]
-    """An item takes the most points that any reading earns under any of its rules."""
-    first_known: tuple[str, ...] = ()
-    """Items that take the first rule that gives points, instead."""
+    combine: dict[str, Literal["first", "sum"]] = field(default_factory=dict)
+    """An item takes the most points of any of its rules, unless it is named here."""
+    base_points: float = 0
+    """What every stay gets, before its items."""
     if_missing: dict[str, float] = field(default_factory=dict)
     """Points for a missing item, where they are not 0."""
+    window: tuple[float, float] = (0, 24)
+    """The events that count, in hours since ICU admission."""
     includes_last_minute: bool = True
-    """Whether a reading at exactly 24:00 belongs to the first day."""
-    equation: Equation | None = None
+    """Whether a reading at exactly the window's end counts."""
+    equations: dict[str, Equation] = field(default_factory=dict)
+    """The first gives the column `risk`, and each other one `risk_NAME`."""
     remarks_without: dict[str, str] = field(default_factory=dict)
     """What to say when the source lacks a variable that is not an item in itself."""
+    score_option: bool = False
+    """Whether this is the score that the option `score` names a column of."""
 
     def __post_init__(self) -> None:
-        most = sum(max(self.possible_points(item)) for item in self.items)
-        if most != self.highest:
+        if unknown := self.variables() - dictionary().keys() - MADE_FROM.keys():
+            raise ValueError(f"{self.title}: not in the dictionary: {sorted(unknown)}")
+        if unknown := {*self.combine, *self.if_missing} - self.items.keys():
+            raise ValueError(f"{self.title}: there are no such items: {sorted(unknown)}")
+        most = self.base_points + sum(max(self.possible_points(item)) for item in self.items)
+        if not math.isclose(most, self.highest):
             raise ValueError(f"{self.title}: the items add up to {most}, not {self.highest}")
 
-    def possible_points(self, item: str) -> list[float]:
-        return sorted({p for rule in self.items[item] for p in rule.points if not math.isnan(p)})
+    @property
+    def equation(self) -> Equation | None:
+        return next(iter(self.equations.values()), None)
 
-    def variables(self, item: str) -> set[str]:
-        return {name for rule in self.items[item] for name in (rule.variable, rule.when) if name}
+    def possible_points(self, item: str) -> list[float]:
+        possible: set[float] = set()
+        for rule in self.items[item]:
+            own = {points for points in rule.points if not math.isnan(points)}
+            adds_up = self.combine.get(item) == "sum"
+            possible |= own | {a + b for a in possible for b in own if adds_up}
+        return sorted(possible)
+
+    def variables(self, without: Collection[str] = ()) -> set[str]:
+        """What the equations read, and the items other than those in `without`."""
+        rules = [rule for item, own in self.items.items() if item not in without for rule in own]
+        names = {name for r in rules for name in (r.variable, r.when, r.unless) if name}
+        return names.union(*(equation.terms for equation in self.equations.values())) - {"score"}
 
 
 @cache
 def points_table(name: str) -> PointsTable:
-    """By its name or its title: `saps2` or `SAPS II`."""
-    key = name_key(name).replace("ii", "2").replace("sapsi", "saps1")
-    if key not in SCORES:
-        raise UsageError(f"There is no score '{name}'. {suggestion(name, SCORES)}")
-    return load_data_file("icurisk.scores", f"tables/{key}.toml", PointsTable)
+    """By its file's name or its title: `saps2` or `SAPS II`."""
+    if name in score_names():
+        return load_data_file(__package__, f"{FOLDER}/{name}.toml", PointsTable)
+    for own in score_names():
+        if name_key(name) in (name_key(own), name_key(points_table(own).title)):
+            return points_table(own)
+    raise UsageError(f"There is no score '{name}'. {suggestion(name, score_names())}")

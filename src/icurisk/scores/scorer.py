@@ -9,7 +9,7 @@ import polars as pl
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import listing
 from icurisk.scores.measurements import Measurements, Readings
-from icurisk.scores.points_table import PointsTable, Rule
+from icurisk.scores.points_table import Equation, PointsTable, Rule
 
 MOSTLY_MISSING = "more than half of the items are missing"
 
@@ -25,14 +25,14 @@ class Points:
     def total(self, items: Collection[str] | None = None) -> Floats:
         """A missing item counts as normal. A stay with no item at all has no score."""
         chosen = {item: self.by_item[item] for item in items or self.by_item}
-        total = sum(
+        total = self.table.base_points + sum(
             np.where(np.isnan(points), self.table.if_missing.get(item, 0), points)
             for item, points in chosen.items()
         )
         return np.where(self._missing(chosen) == len(chosen), np.nan, total)
 
     def mostly_missing(self, items: Collection[str] | None = None) -> Bools:
-        """Marks the stays whose score is so incomplete that it would pass them off as well."""
+        """Marks the stays whose score is so incomplete that they would wrongly seem healthy."""
         chosen = items or self.by_item
         return 2 * self._missing(chosen) > len(chosen)
 
@@ -58,40 +58,52 @@ def award_points(table: PointsTable, measurements: Measurements) -> Points:
             points = measurements.points[item]
             held = measurements.shows(int(np.isfinite(points).sum()))
         else:
-            points = _item_points(rules, item in table.first_known, measurements)
-            held = _is_held(rules, points, measurements)
+            points = _item_points(rules, table.combine.get(item, "most"), measurements)
+            # A sum needs all its parts, or it would be too low for those with the absent one.
+            parts = [(rule,) for rule in rules] if table.combine.get(item) == "sum" else []
+            held = all(_is_held(part, measurements) for part in parts or [rules])
+            held = held or not (parts or np.isnan(points).any())
         by_item[item] = points
         if not held:
             lacking.append(item)
     return Points(table, by_item, tuple(lacking))
 
 
-def _item_points(rules: tuple[Rule, ...], first_known: bool, measurements: Measurements) -> Floats:
+def _item_points(rules: tuple[Rule, ...], combine: str, measurements: Measurements) -> Floats:
     points = np.full(measurements.stays, np.nan)
     for rule in rules:
-        if rule.variable not in measurements.readings:
-            continue
-        stay, value = measurements.readings[rule.variable]
-        earned = rule.points_of(value, measurements.units.get(rule.variable))
-        worst = Readings(stay, earned).highest(measurements.stays)
-        if rule.when is not None:
-            worst[measurements.highest(rule.when) != 1] = np.nan
-        points = (
-            np.where(np.isnan(points), worst, points) if first_known else np.fmax(points, worst)
-        )
+        if rule.variable in measurements.readings:
+            earned = _rule_points(rule, measurements)
+            if combine == "most":
+                points = np.fmax(points, earned)
+            else:
+                added = np.nan_to_num(earned) if combine == "sum" else 0
+                points = np.where(np.isnan(points), earned, points + added)
     return points
 
 
-def _is_held(rules: tuple[Rule, ...], points: Floats, measurements: Measurements) -> bool:
+def _rule_points(rule: Rule, measurements: Measurements) -> Floats:
+    readings, stays = measurements.readings[rule.variable], measurements.stays
+    if rule.reading != "worst":
+        extreme = readings.lowest if rule.reading == "lowest" else readings.highest
+        readings = Readings.of(extreme(stays))
+    earned = rule.points_of(readings.value, measurements.units.get(rule.variable))
+    points = Readings(readings.stay, earned).highest(stays)
+    if rule.when is not None:
+        points[measurements.highest(rule.when) != 1] = np.nan
+    if rule.unless is not None:
+        points[measurements.highest(rule.unless) == 1] = np.nan
+    return points
+
+
+def _is_held(rules: tuple[Rule, ...], measurements: Measurements) -> bool:
     """Whether the source could give the item to every stay.
 
-    Knowing who was not ventilated, without any blood gas, settles the item for some stays only.
+    Knowing who was not ventilated, without any blood gas, decides the item for some stays only.
     """
-    if not np.isnan(points).any():
-        return True
     return any(
         not np.isnan(rule.points).any()
-        and all(measurements.holds(name) for name in (rule.variable, rule.when) if name)
+        and all(map(measurements.holds, filter(None, (rule.variable, rule.when, rule.unless))))
         for rule in rules
     )
 
@@ -103,7 +115,10 @@ def why_no_risk(points: Points, measurements: Measurements) -> str | None:
         return f"{title} has no published mortality equation"
     if points.lacking:
         return partial_reason(title, points.lacking)
-    absent = [term.label for name, term in equation.terms.items() if not measurements.holds(name)]
+    terms = equation.terms.items()
+    absent = [
+        term.label for name, term in terms if name != "score" and not measurements.holds(name)
+    ]
     return f"the {title} equation needs {' and '.join(absent)}" if absent else None
 
 
@@ -115,13 +130,12 @@ def partial_reason(title: str, lacking: Collection[str]) -> str:
 
 
 def published_risk(
-    table: PointsTable, score: Floats, measurements: Measurements
+    equation: Equation, score: Floats, measurements: Measurements
 ) -> tuple[Floats, Mapping[str, Bools]]:
     """Each stay's risk, and marks by reason for those that lack a term of the equation."""
-    assert table.equation is not None
-    logit, unknown = table.equation.logit(score), {}
-    for name, term in table.equation.terms.items():
-        values = measurements.highest(name)
-        logit = logit + term.times * values
+    logit, unknown = equation.logit(score), {}
+    for name, term in equation.terms.items():
+        values = score if name == "score" else measurements.highest(name)
+        logit = logit + term.logit(values)
         unknown[f"the equation needs {term.label}"] = np.isnan(values)
     return 1 / (1 + np.exp(-logit)), unknown

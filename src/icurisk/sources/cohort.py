@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
+from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.source import Source
 
@@ -16,7 +17,7 @@ SIMULATED_MARK = "SIMULATED.txt"
 """`simulate` leaves this file in its folder, so that every later report can say so."""
 
 ICU_TYPES = ("coronary", "cardiac surgery", "medical", "surgical")
-ADMISSION_TYPES = ("scheduled surgical", "medical", "unscheduled surgical")
+ADMISSION_TYPES = tuple(dictionary()["AdmissionType"].levels)
 
 # One row a stay. Null means unknown. Times are hours since the stay's ICU admission.
 STAYS = pl.Schema(
@@ -80,6 +81,19 @@ def make_stays(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """What a clinical column holds."""
+
+    variable: str
+    """The dictionary's name or, for points, the name of a score's item."""
+    unit: str | None = None
+    """The unit that was stated for it. The values have been converted from this."""
+    points: bool = False
+    mapped: bool = False
+    """The user mapped it, so it wins over a column that was recognised by its header."""
+
+
+@dataclass(frozen=True)
 class Cohort:
     name: str
     """What to call the source in messages and reports: a file's name, without its folder."""
@@ -90,6 +104,10 @@ class Cohort:
     """None where the source has no diagnoses at all."""
     columns: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The user's own columns that the spec names, a row a stay: Float64, or String categories."""
+    clinical: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The columns that hold a variable of the dictionary, in its unit or levels; a row a stay."""
+    meanings: dict[str, Meaning] = field(default_factory=dict)
+    """By header: for each column of `clinical`, and each that is in `faults` instead."""
     unread: dict[str, int] = field(default_factory=dict)
     """How many rows or values could not be read, by reason."""
     faults: dict[str, str] = field(default_factory=dict)
@@ -125,6 +143,7 @@ class Cohort:
             events=renumbered(self.events),
             diagnoses=None if self.diagnoses is None else renumbered(self.diagnoses),
             columns=self.columns[rows] if self.columns.width else self.columns,
+            clinical=self.clinical[rows] if self.clinical.width else self.clinical,
         )
 
 
@@ -157,8 +176,18 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         events=pl.concat(stacked([cohort.events for cohort in cohorts])),
         diagnoses=pl.concat(diagnoses) if diagnoses else None,
         columns=pl.concat([cohort.columns for cohort in cohorts], how="diagonal_relaxed"),
+        clinical=_joined_clinical(cohorts),
+        meanings={header: m for cohort in cohorts for header, m in cohort.meanings.items()},
         unread=dict(sum((Counter(cohort.unread) for cohort in cohorts), Counter[str]())),
         faults={what: why for cohort in cohorts for what, why in cohort.faults.items()},
         files=tuple(file for cohort in cohorts for file in cohort.files),
         simulated=any(cohort.simulated for cohort in cohorts),
     )
+
+
+def _joined_clinical(cohorts: Sequence[Cohort]) -> pl.DataFrame:
+    # With the ids, a source without any clinical column still contributes its rows.
+    frames = [
+        pl.DataFrame([cohort.stays["stay_id"].alias(" "), *cohort.clinical]) for cohort in cohorts
+    ]
+    return pl.concat(frames, how="diagonal_relaxed").drop(" ")

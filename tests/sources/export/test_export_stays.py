@@ -56,7 +56,8 @@ def test_own_headers_codes_and_split_times(export):
         ("p", 70, "female", "Stroke", "medical", 24, True),
     ]
     assert cohort.events.drop("abnormal").rows() == [(0, 1.5, "HR", 80.5), (0, 0, "Weight", 80)]
-    assert cohort.columns["MetastaticCancer"].to_list() == [1, 0]
+    assert cohort.meanings["Met"].variable == "MetastaticCancer"
+    assert cohort.clinical["Met"].to_list() == [1, 0]
     assert {file.name for file in cohort.files} == {"stays.csv", "events.csv", "mapping.toml"}
 
 

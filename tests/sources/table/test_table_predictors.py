@@ -48,7 +48,7 @@ def stays():
         ({}, "name the predictors"),
         ({"predictors": "lactate,Died"}, "'Died' is given as --outcome"),
         ({"predictors": "lactate,id", "id": "id"}, "'id' is given as --id"),
-        ({"predictors": "lactate,Lactate"}, "stands twice"),
+        ({"predictors": "lactate,Lactate"}, "occurs twice"),
         ({"predictors": "lactate", "categorical": "ward"}, "not in --predictors"),
     ],
 )
@@ -102,7 +102,7 @@ def test_support2_stops_on_death_and_not_on_its_baseline(real_data):
     path = real_data / "tables" / "support2.csv"
     guard(path, outcome="hospdead", predictors=f"{BASELINE},sps,aps,surv2m,prg2m")
     with pytest.raises(
-        InputError, match=r"'death' \(where it is 0, 0 of 2,904 died.*--confirm death"
+        InputError, match=r"'death' \(where it is 0, 0 of 2,904 died.*confirm=.death"
     ):
         icurisk.train(path, model="logistic", outcome="hospdead", predictors=f"{BASELINE},death")
     guard(path, outcome="hospdead", predictors="age,death", confirm="DEATH")
@@ -161,7 +161,7 @@ def test_the_value_for_death_is_remembered_only_for_its_own_column(stays):
 )
 def test_a_code_for_unknown_is_not_learnt_as_a_value(stays, values, code):
     source = stays.with_columns(x=pl.when(pl.col("id") < 7).then(code).otherwise(values))
-    with pytest.raises(InputError, match=f"'x': {code} stands in 7 rows.*--confirm x"):
+    with pytest.raises(InputError, match=f"'x': {code} occurs in 7 rows.*--confirm x"):
         labelled(source, predictors="x")
     assert (labelled(source, predictors="x", confirm="x")[0].features.values == code).sum() == 7
 
@@ -172,7 +172,7 @@ def test_a_code_for_unknown_is_not_given_a_risk(stays, code, rows):
     options = {"model": "logistic", "outcome": "died", "predictors": "lactate"}
     model = icurisk.train(stays, **options).model
     coded = stays.with_columns(lactate=pl.when(pl.col("id") < 1).then(code).otherwise("lactate"))
-    with pytest.raises(InputError, match=f"'lactate': {code} stands in 1 row,.*--confirm lactate"):
+    with pytest.raises(InputError, match=f"'lactate': {code} occurs in 1 row,.*confirm=.lactate"):
         icurisk.predict(model, coded.head(rows))
     assert icurisk.predict(model, coded.head(rows), confirm="lactate").table["risk"].count() == rows
     confirmed = icurisk.train(coded, confirm="lactate", **options).model

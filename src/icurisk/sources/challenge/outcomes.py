@@ -5,9 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from icurisk.sources.archives import archive_stem
+from icurisk.sources.names import named
 from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.numbers import read_numbers
-from icurisk.sources.table.sheet import named
 from icurisk.spec import ReadingOptions
 
 _LABEL = "In-hospital_death"

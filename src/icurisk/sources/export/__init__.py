@@ -1,13 +1,14 @@
 """A hospital's own export: a `stays` table, an `events` table and an optional `mapping.toml`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION
 from icurisk.errors import InputError
 from icurisk.sources.cohort import EVENTS, Cohort, conform
 from icurisk.sources.coma_scale import with_gcs_totals
@@ -15,9 +16,7 @@ from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.events import read_events
 from icurisk.sources.export.layout import Columns, open_export, table_files
 from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, read_as_table
-from icurisk.sources.export.variables import MEASURED_AT_ADMISSION, in_standard_unit, no_units
 from icurisk.sources.source import EXPORT
-from icurisk.sources.table.headers import kind_of, meanings, standard_name
 from icurisk.spec import ReadingOptions
 
 
@@ -41,47 +40,25 @@ def read_export(
     unread = Counter[str]()
     stays = describe_stays(stay_columns, table.stays, clock, spec, unread)
     events = read_events(event_columns, stays, clock, spec, unread)
-    events = pl.concat([with_gcs_totals(events, unread), *_admission_events(table, spec)])
+    events = pl.concat([with_gcs_totals(events, unread), *_admission_events(table)])
     return replace(
         table,
         name=export.name,
         source=EXPORT,
         stays=_observed_until_last_event(stays, events, has_ends(stay_columns)),
         events=events if until_hours is None else events.filter(pl.col("hours") <= until_hours),
-        columns=_with_standard_names(table.columns, spec),
         unread=dict(sorted((+unread).items())),
         files=export.files,
     )
 
 
-def _admission_events(table: Cohort, spec: ReadingOptions) -> list[pl.DataFrame]:
-    events = []
-    for header, meaning in meanings([*table.columns.columns, *table.faults], spec).items():
-        name = standard_name(meaning.variable)
-        if name not in MEASURED_AT_ADMISSION or meaning.points:
-            continue
-        if header in table.faults:
-            raise InputError(table.faults[header])
-        if header in table.columns and table.columns[header].dtype == pl.Float64:
-            rows = table.columns.select(value=header).with_row_index("stay").drop_nulls()
-            place = f"{table.name}, column '{header}'"
-            values = in_standard_unit(
-                name, rows["value"], no_units(rows.height), meaning.unit, place
-            )
-            events.append(rows.with_columns(hours=0, variable=pl.lit(name), value=values))
-    return [conform(rows, EVENTS) for rows in events]
-
-
-def _with_standard_names(columns: pl.DataFrame, spec: ReadingOptions) -> pl.DataFrame:
-    """Scores find a chronic disease by its header: they never see the folder's mapping."""
-    names = {header: standard_name(meaning.variable) for header, meaning in spec.variables.items()}
-    return columns.with_columns(
-        **{
-            name: columns[header]
-            for header, name in names.items()
-            if header in columns and name is not None and kind_of(name) != "number"
-        }
-    )
+def _admission_events(table: Cohort) -> Iterator[pl.DataFrame]:
+    for header, meaning in table.meanings.items():
+        if meaning.variable in MEASURED_AT_ADMISSION and not meaning.points:
+            if header in table.faults:
+                raise InputError(table.faults[header])
+            rows = table.clinical[header].to_frame("value").with_row_index("stay").drop_nulls()
+            yield conform(rows.with_columns(hours=0, variable=pl.lit(meaning.variable)), EVENTS)
 
 
 def _observed_until_last_event(

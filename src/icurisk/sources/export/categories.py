@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from icurisk.clinical.dictionary import name_key
 from icurisk.clinical.mimic_items import mimic_items
 from icurisk.mapping import CodedColumn
 from icurisk.sources.cohort import ADMISSION_TYPES, ICU_TYPES
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import table_variables
+from icurisk.sources.table.columns import read_levels
 from icurisk.sources.table.outcomes import read_sex
 
 CATEGORIES: dict[CodedColumn, tuple[str, ...]] = {
@@ -44,14 +43,5 @@ def _recognised(role: CodedColumn, cells: Cells) -> pl.Series:
     if role == "sex":
         return read_sex(cells)
     if role == "icu_type":
-        spellings = mimic_items().stays.icu_types
-    else:
-        levels = table_variables().categories["AdmissionType"].levels
-        spellings = {word: level for level, words in levels.items() for word in words}
-    ours = {name_key(word): level for word, level in spellings.items()}
-    ours |= {name_key(level): level for level in CATEGORIES[role]}
-    return cells.by_distinct(
-        lambda distinct: pl.Series(
-            [label and ours.get(name_key(label)) for label in distinct.labels()], dtype=pl.String
-        )
-    )
+        return cells.translated(mimic_items().stays.icu_types | {name: name for name in ICU_TYPES})
+    return read_levels(cells, "AdmissionType")

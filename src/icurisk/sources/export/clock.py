@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from icurisk.errors import InputError
+from icurisk.mapping import DateOrder
 from icurisk.sources.export.layout import Columns, place_of
-from icurisk.sources.table.cells import Cells, DateOrder
+from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.dates import evident_order, read_clock, read_dates
 
 _ZONE = (

@@ -6,23 +6,22 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from icurisk.clinical.dictionary import name_key, variables
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_key, variables
 from icurisk.errors import InputError
 from icurisk.sources.export.categories import CATEGORIES, unknown_labels
 from icurisk.sources.export.events import Readings, readings_by_variable
 from icurisk.sources.export.layout import Columns, Export, TableName, roles
 from icurisk.sources.export.variables import (
-    MEASURED_AT_ADMISSION,
-    folded,
     in_standard_unit,
     measured_name,
     no_units,
 )
+from icurisk.sources.names import folded, named
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import measured, recognise, standard_name
+from icurisk.sources.table.headers import recognise
 from icurisk.sources.table.numbers import try_numbers
 from icurisk.sources.table.outcomes import read_sex
-from icurisk.sources.table.sheet import Sheet, named
+from icurisk.sources.table.sheet import Sheet
 from icurisk.spec import ReadingOptions
 
 _HEADING = """\
@@ -197,9 +196,11 @@ def _add_codes(draft: Draft, stays: Columns) -> None:
 
 def _add_body_size(draft: Draft, stays: Sheet, header: str) -> None:
     meaning = recognise(header)
-    if meaning and (name := standard_name(meaning.variable)) in MEASURED_AT_ADMISSION:
+    if meaning and meaning.variable in MEASURED_AT_ADMISSION:
         numbers = try_numbers(stays.column(header))[0].drop_nulls()
-        _add_measured(draft, header, str(name), numbers, no_units(len(numbers)), meaning.unit)
+        _add_measured(
+            draft, header, meaning.variable, numbers, no_units(len(numbers)), meaning.unit
+        )
 
 
 def _add_variable(draft: Draft, readings: Readings) -> None:
@@ -242,8 +243,7 @@ def _add_measured(
     try:
         in_standard_unit(name, numbers, units, unit, own)
     except InputError:
-        variable = measured(name)
-        fitting = " or ".join(variable.fitting_units(numbers)) if variable else ""
+        fitting = " or ".join(dictionary()[name].fitting_units(numbers))
         advice = f'add unit = "...": the values fit {fitting or "no known unit"}'
         draft.add(setting, f"{advice}. {_value_summary(numbers, units)}", check=True)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from icurisk.clinical.dictionary import variables
+from icurisk.clinical.dictionary import YES_OR_NO, variables
 from icurisk.errors import InputError, listing
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import EVENTS, conform
@@ -14,23 +14,22 @@ from icurisk.sources.elapsed import hours_between
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.layout import Columns
 from icurisk.sources.export.variables import (
-    YES_OR_NO,
     count_words,
-    folded,
     in_standard_unit,
     no_units,
-    recoded,
     target_of,
     yes_as_one,
 )
+from icurisk.sources.names import folded
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.dates import read_clock
 from icurisk.sources.table.numbers import read_numbers, try_numbers
+from icurisk.sources.table.outcomes import yes_no_words
 from icurisk.spec import ReadingOptions
 
 MAX_VARIABLES = 10_000
 
-_NOT_FLAGGED = ("0", "n", "no", "false", "normal", "-")
+_NOT_FLAGGED = ("0", "normal", "-")
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def read_events(
     hours = _hours(events, stays["admitted_at"][stay], clock)
     places = pl.DataFrame({"stay": stay, "hours": hours})
     if "abnormal" in events:
-        flags = events["abnormal"].labels().str.to_lowercase()
+        flags = yes_no_words(events["abnormal"])
         places = places.with_columns(abnormal=~flags.is_in(_NOT_FLAGGED))
     events, places = (
         _without_null(events, hours, "events without a time", unread),
@@ -170,7 +169,7 @@ def _standardised(
 ) -> tuple[str, pl.Series]:
     """Our name for the variable, and its values in our unit: null where there is none."""
     name = target_of(readings.name, meaning)
-    values = recoded(readings.values, meaning.codes)
+    values = readings.values.recoded(meaning.codes)
     if name in variables() and variables()[name].unit == YES_OR_NO:
         return name, yes_as_one(values)
     numbers, words = readings.numbers, readings.words
@@ -185,6 +184,6 @@ def _standardised(
     count_words(name, values, numbers, words, unread)
     present = numbers.is_not_null()
     unread["events without a value"] += int((~present & ~words).sum())
-    units = recoded(readings.units, meaning.codes).by_distinct(Cells.identifiers).filter(present)
+    units = readings.units.recoded(meaning.codes).by_distinct(Cells.identifiers).filter(present)
     standard = in_standard_unit(name, numbers.drop_nulls(), units, meaning.unit, readings.place)
     return "BUN" if name == "Urea" else name, numbers.clone().scatter(present.arg_true(), standard)

@@ -12,9 +12,10 @@ import polars as pl
 
 from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError, listing
+from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
-from icurisk.sources.table.sheet import Sheet, Wanted, named
+from icurisk.sources.table.sheet import Sheet, Wanted
 from icurisk.spec import ReadingOptions, load_spec
 
 TableName = Literal["stays", "events"]

@@ -4,13 +4,12 @@ from collections import Counter
 
 import polars as pl
 
-from icurisk.clinical.dictionary import variables
+from icurisk.clinical.dictionary import find_variable, variables
 from icurisk.sources.cohort import Cohort, make_stays
 from icurisk.sources.elapsed import hours_between, whole_years
 from icurisk.sources.export.categories import CATEGORIES, read_category
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.layout import MAPPING_FILE, OPTION_ROLES, Columns, Export
-from icurisk.sources.export.variables import recoded
 from icurisk.sources.table import read_table
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.numbers import read_numbers
@@ -35,7 +34,7 @@ def read_as_table(export: Export, stays: Columns, options: ReadingOptions) -> Co
     own = {
         name: meaning
         for name, meaning in options.variables.items()
-        if stays.sheet.find(name) and meaning.variable not in ("", name)
+        if stays.sheet.find(name) and (meaning.variable != name or find_variable(name))
     }
     return read_table(export.tables["stays"], options.updated(variables=own, **columns))
 
@@ -50,7 +49,7 @@ def describe_stays(
     times = _times(stays, clock, options)
     described = {"age": _age(stays, clock, times["date"], unread)}
     for role in CATEGORIES:
-        cells = recoded(stays[role], options.stays.codes.get(role)) if role in stays else None
+        cells = stays[role].recoded(options.stays.codes.get(role)) if role in stays else None
         described[role] = None if cells is None else read_category(role, cells)
     if "earlier_stays" in stays:
         described["earlier_stays"] = earlier = read_numbers(stays["earlier_stays"])

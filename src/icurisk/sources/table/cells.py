@@ -1,15 +1,15 @@
 """`Cells`: one column as the user wrote it, with all that a message needs to point at a cell."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from icurisk.clinical.dictionary import name_key
 from icurisk.errors import InputError
-
-DateOrder = Literal["dmy", "mdy", "ymd"]
+from icurisk.mapping import DateOrder
+from icurisk.sources.names import folded
 
 # "None" and "unknown" are not here: the first may mean zero, and both are often real categories.
 MISSING_WORDS = (
@@ -114,6 +114,23 @@ class Cells:
             return frame.select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
 
         return self.by_distinct(merged)
+
+    def translated(
+        self, words: Mapping[str, str], key: Callable[[str], str] = name_key
+    ) -> pl.Series:
+        """What `words` gives for each label, where spellings with one `key` match; else null."""
+        lookup = {key(word): meaning for word, meaning in words.items()}
+        return self.by_distinct(
+            lambda distinct: pl.Series(
+                [label and lookup.get(key(label)) for label in distinct.labels()], dtype=pl.String
+            )
+        )
+
+    def recoded(self, codes: Mapping[str, str] | None) -> "Cells":
+        """The cells with a mapping's `codes` applied. A code of "" makes its cells blank."""
+        if not codes:
+            return self
+        return replace(self, values=self.translated(codes, folded).fill_null(self.labels()))
 
     def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
         """Interpret each distinct cell once. A fault names the first row that holds it."""

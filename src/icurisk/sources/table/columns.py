@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from icurisk.clinical.dictionary import name_key, variables
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, YES_OR_NO, dictionary
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.mapping import VariableMapping
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import kind_of, standard_name, table_variables
+from icurisk.sources.table.headers import column_variable
 from icurisk.sources.table.numbers import read_numbers, try_numbers
 from icurisk.sources.table.outcomes import read_flags
 
@@ -34,8 +34,8 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
         if not _are_categories(cells, numbers, stray):
             cells.fault(
                 stray,
-                "is not a number, as other cells are. Mend or empty it; if the column holds "
-                "categories, name it in --categorical.",
+                "is not a number, as other cells are. Correct the value or leave it blank. If the "
+                "column holds categories, name it in --categorical.",
             )
             return numbers
     labels = cells.labels()
@@ -90,7 +90,9 @@ def read_risk(cells: Cells) -> pl.Series:
             cells.fault(
                 risks > 1, "is above 1, so the risks seem to be in percent. Divide them by 100."
             )
-    cells.fault(~risks.is_between(0, 1), "is not a risk from 0 to 1. Empty it if it means unknown.")
+    cells.fault(
+        ~risks.is_between(0, 1), "is not a risk from 0 to 1. Leave it blank if it is unknown."
+    )
     return risks
 
 
@@ -98,7 +100,7 @@ def read_score(cells: Cells) -> pl.Series:
     scores = read_numbers(cells)
     cells.fault(
         ~scores.is_between(0, _HIGHEST_SAPS2),
-        "cannot be a SAPS II score. Empty the cell if it means unknown.",
+        "cannot be a SAPS II score. Leave it blank if it is unknown.",
     )
     if scores.is_between(0, 1).all() and (scores % 1 != 0).any():
         raise InputError(f"{cells.place}: holds risks, not SAPS II scores. Give it as --risk.")
@@ -106,41 +108,39 @@ def read_score(cells: Cells) -> pl.Series:
 
 
 def read_mapped(cells: Cells, meaning: VariableMapping) -> pl.Series:
-    """A score's item in the user's unit: numbers, 0 or 1 for a flag, or our names of categories."""
-    if meaning.codes:
-        codes = {_code(theirs): ours for theirs, ours in meaning.codes.items()}
-        recoded = cells.by_distinct(
-            lambda distinct: pl.Series(
-                [label and codes.get(_code(label), label) for label in distinct.labels()],
-                dtype=pl.String,
-            )
-        )
-        cells = replace(cells, values=recoded)
+    """Numbers in the user's unit, 0 or 1 for yes or no, or the dictionary's names of levels."""
+    cells = cells.recoded(meaning.codes)
     if meaning.points:
         return read_numbers(cells)
-    name = standard_name(meaning.variable)
+    name = column_variable(meaning.variable)
     if name is None:
-        own = table_variables()
-        hint = suggestion(
-            meaning.variable, [*variables(), *own.numbers, *own.flags, *own.categories]
-        )
+        hint = suggestion(meaning.variable, dictionary())
         raise UsageError(f"{cells.place}: there is no variable '{meaning.variable}'. {hint}")
-    if kind_of(name) == "category":
-        return cells.by_distinct(lambda distinct: _levels(distinct, name))
-    return read_flags(cells) if kind_of(name) == "flag" else read_numbers(cells)
-
-
-def _code(label: str) -> str:
-    return " ".join(label.casefold().split())
-
-
-def _levels(cells: Cells, name: str) -> pl.Series:
-    levels = table_variables().categories[name].levels
-    ours = {name_key(word): level for level, words in levels.items() for word in (level, *words)}
-    labels = cells.labels()
-    found = pl.Series([label and ours.get(name_key(label)) for label in labels], dtype=pl.String)
+    variable = dictionary()[name]
+    if not variable.levels:
+        return read_flags(cells) if variable.unit == YES_OR_NO else read_numbers(cells)
+    levels = read_levels(cells, name)
     cells.fault(
-        found.is_null() & labels.is_not_null(),
-        f"is none of: {listing(levels)}. Say which it is under `codes` in the spec's [variables].",
+        levels.is_null() & cells.labels().is_not_null(),
+        f"is none of: {listing(variable.levels)}. Say which it is under `codes` in the spec's "
+        "[variables].",
     )
-    return found
+    return levels
+
+
+def read_levels(cells: Cells, name: str) -> pl.Series:
+    """The levels of one of the dictionary's categories; null for any other label."""
+    levels = dictionary()[name].levels.items()
+    return cells.translated({word: level for level, words in levels for word in (level, *words)})
+
+
+def read_clinical(cells: Cells, meaning: VariableMapping) -> pl.Series:
+    """Like `read_mapped`, but numbers are in the dictionary's unit."""
+    values = read_mapped(cells, meaning)
+    name = None if meaning.points else column_variable(meaning.variable)
+    if name is None or dictionary()[name].unit in ("", YES_OR_NO):
+        return values
+    if name in MEASURED_AT_ADMISSION:  # An export makes events of these, so they are read alike.
+        return dictionary()[name].to_standard(values, meaning.unit, cells.place)
+    # A cell is its stay's only value: in a wrong unit, it would be dropped and score as normal.
+    return dictionary()[name].to_standard(values, meaning.unit, cells.place, min_values=1)

@@ -4,7 +4,8 @@ from datetime import date
 
 import polars as pl
 
-from icurisk.sources.table.cells import Cells, DateOrder
+from icurisk.mapping import DateOrder
+from icurisk.sources.table.cells import Cells
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),

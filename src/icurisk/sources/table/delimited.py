@@ -21,7 +21,7 @@ from icurisk.sources.table.sheet import (
     find_header,
     wanted_positions,
 )
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 # Any gzip file may grow to this size, however small it is.
 EXPANSION_ALLOWANCE = 256 * 2**20
@@ -42,9 +42,9 @@ class _Top(NamedTuple):
 
 
 def read_delimited(
-    path: Path, name: str, spec: Spec, wanted: Wanted, numeric: Wanted | None
+    path: Path, name: str, options: ReadingOptions, wanted: Wanted, numeric: Wanted | None
 ) -> Sheet:
-    text = _read_text(path, name, spec.encoding)
+    text = _read_text(path, name, options.encoding)
     top = _read_top(text, name, wanted)
     header = checked_header(name, top.header)
     positions = wanted_positions(header, wanted)
@@ -53,7 +53,7 @@ def read_delimited(
         for position in positions
     }
     notation = Notation(
-        spec.decimal, spec.date_order, top.separator, decimal_marks(sample.values())
+        options.decimal, options.date_order, top.separator, decimal_marks(sample.values())
     )
     body = Body(name, text, _after_lines(text, top.lines), top.rows_above + 2, header, notation)
     numbers = {at: sample[at] for at in positions if numeric and numeric(header[at])}

@@ -7,19 +7,19 @@ import polars as pl
 
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.cohort import Cohort, join_cohorts
+from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import meanings, standard_name
 from icurisk.sources.table.sheet import numbered_rows
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 
-def join_tables(tables: Sequence[Cohort], spec: Spec) -> Cohort:
-    if spec.id is None and sum("1" in table.stays["stay_id"] for table in tables) > 1:
+def join_tables(tables: Sequence[Cohort], options: ReadingOptions) -> Cohort:
+    if options.id is None and sum("1" in table.stays["stay_id"] for table in tables) > 1:
         raise UsageError(
             f"{' + '.join(table.name for table in tables)}: row numbers cannot tell the stays of "
             "several tables apart. Name the column that does with --id."
         )
-    for name in spec.predictors:
+    for name in options.predictors:
         _refuse_mixed_kinds(tables, name)
     joined = join_cohorts(tables)
 
@@ -32,7 +32,7 @@ def join_tables(tables: Sequence[Cohort], spec: Spec) -> Cohort:
         joined,
         stays=joined.stays.with_columns(one_spelling(joined.stays["site"])),
         columns=joined.columns.with_columns(map(one_spelling, categories)),
-        faults=_items_not_in_all(tables, spec) | joined.faults,
+        faults=_items_not_in_all(tables) | joined.faults,
     )
 
 
@@ -49,20 +49,13 @@ def _refuse_mixed_kinds(tables: Sequence[Cohort], name: str) -> None:
         )
 
 
-def _items_not_in_all(tables: Sequence[Cohort], spec: Spec) -> dict[str, str]:
+def _items_not_in_all(tables: Sequence[Cohort]) -> dict[str, str]:
     """Alone, a table without an item gives a partial score. Joined, the item would seem normal."""
-    items = [
-        {
-            column: standard_name(meaning.variable) or meaning.variable.casefold()
-            for column, meaning in meanings([*table.columns.columns, *table.faults], spec).items()
-        }
-        for table in tables
-    ]
     return {
-        column: f"{other.name}: has no column like '{column}' of {table.name}. Add it, or give "
+        header: f"{other.name}: has no column like '{header}' of {table.name}. Add it, or give "
         "the tables one at a time."
-        for table, own in zip(tables, items, strict=True)
-        for other, theirs in zip(tables, items, strict=True)
-        for column, item in own.items()
-        if item not in theirs.values()
+        for table in tables
+        for other in tables
+        for header, meaning in table.meanings.items()
+        if not named(*(theirs.variable for theirs in other.meanings.values()))(meaning.variable)
     }

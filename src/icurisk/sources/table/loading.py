@@ -19,7 +19,7 @@ from icurisk.sources.table.sheet import (
     numbered_rows,
     wanted_positions,
 )
-from icurisk.spec import Spec
+from icurisk.spec import ReadingOptions
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
@@ -28,7 +28,7 @@ _SAMPLE_ROWS = 1000
 
 def read_sheet(
     source: Any,
-    spec: Spec,
+    options: ReadingOptions,
     wanted: Wanted | None = None,
     name: str | None = None,
     numeric: Wanted | None = None,
@@ -40,7 +40,7 @@ def read_sheet(
     """
     wanted = cache(wanted or bool)
     if isinstance(source, str | os.PathLike):
-        sheet = _read_file(Path(source), name or Path(source).name, spec, wanted, numeric)
+        sheet = _read_file(Path(source), name or Path(source).name, options, wanted, numeric)
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         sheet = _from_polars(source.lazy(), name or "the frame", wanted)
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -54,11 +54,13 @@ def read_sheet(
         return sheet
     loaded = {position: _plain(values) for position, values in sheet.loaded.items()}
     marks = decimal_marks(v.head(_SAMPLE_ROWS) for v in loaded.values() if v.dtype == pl.String)
-    notation = Notation(spec.decimal, spec.date_order, None, marks, sheet.notation.workbook)
+    notation = Notation(options.decimal, options.date_order, None, marks, sheet.notation.workbook)
     return replace(sheet, loaded=loaded, notation=notation)
 
 
-def _read_file(path: Path, name: str, spec: Spec, wanted: Wanted, numeric: Wanted | None) -> Sheet:
+def _read_file(
+    path: Path, name: str, options: ReadingOptions, wanted: Wanted, numeric: Wanted | None
+) -> Sheet:
     try:
         with path.open("rb") as file:
             magic = file.read(4)
@@ -67,13 +69,13 @@ def _read_file(path: Path, name: str, spec: Spec, wanted: Wanted, numeric: Wante
         if magic == b"PK\x03\x04":
             from icurisk.sources.table.workbook import read_workbook
 
-            return read_workbook(path, name, spec.sheet, wanted)
+            return read_workbook(path, name, options.sheet, wanted)
         if magic == b"\xd0\xcf\x11\xe0":
             raise InputError(
                 f"{name}: this is an old (.xls) or password-protected workbook. "
                 "Save it as xlsx without a password, or as CSV."
             )
-        return read_delimited(path, name, spec, wanted, numeric)
+        return read_delimited(path, name, options, wanted, numeric)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from icurisk.sources.table.cells import Cells
 
-STRAY_WORD = "is not a number. Mend or empty the cell."
+STRAY_WORD = "is not a number. Correct the value or leave it blank."
 
-# `<20` is read as a hair under 20, since a score's cut-off belongs to the band above it.
-_HAIR = 1e-7
+# `<20` is read as just under 20, since a score's cut-off belongs to the band above it.
+_LIMIT_OFFSET = 1e-7
 
 _DASHES = ("-", "--", "–", "—")
 _LIMIT = r"^(?:[<>]=?|[≤≥])\s*"
@@ -95,7 +95,7 @@ def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
         text = text.str.replace_all(mark, "", literal=True).zip_with(marked, text)
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     under = written.str.contains(r"^<[^=]").fill_null(False)
-    numbers = (numbers - numbers.abs() * _HAIR).zip_with(under, numbers)
+    numbers = (numbers - numbers.abs() * _LIMIT_OFFSET).zip_with(under, numbers)
     return numbers.set(numbers.is_null() & filled, math.inf)
 
 

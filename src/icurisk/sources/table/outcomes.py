@@ -35,7 +35,7 @@ def read_flags(cells: Cells) -> pl.Series:
         return cells.values.cast(pl.Float64)
 
     def flags(distinct: Cells) -> pl.Series:
-        words = _words(distinct)
+        words = yes_no_words(distinct)
         distinct.fault(~words.is_in(["0", "1"]), "is neither yes nor no. Write 1 or 0.")
         return words.cast(pl.Float64)
 
@@ -53,8 +53,11 @@ def read_sex(cells: Cells) -> pl.Series:
     )
 
 
-def _words(cells: Cells) -> pl.Series:
-    return pl.Series([label and _word(label) for label in cells.labels()], dtype=pl.String)
+def yes_no_words(cells: Cells) -> pl.Series:
+    """The labels in lower case, with "1" for any spelling of yes and "0" for any of no."""
+    return cells.by_distinct(
+        lambda distinct: pl.Series([x and _word(x) for x in distinct.labels()], dtype=pl.String)
+    )
 
 
 def _word(label: str) -> str:
@@ -63,7 +66,7 @@ def _word(label: str) -> str:
 
 
 def _outcomes(cells: Cells, died: str | None) -> pl.Series:
-    words = _words(cells)
+    words = yes_no_words(cells)
     death = None if died is None else _word(died)
     if death in _SURVIVAL:
         raise InputError(f"{cells.place}: --died {died} names survival. Give the value for death.")
@@ -74,7 +77,7 @@ def _outcomes(cells: Cells, died: str | None) -> pl.Series:
         others = {word for word in present if not meaning.get(word)}
         if death in ("0", "1") and others & {"0", "1"}:
             others &= {"0", "1"}
-        # Of several other values, one could be a code for unknown, or a slip.
+        # Of several other values, one could be a code for unknown, or a typing error.
         if len(others) == 1:
             meaning[others.pop()] = False
     elif present & {"0", "1"} and _NAMES_SURVIVAL.search(cells.name.casefold()):
@@ -94,10 +97,10 @@ def _outcomes(cells: Cells, died: str | None) -> pl.Series:
     if len(unclear) > 1 and death is not None:
         raise InputError(
             f"{cells.place}: holds {values}, so it is unclear which mean survival. "
-            "Use one value for death and one for survival, and leave unknown outcomes empty."
+            "Use one value for death and one for survival, and leave unknown outcomes blank."
         )
     cells.fault(
         words.is_in(list(unclear)),
-        "is neither a death nor a survival. Mend the cell, or empty it if the outcome is unknown.",
+        "is neither a death nor a survival. Correct the value, or leave it blank if it is unknown.",
     )
     return pl.Series([meaning.get(word) for word in words], dtype=pl.Boolean)

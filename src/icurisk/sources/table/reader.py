@@ -7,77 +7,117 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icurisk.clinical.dictionary import Conversion, variables
+from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, UsageError
 from icurisk.mapping import VariableMapping
-from icurisk.sources.cohort import Cohort, make_stays
+from icurisk.sources.cohort import Cohort, Meaning, make_stays
+from icurisk.sources.names import named
 from icurisk.sources.source import TABLE
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.columns import read_mapped, read_predictor, read_risk, read_score
+from icurisk.sources.table.columns import (
+    read_clinical,
+    read_mapped,
+    read_predictor,
+    read_risk,
+    read_score,
+)
 from icurisk.sources.table.dates import read_dates
-from icurisk.sources.table.headers import meanings, recognise, standard_name
+from icurisk.sources.table.headers import column_variable, recognise
 from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.outcomes import read_outcome, read_sex
-from icurisk.sources.table.sheet import Sheet, named, numbered_rows
-from icurisk.spec import Spec
+from icurisk.sources.table.sheet import Sheet, numbered_rows
+from icurisk.spec import ReadingOptions
 
 _SEX_HEADERS = ("sex", "gender")
+_RECOGNISED = (
+    "\nThe column was recognised by its header. If it holds something else, rename it, or map the "
+    "right column under [variables] in --spec."
+)
 _FOOT_ROWS = 5
 _TOTAL = r"(?i)^\s*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|mean|average|median)[\s:]*$"
 
 
-def read_table(source: Any, spec: Spec) -> Cohort:
-    """Read the columns that the spec names, and those whose headers the scores know.
+def read_table(source: Any, options: ReadingOptions) -> Cohort:
+    """Read the columns that the options name, and those whose headers the dictionary knows.
 
     A fault in a column that may turn out not to be needed (the outcome, when predicting; a score's
     item, when not scoring) goes into `Cohort.faults`, for whoever needs the column to raise.
     """
     is_text = named(
-        *(spec.outcome, spec.id, spec.patient, spec.admission, spec.site, spec.date),
-        *(*spec.categorical, *_SEX_HEADERS),
-        *(name for name, meaning in spec.variables.items() if meaning.codes),
+        *(
+            options.outcome,
+            options.id,
+            options.patient,
+            options.admission,
+            options.site,
+            options.date,
+        ),
+        *(*options.categorical, *_SEX_HEADERS),
+        *(name for name, meaning in options.variables.items() if meaning.codes),
     )
     is_named = named(
-        *(spec.risk, spec.score, spec.incumbent, *spec.predictors, *spec.subgroups, *spec.variables)
+        *(
+            options.risk,
+            options.score,
+            options.incumbent,
+            *options.predictors,
+            *options.subgroups,
+            *options.variables,
+        )
     )
     sheet = read_sheet(
         source,
-        spec,
+        options,
         wanted=lambda name: is_text(name) or is_named(name) or recognise(name) is not None,
         numeric=lambda name: not is_text(name),
     )
     if sheet.height == 0:
         raise InputError(f"{sheet.name}: has no rows under its header.")
     _refuse_totals(sheet)
-    columns = _named_columns(sheet, spec)
-    stays = _identities(sheet, spec)
+    columns = _named_columns(sheet, options)
+    stays = _identities(sheet, options)
 
-    faults = {}
-    spelt = {sheet.find(name): name for name in columns}
-    for name, meaning in meanings((spelt.get(own, own) for own in sheet.header), spec).items():
+    clinical, meanings, faults = {}, {}, {}
+    for header, mapping in _mappings(sheet, options).items():
+        mapped = header in options.variables
+        name = mapping.variable if mapping.points else column_variable(mapping.variable)
+        meanings[header] = Meaning(name or "", mapping.unit, mapping.points, mapped)
         try:
-            if name not in columns:
-                columns[name] = read_mapped(sheet.column(name), meaning)
-            elif name not in spec.variables:
-                # A predictor keeps its own reading, but any fault in it as an item has a row now.
-                read_mapped(Cells(sheet.name, name, columns[name], sheet.rows), meaning)
+            clinical[header] = read_clinical(sheet.column(header), mapping)
         except InputError as error:
-            faults[name] = str(error)
-    if spec.outcome is not None:
+            faults[header] = str(error) + ("" if mapped else _RECOGNISED)
+    if options.outcome is not None:
         try:
-            stays["died"] = read_outcome(sheet.column(spec.outcome, "--outcome"), spec.died)
+            stays["died"] = read_outcome(sheet.column(options.outcome, "--outcome"), options.died)
         except InputError as error:
             faults["outcome"] = str(error)
 
     return Cohort(
         name=sheet.name,
         source=TABLE,
-        stays=make_stays(pl.DataFrame(stays | _age_and_sex(sheet, columns, spec))),
+        stays=make_stays(pl.DataFrame(stays | _age_and_sex(sheet, clinical, meanings))),
         columns=pl.DataFrame(columns),
+        clinical=pl.DataFrame(clinical),
+        meanings=meanings,
         files=(Path(source),) if isinstance(source, str | os.PathLike) else (),
         faults=faults,
     )
+
+
+def _mappings(sheet: Sheet, options: ReadingOptions) -> dict[str, VariableMapping]:
+    """The user's mapping, and what the headers of the other columns say."""
+    taken = named(
+        *options.variables,
+        options.outcome,
+        options.id,
+        options.patient,
+        options.admission,
+        options.score,
+    )
+    found = {name: recognise(name) for name in sheet.header if not taken(name)}
+    every = {name: meaning for name, meaning in found.items() if meaning} | options.variables
+    return {name: meaning for name, meaning in every.items() if meaning.variable}
 
 
 def _refuse_totals(sheet: Sheet) -> None:
@@ -90,31 +130,32 @@ def _refuse_totals(sheet: Sheet) -> None:
         )
 
 
-def _named_columns(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
-    categorical = named(*spec.categorical)
-    listed = named(*spec.predictors, *spec.subgroups)
-    for name in spec.categorical:
+def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series]:
+    categorical = named(*options.categorical)
+    listed = named(*options.predictors, *options.subgroups)
+    for name in options.categorical:
         if not listed(name):
             raise UsageError(
                 f"'{name}' is in --categorical, but not in --predictors. Add it there."
             )
     columns = {}
-    for name, meaning in spec.variables.items():
-        columns[name] = read_mapped(sheet.column(name, "named under [variables]"), meaning)
-    for role, names in (("--predictors", spec.predictors), ("--subgroups", spec.subgroups)):
+    for name, meaning in options.variables.items():
+        if meaning.variable:
+            columns[name] = read_mapped(sheet.column(name, "named under [variables]"), meaning)
+    for role, names in (("--predictors", options.predictors), ("--subgroups", options.subgroups)):
         for name in names:
-            if name in spec.variables and categorical(name):
+            if name in columns and categorical(name):
                 columns[name] = Cells(sheet.name, name, columns[name], sheet.rows).labels()
             elif name in columns or (role == "--subgroups" and _is_only_a_field(sheet, name)):
                 continue
             else:
                 columns[name] = read_predictor(sheet.column(name, role), categorical(name))
-    if spec.incumbent not in (None, "saps2"):
-        columns[spec.incumbent] = read_numbers(sheet.column(spec.incumbent, "--incumbent"))
-    if spec.score is not None:
-        columns[spec.score] = read_score(sheet.column(spec.score, "--score"))
-    if spec.risk is not None:
-        columns[spec.risk] = read_risk(sheet.column(spec.risk, "--risk"))
+    if options.incumbent not in (None, "saps2"):
+        columns[options.incumbent] = read_numbers(sheet.column(options.incumbent, "--incumbent"))
+    if options.score is not None:
+        columns[options.score] = read_score(sheet.column(options.score, "--score"))
+    if options.risk is not None:
+        columns[options.risk] = read_risk(sheet.column(options.risk, "--risk"))
     return columns
 
 
@@ -123,21 +164,21 @@ def _is_only_a_field(sheet: Sheet, name: str) -> bool:
     return name in ("site", "age", "sex") and sheet.find(name) is None
 
 
-def _identities(sheet: Sheet, spec: Spec) -> dict[str, pl.Series]:
-    if spec.id is None:
+def _identities(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series]:
+    if options.id is None:
         stay_ids = numbered_rows(1, sheet.height).cast(pl.String)
     else:
-        stay_ids = _stay_ids(sheet.column(spec.id, "--id"))
+        stay_ids = _stay_ids(sheet.column(options.id, "--id"))
     stays = {"stay_id": stay_ids}
-    for role, name in (("patient", spec.patient), ("admission", spec.admission)):
+    for role, name in (("patient", options.patient), ("admission", options.admission)):
         if name is not None:
             # Unidentified stays stand alone, under a name that is no other patient's number.
             labels = sheet.column(name, f"--{role}").labels()
             stays[f"{role}_id"] = labels.fill_null("stay " + stay_ids)
-    if spec.site is not None:
-        stays["site"] = sheet.column(spec.site, "--site").labels()
-    if spec.date is not None:
-        stays["admitted_at"] = read_dates(sheet.column(spec.date, "--date"))
+    if options.site is not None:
+        stays["site"] = sheet.column(options.site, "--site").labels()
+    if options.date is not None:
+        stays["admitted_at"] = read_dates(sheet.column(options.date, "--date"))
     return stays
 
 
@@ -154,21 +195,18 @@ def _stay_ids(cells: Cells) -> pl.Series:
     return ids
 
 
-def _age_and_sex(sheet: Sheet, columns: dict[str, pl.Series], spec: Spec) -> dict[str, pl.Series]:
-    """For subgroups, where a column plainly holds them."""
+def _age_and_sex(
+    sheet: Sheet, clinical: dict[str, pl.Series], meanings: dict[str, Meaning]
+) -> dict[str, pl.Series]:
+    """For subgroups, where a column clearly holds them."""
     found = {}
-    for name, meaning in meanings(columns, spec).items():
-        if _is_age(meaning) and columns[name].dtype == pl.Float64:
-            plausible = columns[name].is_between(*variables()["Age"].plausible)
+    for header, ages in clinical.items():
+        if meanings[header].variable == "Age" and not meanings[header].points:
+            plausible = ages.is_between(*dictionary()["Age"].plausible)
             # A standardised age is not one in years.
-            if (columns[name] > 1).any() and plausible.sum() >= 0.9 * plausible.count():
-                found["age"] = columns[name].set(~plausible, None)
+            if (ages > 1).any() and plausible.sum() >= 0.9 * plausible.count():
+                found["age"] = ages.set(~plausible, None)
     sexes = [name for name in sheet.header if name.casefold() in _SEX_HEADERS]
     if len(sexes) == 1:
         found["sex"] = read_sex(sheet.column(sexes[0]))
     return found
-
-
-def _is_age(meaning: VariableMapping) -> bool:
-    in_years = variables()["Age"].find_conversion(meaning.unit or "years") == Conversion()
-    return standard_name(meaning.variable) == "Age" and in_years and not meaning.points

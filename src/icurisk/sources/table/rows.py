@@ -141,7 +141,7 @@ def _whole_rows(body: Body) -> Iterator[tuple[int, list[str]]]:
                 continue
             if len(row) < named or "".join(row[len(body.header) :]).strip():
                 fix = (
-                    "If the file was cut short, copy it again; else mend or remove the row."
+                    "If the file was cut short, copy it again; otherwise correct or remove the row."
                     if len(row) < named
                     else f"Put quotes around any cell that holds {body.separator!r}."
                 )
@@ -153,5 +153,5 @@ def _whole_rows(body: Body) -> Iterator[tuple[int, list[str]]]:
     except csv.Error as error:
         raise InputError(
             f"{body.name}, row {number + 1}: a quoted cell does not end where it should. "
-            "If the file was cut short, copy it again; else mend the row's quotes."
+            "If the file was cut short, copy it again; otherwise correct the row's quotes."
         ) from error

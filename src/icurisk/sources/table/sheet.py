@@ -1,14 +1,13 @@
 """`Sheet`: a table's cells under their header, whatever file or frame they came from."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from icurisk.clinical.dictionary import name_key
 from icurisk.errors import InputError, suggestion
+from icurisk.sources.names import column_key, folded
 from icurisk.sources.table.cells import Cells, Notation, trimmed
 
 Wanted = Callable[[str], bool]
@@ -36,7 +35,7 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`, or None. Case and punctuation count only in a tie."""
-        for spelling in (str.strip, _folded, _key):
+        for spelling in (str.strip, folded, column_key):
             matches = [own for own in self.header if own and spelling(own) == spelling(name)]
             if len(matches) > 1:
                 raise InputError(
@@ -65,20 +64,6 @@ class Sheet:
             return self
         loaded = {position: values.filter(keep) for position, values in self.loaded.items()}
         return replace(self, loaded=loaded, rows=self.rows.filter(keep))
-
-
-def named(*names: str | None) -> Wanted:
-    """Wants the columns that `Sheet.find` could give for these names."""
-    keys = {_key(name) for name in names if name}
-    return lambda header: _key(header) in keys
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
-def _key(name: str) -> str:
-    return name_key(_folded(name)) or _folded(name)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
