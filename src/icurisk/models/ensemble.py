@@ -89,6 +89,10 @@ class Ensemble(BinaryClassifier):
         """
         values, died = self._training_data(X, y)
         count = int(np.clip(np.bincount(died).min(), 2, INNER_FOLDS))
+        if groups is not None:
+            # As in `train`, patients are ordered by their first row, so their ids do not matter.
+            _, first_rows, patient = np.unique(groups, return_index=True, return_inverse=True)
+            groups = first_rows[patient]
         folds = fold_numbers(died, groups, count, self.random_state)
         roles = self._category_positions(), self._positions(self.emphasised)
         learners = base_learners(self.effort, is_wide(values.T), self.random_state, *roles)
