@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from icurisk.validation.assessment import assess
 from icurisk.validation.comparison import holm
-from icurisk.validation.metrics import auprc, auroc, brier, decision_metrics, event2
+from icurisk.validation.metrics import auroc, brier, decision_metrics, event2
 from icurisk.validation.performance import paired_differences, performance
 from icurisk.validation.ranking import Ranking
 
@@ -37,7 +37,8 @@ def test_point_metrics_are_those_of_scikit_learn(case):
     died, risks, *_ = sample(*CASES[case])
     predicted = risks >= 0.3
     assert auroc(died, risks) == pytest.approx(sklearn_metrics.roc_auc_score(died, risks))
-    assert auprc(died, risks) == pytest.approx(sklearn_metrics.average_precision_score(died, risks))
+    auprc = Ranking(died, risks).auprc().value
+    assert auprc == pytest.approx(sklearn_metrics.average_precision_score(died, risks))
     assert brier(died, risks) == pytest.approx(sklearn_metrics.brier_score_loss(died, risks))
     log_loss = performance(died, risks)["log_loss"]["estimate"]
     assert log_loss == pytest.approx(sklearn_metrics.log_loss(died, risks))

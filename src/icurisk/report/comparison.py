@@ -18,6 +18,7 @@ from icurisk.report.validation.incumbent import difference_cells, incumbent_sect
 from icurisk.report.validation.metrics import (
     METRICS,
     flow_section,
+    index_cells,
     metric_cells,
     metrics_table,
     thresholds_table,
@@ -29,6 +30,7 @@ from icurisk.report.validation.verdict import (
     held_out_stays,
     with_limits,
 )
+from icurisk.validation.assessment import Assessment
 from icurisk.validation.comparison import ComparedModel, ComparisonResults, Pair
 from icurisk.validation.estimates import point
 from icurisk.validation.results import ModelResults, StudyResults, ValidationResults
@@ -58,7 +60,7 @@ def comparison_page(results: ComparisonResults) -> Page:
         simulated=flow["simulated"],
         sections=[
             flow_section(flow, shared),
-            _results_section(models),
+            results_section("Results", "Model", models),
             calibration_section(models),
             differences_section(results["differences"]),
             _alerts_section(models, best),
@@ -80,10 +82,7 @@ def calibration_section(models: Models) -> Section:
             "Degrees of freedom": model["hosmer_lemeshow"]["df"],
             "p": p_cell(model["hosmer_lemeshow"]["p"]),
             **metric_cells(model["metrics"], ("calibration_intercept",)),
-            "Integrated calibration index": Cell(
-                model["calibration_curve"] and model["calibration_curve"]["ici"], ".4f"
-            ),
-            "Challenge Event 2": Cell(model["event2"], ".1f"),
+            **index_cells(model),
         }
         for name, model in models.items()
     ]
@@ -183,9 +182,10 @@ def _eligibility_notices(results: ComparisonResults) -> list[str]:
     return notices
 
 
-def _results_section(models: Models) -> Section:
-    table = metrics_table("metrics", "Held-out performance, with 95 % intervals.", "Model", models)
-    return Section("Results", [table, roc_figure(models), precision_recall_figure(models)])
+def results_section(title: str, heading: str, models: Mapping[str, Assessment]) -> Section:
+    caption = "Held-out performance on the same splits, with 95 % intervals."
+    table = metrics_table("metrics", caption, heading, models)
+    return Section(title, [table, roc_figure(models), precision_recall_figure(models)])
 
 
 def _alerts_section(models: Models, best: ValidationResults) -> Section:

@@ -39,13 +39,6 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Tiles:
-    """A row of headline figures."""
-
-    tiles: Sequence[Tile]
-
-
-@dataclass(frozen=True)
 class Flow:
     """The cohort flow diagram."""
 
@@ -87,7 +80,7 @@ class Figure:
     size: tuple[float, float] = HALF
 
 
-Block = Text | Notice | Bullets | Tiles | Flow | Table | Figure
+Block = Text | Notice | Bullets | Flow | Table | Figure
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import NamedTuple, SupportsFloat
+from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import polars as pl
 
 from icurisk.files import csv_text
 from icurisk.report.page import Cell, Table
-from icurisk.validation.estimates import Estimate
+
+if TYPE_CHECKING:
+    from icurisk.validation.estimates import Estimate
 
 ABSENT = "–"
 
@@ -36,7 +38,7 @@ def number(value: SupportsFloat | None, form: str | None = None) -> str:
     return text.replace("%", "\u00a0%").replace("inf", "∞")
 
 
-def limits(interval: Estimate, form: str | None = None) -> str:
+def limits(interval: "Estimate", form: str | None = None) -> str:
     """`0.80 to 0.84`, or nothing where there is no interval."""
     low, high = number(interval["low"], form), number(interval["high"], form)
     return "" if ABSENT in (low, high) else f"{low} to {high}"
@@ -50,8 +52,8 @@ def shown_cell(value: object, form: str | None) -> ShownCell:
     if isinstance(value, Cell):
         return shown_cell(value.value, value.format)
     if isinstance(value, Mapping):
-        metric = Estimate(estimate=value["estimate"], low=value.get("low"), high=value.get("high"))
-        return ShownCell(number(metric["estimate"], form), limits(metric, form), number=True)
+        shown = limits({"estimate": None, "low": value.get("low"), "high": value.get("high")}, form)
+        return ShownCell(number(value["estimate"], form), shown, number=True)
     if isinstance(value, bool):
         return ShownCell("yes" if value else "no")
     if isinstance(value, Real):

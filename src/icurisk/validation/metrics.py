@@ -42,10 +42,6 @@ def auroc(died: Ints, risks: Floats) -> float:
     return Ranking(died, risks).auroc().value
 
 
-def auprc(died: Ints, risks: Floats) -> float:
-    return Ranking(died, risks).auprc().value
-
-
 def brier(died: Ints, risks: Floats) -> float:
     return float(np.mean((died - risks) ** 2))
 

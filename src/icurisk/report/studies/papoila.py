@@ -1,23 +1,19 @@
 """The report of `reproduce papoila`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from icurisk.errors import listing
-from icurisk.report.comparison import differences_section
+from icurisk.report.comparison import differences_section, results_section
 from icurisk.report.model import partial_functions, points_table, score_equation
 from icurisk.report.page import Bullets, Cell, Page, Section, Table
 from icurisk.report.performance_plots import (
     calibration_figure,
-    precision_recall_figure,
-    roc_figure,
 )
 from icurisk.report.validation import methods
 from icurisk.report.validation.incumbent import p_cell
-from icurisk.report.validation.metrics import flow_section, metrics_table
+from icurisk.report.validation.metrics import flow_section
 from icurisk.report.validation.verdict import few_deaths_notice, with_limits
 from icurisk.studies.papoila.protocol import PapoilaResults, Sample
-from icurisk.validation.assessment import Assessment
 from icurisk.validation.comparison import Pair
 from icurisk.validation.estimates import point
 
@@ -59,7 +55,11 @@ def papoila_page(results: PapoilaResults) -> Page:
         sections=[
             Section("Comparison with the paper", [_comparison_table(results), _cohorts(results)]),
             *(section for figure in _FIGURES for section in _figure(results, figure)),
-            _held_out({labels[n]: m["cross_validated"] for n, m in results["models"].items()}),
+            results_section(
+                "Cross-validated",
+                "Approach",
+                {labels[n]: m["cross_validated"] for n, m in results["models"].items()},
+            ),
             differences_section(pairs),
             *([score_equation.section(custom["score_equation"])] if custom else []),
             partial_functions.section(details["gam-cutoffs"]["partial_functions"]),
@@ -175,12 +175,6 @@ def _figure(results: PapoilaResults, figure: int) -> list[Section]:
     judged = _JUDGED[next(iter(papers.values()))["judged"]]
     caption = f"The paper's figure corresponds to the panels marked '{judged}'. {drawn.caption}"
     return [Section(f"Figure {figure}: {_FIGURES[figure]}", [replace(drawn, caption=caption)])]
-
-
-def _held_out(models: Mapping[str, Assessment]) -> Section:
-    caption = "Every approach on the same folds, with 95 % intervals."
-    table = metrics_table("metrics", caption, "Approach", models)
-    return Section("Cross-validated", [table, roc_figure(models), precision_recall_figure(models)])
 
 
 def _methods(results: PapoilaResults) -> Section:

@@ -14,7 +14,7 @@ from icurisk.report.performance_plots import (
 )
 from icurisk.report.tables import number
 from icurisk.report.validation.verdict import counted
-from icurisk.validation.assessment import Discrimination
+from icurisk.validation.assessment import Assessment, Discrimination
 from icurisk.validation.calibration import HosmerLemeshow
 from icurisk.validation.metrics import Metric, Metrics
 from icurisk.validation.results import ValidationResults
@@ -44,6 +44,10 @@ METRICS: dict[Metric, tuple[str, str, str]] = {
     ),
     "event1": ("Challenge Event 1", ".3f", "Minimum of sensitivity and precision."),
 }
+_INDICES = {
+    "Challenge Event 2": "Hosmer-Lemeshow H over the range of risks. It grows with the stays.",
+    "Integrated calibration index": "Mean distance of the risks from the smooth calibration curve.",
+}
 MAIN_METRICS: tuple[Metric, ...] = (
     "auroc",
     "auprc",
@@ -56,6 +60,13 @@ MAIN_METRICS: tuple[Metric, ...] = (
 def metric_cells(metrics: Metrics, names: Iterable[Metric] = MAIN_METRICS) -> dict[str, Cell]:
     """A table row's cells for these metrics, by label."""
     return {METRICS[name][0]: Cell(metrics.get(name), METRICS[name][1]) for name in names}
+
+
+def index_cells(assessment: Assessment) -> dict[str, Cell]:
+    """The cells of the two calibration indices that have no interval."""
+    curve = assessment["calibration_curve"]
+    cells = Cell(assessment["event2"], ".2f"), Cell(curve and curve["ici"], ".4f")
+    return dict(zip(_INDICES, cells, strict=True))
 
 
 def metrics_table(
@@ -107,9 +118,9 @@ def thresholds_table(results: ValidationResults) -> Table:
     rows = [
         {
             "Alert from": Cell(row["threshold"], ".1%" if row["own"] else ".0%"),
-            "Alerts per 100": row["alerts_per_100"],
-            "Deaths caught per 100": row["deaths_caught_per_100"],
-            "Deaths missed per 100": row["deaths_missed_per_100"],
+            "Alerts per 100": Cell(row["alerts_per_100"], ".1f"),
+            "Deaths caught per 100": Cell(row["deaths_caught_per_100"], ".1f"),
+            "Deaths missed per 100": Cell(row["deaths_missed_per_100"], ".1f"),
             "Sensitivity": row["sensitivity"],
             "Specificity": row["specificity"],
             "Precision": row["precision"],
@@ -118,13 +129,12 @@ def thresholds_table(results: ValidationResults) -> Table:
         | ({"Threshold": marker if row["own"] else ""} if results["threshold"] else {})
         for row in results["thresholds"]
     ]
-    formats = {heading: ".1f" if "per 100" in heading else ".2f" for heading in rows[0]}
     name = results["subject"]["name"]
     caption = f"What each threshold of {name} would mean for 100 patients, with 95 % intervals."
     learnt = results["threshold"] and not results["threshold_given"]
     if learnt and results["scheme"]["split"] != "external":
         caption += " In the model's own row, the threshold is that of each training set."
-    return Table("thresholds", caption, rows, formats)
+    return Table("thresholds", caption, rows, dict.fromkeys(rows[0], ".2f"))
 
 
 def every_metric_section(results: ValidationResults, *more: Block) -> Section:
@@ -133,18 +143,9 @@ def every_metric_section(results: ValidationResults, *more: Block) -> Section:
         for name, (label, form, meaning) in METRICS.items()
         if name in results["metrics"]
     ]
-    curve = results["calibration_curve"]
     rows += [
-        {
-            "Metric": "Challenge Event 2",
-            "Estimate": Cell(results["event2"], ".2f"),
-            "Meaning": "Hosmer-Lemeshow H over the range of risks. It grows with the stays.",
-        },
-        {
-            "Metric": "Integrated calibration index",
-            "Estimate": Cell(curve and curve["ici"], ".4f"),
-            "Meaning": "Mean distance of the risks from the smooth calibration curve.",
-        },
+        {"Metric": label, "Estimate": cell, "Meaning": _INDICES[label]}
+        for label, cell in index_cells(results).items()
     ]
     caption = "All metrics, with 95 % intervals."
     if results["threshold"] is None:
