@@ -35,8 +35,8 @@ def features(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
 
     check_table_name(out)
     cohort = call.read(data)
-    if "outcome" in cohort.faults:
-        raise InputError(cohort.faults["outcome"])
+    if cohort.outcome_fault:
+        raise InputError(cohort.outcome_fault)
     dataset = build_dataset(cohort, choose_set(cohort, call.spec.set, "rich"), call.spec)
     call.refuse_unused_predictors(dataset.feature_set.name)
     built = dataset.features

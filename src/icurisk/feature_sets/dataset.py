@@ -65,8 +65,8 @@ class Dataset:
     def labelled(self) -> "Dataset":
         """Only the stays whose outcome is known. They must include deaths and survivors."""
         name = self.cohort.name
-        if "outcome" in self.cohort.faults:
-            raise InputError(self.cohort.faults["outcome"])
+        if self.cohort.outcome_fault:
+            raise InputError(self.cohort.outcome_fault)
         if self.cohort.stays["died"].is_null().all():
             raise InputError(f"{name}: no stay has an outcome. {self.cohort.source.outcome_hint}")
         known = self.without(self.stays["died"].is_null().to_numpy(), "outcome unknown")

@@ -23,7 +23,7 @@ def readings(events: pl.DataFrame, *names: str) -> pl.DataFrame:
     return events.filter(pl.col("variable").is_in(names))
 
 
-def named(events: pl.DataFrame, name: str, value: pl.Expr) -> pl.DataFrame:
+def derived_series(events: pl.DataFrame, name: str, value: pl.Expr) -> pl.DataFrame:
     """A new series at the times of these events, ready to be joined to the others."""
     variable = pl.lit(name, pl.Categorical)
     return events.select("stay", "hours", variable=variable, value=value).drop_nulls("value")
@@ -55,4 +55,4 @@ def oxygen_ratio(events: pl.DataFrame) -> pl.DataFrame:
     """`PaO2/FiO2`, from each gas and the FiO2 then in force."""
     gases = with_latest(readings(events, "PaO2"), readings(events, "FiO2"), FIO2_HOLDS_HOURS)
     # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
-    return named(gases, "PaO2/FiO2", (pl.col("value") / pl.col("latest")).round(6))
+    return derived_series(gases, "PaO2/FiO2", (pl.col("value") / pl.col("latest")).round(6))

@@ -103,7 +103,7 @@ class Cohort:
     diagnoses: pl.DataFrame | None = None
     """None where the source has no diagnoses at all."""
     columns: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """The user's own columns that the spec names, a row a stay: Float64, or String categories."""
+    """The user's own columns that the options name, a row a stay: Float64, or String categories."""
     clinical: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The columns that hold a variable of the dictionary, in its unit or levels; a row a stay."""
     meanings: dict[str, Meaning] = field(default_factory=dict)
@@ -111,14 +111,12 @@ class Cohort:
     unread: dict[str, int] = field(default_factory=dict)
     """How many rows or values could not be read, by reason."""
     faults: dict[str, str] = field(default_factory=dict)
-    """Errors that matter only to some commands, such as why there is no "outcome"."""
+    """By header, why a clinical column could not be read. Only a step that needs it raises this."""
+    outcome_fault: str | None = None
+    """Why the outcome could not be read. Prediction does not need it."""
     files: tuple[Path, ...] = ()
     """Every file that was read, so that no output replaces one."""
     simulated: bool = False
-
-    @property
-    def layout(self) -> str:
-        return self.source.layout
 
     def __repr__(self) -> str:
         return f"Cohort({self.name!r}: {self.stays.height:,} stays, {self.events.height:,} events)"
@@ -180,6 +178,7 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         meanings={header: m for cohort in cohorts for header, m in cohort.meanings.items()},
         unread=dict(sum((Counter(cohort.unread) for cohort in cohorts), Counter[str]())),
         faults={what: why for cohort in cohorts for what, why in cohort.faults.items()},
+        outcome_fault=next(filter(None, (cohort.outcome_fault for cohort in cohorts)), None),
         files=tuple(file for cohort in cohorts for file in cohort.files),
         simulated=any(cohort.simulated for cohort in cohorts),
     )

@@ -8,7 +8,7 @@ def test_a_stay_is_described_alike_in_both_versions(mimic):
         mimic.change("icustays", first_careunit="Medical Intensive Care Unit (MICU)")
     mimic.change("admissions", insurance="Medicare", dischtime=240)
     cohort = mimic.read(subgroups=("insurance",))
-    assert cohort.layout == f"mimic-{mimic.version}"
+    assert cohort.source.layout == f"mimic-{mimic.version}"
     assert cohort.stays.row(0, named=True) == {
         "stay_id": "100",
         "patient_id": "1",

@@ -9,7 +9,7 @@ import polars as pl
 from icurisk.clinical.dictionary import variables
 from icurisk.feature_sets.derived import (
     POOLED_PRESSURES,
-    named,
+    derived_series,
     net_urine,
     oxygen_ratio,
     readings,
@@ -96,7 +96,7 @@ def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...])
 
     def combined(name: str, lead: str, other: str, within: float, how: pl.Expr) -> pl.DataFrame:
         paired = with_latest(readings(charted, lead), readings(charted, other), within)
-        return named(paired, name, how)
+        return derived_series(paired, name, how)
 
     every = [
         _split_ventilated_rate(charted),

@@ -9,7 +9,7 @@ from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.derived import (
     POOLED_PRESSURES,
-    named,
+    derived_series,
     net_urine,
     readings,
     renamed,
@@ -48,8 +48,10 @@ def transformed(events: pl.DataFrame, stays: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(
         [
             events.filter(pl.col("variable") != "Urine"),
-            named(urine, "Urine", pl.col("value").clip(lower_bound=0)),
-            named(in_icu, "Urine.Sum", pl.col("value").cum_sum().over("stay").clip(lower_bound=0)),
+            derived_series(urine, "Urine", pl.col("value").clip(lower_bound=0)),
+            derived_series(
+                in_icu, "Urine.Sum", pl.col("value").cum_sum().over("stay").clip(lower_bound=0)
+            ),
             *_clearance(events, stays),
         ]
     )
@@ -71,8 +73,8 @@ def _clearance(events: pl.DataFrame, stays: pl.DataFrame) -> list[pl.DataFrame]:
     )
     creatinine = with_latest(readings(events, "Creatinine"), weights, None)
     return [
-        named(creatinine, CLEARANCE, per_kg * weight),
-        named(creatinine, CLEARANCE_PER_KG, per_kg),
+        derived_series(creatinine, CLEARANCE, per_kg * weight),
+        derived_series(creatinine, CLEARANCE_PER_KG, per_kg),
     ]
 
 

@@ -25,21 +25,21 @@ def is_export(path: Path) -> bool:
 
 
 def read_export(
-    source: Path | Mapping[str, Any], spec: ReadingOptions, until_hours: float | None = None
+    source: Path | Mapping[str, Any], options: ReadingOptions, until_hours: float | None = None
 ) -> Cohort:
     """Read a folder, or a dict of `stays` and `events`, each a frame or a path."""
     export = open_export(source)
-    spec = export.with_mapping(spec)
-    stay_columns = Columns.read(export, "stays", spec)
-    table = read_as_table(export, stay_columns, spec)
-    event_columns = Columns.read(export, "events", spec, stay_columns["id"].name)
+    options = export.with_mapping(options)
+    stay_columns = Columns.read(export, "stays", options)
+    table = read_as_table(export, stay_columns, options)
+    event_columns = Columns.read(export, "events", options, stay_columns["id"].name)
     dates = [stay_columns[role] for role in DATE_ROLES if role in stay_columns]
     dates += [event_columns["time"]] if "time" in event_columns else []
     clock = Clock(stay_columns.get("date"), dates)
 
     unread = Counter[str]()
-    stays = describe_stays(stay_columns, table.stays, clock, spec, unread)
-    events = read_events(event_columns, stays, clock, spec, unread)
+    stays = describe_stays(stay_columns, table.stays, clock, options, unread)
+    events = read_events(event_columns, stays, clock, options, unread)
     events = pl.concat([with_gcs_totals(events, unread), *_admission_events(table)])
     return replace(
         table,

@@ -42,7 +42,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     """Read the columns that the options name, and those whose headers the dictionary knows.
 
     A fault in a column that may turn out not to be needed (the outcome, when predicting; a score's
-    item, when not scoring) goes into `Cohort.faults`, for whoever needs the column to raise.
+    item, when not scoring) is kept in the cohort, and raised by the step that needs the column.
     """
     is_text = named(
         *(
@@ -87,11 +87,12 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
             clinical[header] = read_clinical(sheet.column(header), mapping)
         except InputError as error:
             faults[header] = str(error) + ("" if mapped else _RECOGNISED)
+    outcome_fault = None
     if options.outcome is not None:
         try:
             stays["died"] = read_outcome(sheet.column(options.outcome, "--outcome"), options.died)
         except InputError as error:
-            faults["outcome"] = str(error)
+            outcome_fault = str(error)
 
     return Cohort(
         name=sheet.name,
@@ -102,6 +103,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
         meanings=meanings,
         files=(Path(source),) if isinstance(source, str | os.PathLike) else (),
         faults=faults,
+        outcome_fault=outcome_fault,
     )
 
 

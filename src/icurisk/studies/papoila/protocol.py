@@ -108,7 +108,7 @@ def reproduce_papoila(cohort: Cohort, options: ValidationOptions) -> PapoilaResu
     risks = {recipe.name: each.risks for recipe, each in zip(recipes, held, strict=True)}
     remarks = dict.fromkeys(remark for each in datasets for remark in each.features.remarks)
     # Here the diagnoses of the current admission count too.
-    applying = [text for text in map(str, remarks) if "earlier admissions" not in text]
+    applying = [remark.text for remark in remarks if remark.code != "earlier_diagnoses_only"]
     return {
         "published": published,
         "flow": data.flow() | {"remarks": applying},
