@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks import _tuned_lightgbm as peer
 from icurisk.feature_sets.encoding import category_positions
 from icurisk.feature_sets.rich.signals import ORGANS
-from icurisk.models.classifier import column_roles
+from icurisk.models.base_learner import column_roles
 from icurisk.models.ensemble import base_learners
 from icurisk.models.folds import fold_numbers
 from icurisk.models.recipes import get_recipe

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
+from sklearn.utils.estimator_checks import check_estimator
 
 from icurisk.feature_sets.encoding import Encoder
+
+
+def test_scikit_learns_own_checks():
+    check_estimator(Encoder(), on_skip=None)
 
 
 def test_the_encoder_learns_from_training_rows_alone():

@@ -5,7 +5,7 @@ import pytest
 from registries import OPTIONS, registry
 
 import icurisk
-from icurisk.models.classifier import column_roles
+from icurisk.models.base_learner import column_roles
 from icurisk.models.recipes import get_recipe
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, training_data

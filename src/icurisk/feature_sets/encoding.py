@@ -73,7 +73,8 @@ class Encoder(TransformerMixin, BaseEstimator):
             self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False
         )
         numbers = np.clip(values[:, self.numeric_], self.low_, self.high_)
-        blocks = [(np.where(np.isnan(numbers), self.median_, numbers) - self.mean_) / self.sd_]
+        filled = np.where(np.isnan(numbers), self.median_, numbers)
+        blocks: list[Floats] = [(filled - self.mean_) / self.sd_]
         for index, levels, shares in zip(self.categorical, self.levels_, self.shares_, strict=True):
             blocks.append(one_hot(values[:, index], levels, shares))
         return np.hstack([*blocks, np.isnan(values[:, self.flagged_])])

@@ -1,6 +1,7 @@
 """Feature selection by chi-square or by minimum redundancy, maximum relevance (mRMR)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Self, TypedDict
 
 import numpy as np
@@ -23,6 +24,7 @@ class FeatureRanking(TypedDict):
 
 
 @stored("feature_selector")
+@dataclass(eq=False, repr=False)
 class FeatureSelector(TransformerMixin, BaseEstimator):
     """Ranks features that lie between 0 and 1, and keeps the best.
 
@@ -31,17 +33,13 @@ class FeatureSelector(TransformerMixin, BaseEstimator):
     `ranking_` the columns from best to worst, and `selected_` those kept, best first.
     """
 
-    method: Stored[str]
-    scores_: Stored[Floats]
-    ranking_: Stored[Ints]
-    selected_: Stored[Ints]
+    method: Stored[str] = "chi2"
+    count: int | str | None = 20
+    min_score: float | None = None
 
-    def __init__(
-        self, method: str = "chi2", count: int | str | None = 20, min_score: float | None = None
-    ) -> None:
-        self.method = method
-        self.count = count
-        self.min_score = min_score
+    scores_: Stored[Floats] = field(init=False)
+    ranking_: Stored[Ints] = field(init=False)
+    selected_: Stored[Ints] = field(init=False)
 
     def fit(self, values: Floats, died: Ints) -> Self:
         rankers = {"chi2": rank_by_chi_square, "mrmr": rank_by_mrmr}

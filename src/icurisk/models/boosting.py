@@ -1,20 +1,19 @@
 """`BoostedTrees`: LightGBM with settings that follow the size of the data."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.models.base_learner import USUAL_ROWS, BaseLearner
 from icurisk.models.binary import Columns, require_number
-from icurisk.models.classifier import USUAL_ROWS, BaseLearner
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
 
 TREES = 1500
 
 
-def require_effort(effort: Any) -> None:
+def require_effort(effort: float) -> None:
     require_number("effort", effort, 0.01, 10)
 
 
@@ -77,7 +76,7 @@ class BoostedTrees(BaseLearner):
         return self.forest_.total(values)
 
 
-def _settings(rows: int, columns: int, trees: int) -> dict[str, Any]:
+def _settings(rows: int, columns: int, trees: int) -> dict[str, object]:
     """More rows allow larger trees and a higher learning rate."""
     size = rows / USUAL_ROWS
     return {

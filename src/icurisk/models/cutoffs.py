@@ -264,7 +264,7 @@ def points_table(
 ) -> BedsideScore:
     """The bedside score: each item's bands and points, and the risk of each total.
 
-    `shift` and `slope` calibrate the equation's log odds as they do the model's.
+    `shift` and `slope` calibrate the equation's log odds as they calibrate the model.
     """
     items: list[ScoreItem] = []
     unused = []

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.models.base_learner import checked_labels, is_wide
 from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
 from icurisk.models.boosting import BoostedTrees, require_effort
-from icurisk.models.classifier import checked_labels, is_wide
 from icurisk.models.folds import fold_numbers
 from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.models.base_learner import BaseLearner
 from icurisk.models.binary import Columns, require_whole
-from icurisk.models.classifier import BaseLearner
 from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.models.robust_scaling import WeightedScaling, blocks, sample_rows
 from icurisk.stored import Stored, stored

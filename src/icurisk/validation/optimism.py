@@ -7,7 +7,7 @@ import numpy as np
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.classifier import is_wide
+from icurisk.models.base_learner import is_wide
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import parallel_map

@@ -1,8 +1,8 @@
 """The default model, and its boosted trees alone."""
 
+from icurisk.models.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.blend import Learner
 from icurisk.models.boosting import BoostedTrees
-from icurisk.models.classifier import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.ensemble import base_learners
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.soft_labels import SOFT_LABELS
