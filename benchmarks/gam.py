@@ -36,7 +36,7 @@ _SUPPORT = ["age", "meanbp", "hrt", "resp", "temp", "sod", "crea", "wblc", "hday
 
 
 def simulated(rows, seed=0):
-    """13 correlated predictors: straight, bent, skewed, whole-numbered and useless ones."""
+    """13 correlated predictors: linear, curved, skewed, whole-numbered and useless ones."""
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(rows, 13))
     values += 0.4 * rng.normal(size=(rows, 1))

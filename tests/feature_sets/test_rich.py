@@ -129,7 +129,7 @@ def test_an_exports_own_variables_are_used_unless_a_model_fixes_the_inputs():
     assert "CRP.last" not in one_stay(*events, inputs=("HR",))
 
 
-def test_only_the_commonest_own_variables_are_read():
+def test_only_the_most_common_own_variables_are_read():
     names = [f"own{index:03}" for index in range(MAX_OWN_VARIABLES + 5)]
     counts = [500 - index for index in range(len(names))]
     usage = pl.DataFrame({"variable": [*names, "Lactate"], "admissions": [*counts, 1]})

@@ -17,14 +17,14 @@ from icurisk.validation.metrics import auroc
 from icurisk.validation.resampling import held_out_risks
 
 
-def bent(stays=1200):
+def nonlinear(stays=1200):
     """Risk rises with the size of `noise`, whatever its sign, which no straight line can follow."""
     table = registry(stays, stays_a_patient=1)
     return table.with_columns(noise=(pl.col("severity") + 8) * pl.col("noise").sign())
 
 
 def test_models_share_folds_and_a_real_difference_is_found(tmp_path):
-    bent().write_csv(tmp_path / "stays.csv")
+    nonlinear().write_csv(tmp_path / "stays.csv")
     run = icurisk_command(
         *("compare", tmp_path / "stays.csv", "--models", "logistic,gam", "--folds", 3),
         *("--outcome", "died", "--predictors", "noise,ward", "--incumbent", "old_risk"),
@@ -36,7 +36,7 @@ def test_models_share_folds_and_a_real_difference_is_found(tmp_path):
     assert {"thresholds", "sample-size", "tripod-ai"} <= tables
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     aurocs = {name: m["metrics"]["auroc"]["estimate"] for name, m in results["models"].items()}
-    recipe, data, spec = prepared(bent(), predictors="noise,ward", patient=None, folds=3)
+    recipe, data, spec = prepared(nonlinear(), predictors="noise,ward", patient=None, folds=3)
     assert aurocs["gam"] == pytest.approx(
         auroc(data.died, held_out_risks(recipe, data, spec).risks[0])
     )

@@ -57,8 +57,8 @@ def build_features(
 def _unused_variables_remark(
     usage: pl.DataFrame, inputs: tuple[str, ...], name: str
 ) -> tuple[Finding, ...]:
-    commonest = usage.sort("admissions", descending=True, maintain_order=True)["variable"]
-    unused = [variable for variable in commonest if variable not in (*inputs, "UrineIrrigant")]
+    by_frequency = usage.sort("admissions", descending=True, maintain_order=True)["variable"]
+    unused = [variable for variable in by_frequency if variable not in (*inputs, "UrineIrrigant")]
     text = f"The {name} features leave out these variables: {listing(unused)}."
     return (Finding("unused_variables", text),) if unused else ()
 

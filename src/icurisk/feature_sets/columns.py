@@ -54,7 +54,7 @@ class Features:
 
 
 def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:
-    """A categorical column and its values, with the commonest level first as the reference."""
+    """A categorical column and its values, with the most common level first as the reference."""
     counts = Counter(labels.drop_nulls().to_list())
     levels = tuple(sorted(counts, key=lambda level: (-counts[level], level)))
     codes = labels.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Float64)

@@ -20,7 +20,7 @@ class SourceFlow(TypedDict):
     simulated: bool
     read: int
     excluded: dict[str, int]
-    """Stays by reason, the commonest first."""
+    """Stays by reason, the most common first."""
     stays: int
     unread: dict[str, int]
     """Rows or values that could not be read, by reason."""

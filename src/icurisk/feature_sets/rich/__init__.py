@@ -14,12 +14,12 @@ from icurisk.sources.cohort import Cohort
 
 MAX_OWN_VARIABLES = 50
 
-# A share of the admissions that have the commonest variable.
+# A share of the admissions that have the most common variable.
 _MIN_OWN_SHARE = 0.02
 
 
 def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
-    """The dictionary's variables that occur, and the commonest of the source's own."""
+    """The dictionary's variables that occur, and the most common of the source's own."""
     name, admissions = pl.col("variable"), pl.col("admissions")
     own = (
         usage.filter(

@@ -47,7 +47,7 @@ _PLACEHOLDERS = (
 def read_dates(cells: Cells, order: DateOrder | None = None) -> pl.Series:
     """Datetimes without a zone; those with an offset become UTC. A placeholder is missing.
 
-    `order` settles 01/02/2024 where neither `--date-order` nor the column itself does.
+    `order` decides 01/02/2024 where neither `--date-order` nor the column itself does.
     """
     dates = _as_written(cells, order)
     return dates.set(dates.dt.date().is_in(_PLACEHOLDERS).fill_null(False), None)

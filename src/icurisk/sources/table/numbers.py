@@ -113,7 +113,7 @@ def _separates_thousands(mark: str, column: Cells) -> bool | None:
         return False
     if mark == ",":
         return True if notation.decimal_marks == {"."} else None
-    # Devices write 7.350 whatever the country, so decimal commas elsewhere settle nothing.
+    # Devices write 7.350 whatever the country, so decimal commas elsewhere decide nothing.
     return None
 
 
