@@ -66,6 +66,15 @@ def test_a_wrong_field_is_named(logistic_file, tmp_path, fields, message):
         load_model(rewritten(logistic_file, tmp_path / "m", with_document(model=model)))
 
 
+@pytest.mark.parametrize("summary", [{"measured": 2}, {"measured": 1, "sd": 1}])
+def test_an_impossible_profile_is_refused(logistic_file, tmp_path, summary):
+    model = load_model(logistic_file)
+    profile = replace(model.profile, case_mix={"Age": summary})
+    save_model(replace(model, profile=profile), tmp_path / "m")
+    with pytest.raises(InputError, match="profile is impossible"):
+        load_model(tmp_path / "m")
+
+
 def test_a_model_that_could_not_be_loaded_is_not_saved(logistic_file, tmp_path):
     with pytest.raises(ValueError, match=r"model\.inputs\[0\] has the wrong type"):
         save_model(replace(load_model(logistic_file), inputs=(1,)), tmp_path / "m")

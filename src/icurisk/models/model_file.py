@@ -139,7 +139,7 @@ def _read(archive: zipfile.ZipFile) -> RiskModel:
 
 
 def _check(model: RiskModel) -> None:
-    """Try the model on one row: that shows whether its parts, each of the right type, agree."""
+    """Try the model: that shows whether its parts, each of the right type, agree."""
     if model.feature_set not in FEATURE_SETS:
         raise _RefusedError(f"its feature set '{model.feature_set}' is unknown. Upgrade icurisk")
     load_spec(**model.reading)
@@ -147,12 +147,29 @@ def _check(model: RiskModel) -> None:
     with np.errstate(all="ignore"):
         folds = (None, *range(len(model.blend.fold_learners_)))
         logits = np.concatenate([model.logit(row, fold) for fold in folds])
+        model.logit(row * np.nan)  # Only missing values reach the imputers' state.
         for seen, _ in model.known_stays:
             seen.fold_of(row)
     if logits.shape != (len(folds),) or not np.isfinite(logits).all():
         raise SchemaError("it gives no finite risk")
     if not 0 <= model.threshold <= 1:
         raise SchemaError("its threshold is not a risk")
-    shapes = (model.profile.quantiles.shape, model.profile.missing.shape)
-    if shapes != ((len(QUANTILES), row.size), (row.size,)):
-        raise SchemaError("its profile does not match its columns")
+    if not _profile_agrees(model):
+        raise SchemaError("its profile is impossible for its columns")
+
+
+def _profile_agrees(model: RiskModel) -> bool:
+    profile, count = model.profile, len(model.columns)
+    if (profile.quantiles.shape, profile.missing.shape) != ((len(QUANTILES), count), (count,)):
+        return False
+    codes_have_levels = not any(
+        ((codes < 0) | (codes >= len(column.levels))).any()
+        for column, codes in zip(model.columns, profile.quantiles.T, strict=True)
+        if column.levels is not None
+    )
+    return codes_have_levels and all(
+        0 <= one["measured"] <= 1
+        and ("mean" in one) == ("sd" in one)
+        and one.get("readings", 1) > 0
+        for one in profile.case_mix.values()
+    )

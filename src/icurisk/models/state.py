@@ -110,7 +110,7 @@ class Decoder:
             n for n, f in fields.items() if not (self.migrated and hasattr(kind, f.attribute))
         }
         _require_fields(node, {"part", *fields}, needed, place)
-        part: object = object.__new__(kind)
+        part: object = Pipeline([]) if kind is Pipeline else object.__new__(kind)
         for name, (attribute, annotation) in fields.items():
             if name in node:
                 vars(part)[attribute] = self.decode(node[name], annotation, f"{place}.{name}")

@@ -63,7 +63,7 @@ class Variables:
         row = profile.quantiles[QUANTILES.index(0.5)].copy()
         for index, column in enumerate(self.model.columns):
             if column.levels is not None:
-                shares = profile.case_mix.get(column.name, {}).get("levels", {})
+                shares = profile.case_mix.get(column.name, {"measured": 0}).get("levels", {})
                 of_level = [shares.get(level, 0) for level in column.levels]
                 row[index] = np.argmax(of_level) if any(of_level) else np.round(row[index])
         return np.where(profile.missing > 0.5, np.nan, row)
