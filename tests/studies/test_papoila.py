@@ -67,11 +67,11 @@ def test_own_predictors_without_a_score_run_the_four_learners(registry):
     result = icurisk.reproduce("papoila", table, outcome="died", predictors="a,b,c", **QUICK)
     assert list(result["models"]) == SIX[2:]
     assert list(result["not_run"]) == SIX[:2]
-    with pytest.raises(InputError, match="give --predictors"):
+    with pytest.raises(InputError, match="give predictors="):
         icurisk.reproduce("papoila", table, outcome="died")
 
 
 def test_a_predictor_that_gives_away_the_outcome_stops_the_run(registry):
     table = registry.with_columns(later=pl.col("died").cast(pl.Float64))
-    with pytest.raises(InputError, match="given away by 'later'"):
+    with pytest.raises(InputError, match="almost revealed by 'later'"):
         icurisk.reproduce("papoila", table, outcome="died", predictors="Age,later")
