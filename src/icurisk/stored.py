@@ -39,7 +39,8 @@ def stored(part: str) -> Callable[[_Class], _Class]:
 @cache
 def stored_fields(kind: type) -> dict[str, Field]:
     """A class's declared state, inherited state included, by the names in the file."""
-    others, marked = {}, {}
+    marked: dict[str, Field] = {}
+    others: dict[str, Field] = {}
     for attribute, hint in get_type_hints(kind, include_extras=True).items():
         annotation, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
         name = next((mark for mark in marks if isinstance(mark, str)), attribute.rstrip("_"))

@@ -1,4 +1,4 @@
-"""Stratified folds in which a patient never stands on both sides."""
+"""Stratified folds that keep all stays of a patient together."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from icurisk.errors import InputError
 def fold_numbers(died: Ints, patients: Ints | None, folds: int, seed: int) -> Ints:
     """The fold of each stay. Without `patients`, every stay is a patient of its own.
 
-    Patients are shuffled, ordered by outcome and number of stays, and dealt out like cards.
+    Patients are shuffled, ordered by outcome and number of stays, and assigned to folds in turn.
     (scikit-learn's StratifiedGroupKFold loops over patients in Python, and takes seconds.)
     """
     patient = np.unique(

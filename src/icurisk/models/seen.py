@@ -8,8 +8,8 @@ import numpy as np
 from icurisk.arrays import Floats, Ints
 from icurisk.stored import stored
 
-# A stranger matches one fold's filter about once in 200 million times.
-_BITS_A_ROW = 48
+# A new row matches one fold's filter about once in 200 million times.
+_BITS_PER_ROW = 48
 _PROBES = 16
 
 
@@ -27,7 +27,7 @@ class SeenRows:
     def of(cls, values: Floats, folds: Ints) -> "SeenRows":
         hashes = _hashes(values)
         sizes = np.bincount(folds)
-        bits = np.zeros((len(sizes), int(sizes.max()) * _BITS_A_ROW), dtype=bool)
+        bits = np.zeros((len(sizes), int(sizes.max()) * _BITS_PER_ROW), dtype=bool)
         bits[folds[:, None], hashes % bits.shape[1]] = True
         copies = np.unique(hashes[:, :2], axis=0, return_counts=True)[1]
         return cls(np.packbits(bits, axis=1), float(copies[copies > 1].sum() / len(values)))
