@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,9 +52,6 @@ class PythonWording:
         except InputError as error:
             error.args = (self(str(error)),)
             raise
-
-    def warn(self, message: str) -> None:
-        warnings.warn(self(message), stacklevel=3)
 
 
 def _value_of(name: str, rest: str) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 import doctest
 import inspect
+from operator import attrgetter
 
 import pytest
 
@@ -9,6 +10,7 @@ from scripts.make_stubs import stubs
 
 # The demo's one call is run by tests/cli/test_main_job.py.
 WITH_EXAMPLES = [name for name in (*COMMANDS, "Result") if name != "demo"]
+WITH_EXAMPLES += [f"RiskModel.{name}" for name in ("predict", "coefficients", "partial_functions")]
 
 
 def test_the_stubs_are_up_to_date():
@@ -28,7 +30,7 @@ def test_help_shows_every_keyword_with_its_meaning():
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = getattr(icurisk, name).__doc__
+    text = attrgetter(name)(icurisk).__doc__
     example = doctest.DocTestParser().get_doctest(text, {"icurisk": icurisk}, name, None, 0)
     assert example.examples
     assert doctest.DocTestRunner().run(example).failed == 0

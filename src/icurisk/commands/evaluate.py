@@ -9,6 +9,7 @@ from icurisk.commands.declaration import APPLYING, DATA, MODEL, REPORT_OUT, comm
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, Model, PathLike, Result
+    from icurisk.validation.evaluation import ColumnEvaluation, ModelEvaluation
 
 
 @command(
@@ -36,6 +37,7 @@ def evaluate(
     from icurisk.validation.evaluation import evaluate_column, evaluate_model
 
     call = call.with_risks_from(model)
+    results: ColumnEvaluation | ModelEvaluation
     if model is None:
         if call.spec.incumbent != "saps2":
             call.refuse(["score"], "with --risk, without --incumbent saps2")

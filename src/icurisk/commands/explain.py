@@ -47,9 +47,9 @@ def explain(
     from icurisk.files import write_text
     from icurisk.models.explanation.stay import explain_stay
     from icurisk.models.explanation.unusual import unusual_notes
+    from icurisk.models.shift import simulation_notices
     from icurisk.report.explanation import explanation_page
     from icurisk.report.html import render
-    from icurisk.validation.subject import simulation_notices
 
     if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: the output's name must end in .html.")

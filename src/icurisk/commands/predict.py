@@ -28,22 +28,16 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
     from icurisk.commands.result import table_result
     from icurisk.files import check_table_name
     from icurisk.models.prediction import predict_cohort
+    from icurisk.models.shift import model_notices
     from icurisk.report.tables import number
-    from icurisk.validation.shift import charting_differences
-    from icurisk.validation.subject import simulation_notices
 
     check_table_name(out)
     fitted, cohort, reading = call.read_for(model, data)
     table, dataset, threshold = predict_cohort(fitted, cohort, reading)
-    flow = dataset.flow()
+    flow, mean = dataset.flow(), table.select("risk").mean().item()
     summary = (
         f"Gave a risk to {flow['stays']:,} of {table.height:,} stays. Their mean risk is "
-        f"{number(table['risk'].mean(), '.1%')}, and {table['prediction'].sum():,} reach the "
+        f"{number(mean, '.1%')}, and {table['prediction'].sum():,} reach the "
         f"threshold of {number(threshold, '.1%')}."
     )
-    notices = [
-        *simulation_notices(fitted, dataset),
-        *flow["remarks"],
-        *charting_differences(fitted, dataset),
-    ]
-    return table_result(table, summary, notices, flow, out)
+    return table_result(table, summary, model_notices(fitted, dataset), flow, out)

@@ -11,6 +11,7 @@ from icurisk.commands.declaration import APPLYING, DATA, MODEL, MODEL_OUT, REPOR
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, Model, PathLike, Result
+    from icurisk.models.history import ParentFile
 
 
 @command(
@@ -43,22 +44,14 @@ def recalibrate(
     from icurisk.models.risk_model import RiskModel
     from icurisk.report.recalibration import recalibration_page
     from icurisk.validation.recalibration import recalibrated
-    from icurisk.validation.shift import charting_differences
-    from icurisk.validation.subject import simulation_notices
 
     parent, cohort, reading = call.read_for(model, data)
     dataset = parent.dataset(cohort, reading)[0]
-    file = None if isinstance(model, RiskModel) else Path(model)
-    identity = {
-        "file": file and file.name,
-        "sha256": file and sha256(file.read_bytes()).hexdigest(),
-    }
+    identity: ParentFile = {"file": None, "sha256": None}
+    if not isinstance(model, RiskModel):
+        file = Path(model)
+        identity = {"file": file.name, "sha256": sha256(file.read_bytes()).hexdigest()}
     updated, results = recalibrated(parent, dataset, call.spec, identity)
-    results["notices"] = [
-        *simulation_notices(parent, dataset),
-        *results["flow"]["remarks"],
-        *charting_differences(parent, dataset),
-    ]
     page = recalibration_page(results)
     if out is not None:
         save_model(updated, out)

@@ -64,7 +64,7 @@ def _summary(scored: Scored) -> str:
     if risks.count():
         summary.append(
             f"The published equation gives {risks.count():,} of them a risk, "
-            f"{number(risks.mean(), '.1%')} on average."
+            f"{number(risks.sum() / risks.count(), '.1%')} on average."
         )
     incomplete = scored.table["missing_items"].count()
     if incomplete and not scored.partial:

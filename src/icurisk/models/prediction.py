@@ -1,14 +1,18 @@
 """A model's answer for every stay of a cohort."""
 
-from typing import TYPE_CHECKING, NamedTuple
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.messages import PythonWording
 from icurisk.models.explanation.unusual import unusual_notes
+from icurisk.models.shift import model_notices
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import ModelOptions
+from icurisk.sources.reading import Data, read_cohort
+from icurisk.spec import ModelOptions, SpecSource, load_spec
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -38,3 +42,21 @@ def predict_cohort(model: "RiskModel", cohort: Cohort, options: ModelOptions) ->
         note=pl.Series(notes, dtype=pl.String),
     )
     return Prediction(table, dataset, threshold)
+
+
+def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: float | None) -> Any:
+    """`RiskModel.predict`."""
+    wording = PythonWording([data, spec])
+    with wording.in_errors():
+        options = model.reading_spec(load_spec(spec, threshold=threshold), data)
+        table, dataset, _ = predict_cohort(model, read_cohort(data, options, model.hours), options)
+    for notice in model_notices(model, dataset):
+        warnings.warn(wording(notice), stacklevel=3)
+    return _with_index_of(data, table) if hasattr(data, "iloc") else table
+
+
+def _with_index_of(frame: Any, table: pl.DataFrame) -> Any:
+    import pandas as pd
+
+    columns = table.to_dict(as_series=False)
+    return pd.DataFrame(columns, frame.index).astype({"risk": float, "prediction": "Int8"})

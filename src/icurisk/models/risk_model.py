@@ -1,8 +1,11 @@
 """`RiskModel`: everything needed to turn a cohort into calibrated risks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 
 from icurisk.arrays import Floats
@@ -11,16 +14,20 @@ from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
+from icurisk.files import PathLike
 from icurisk.models.blend import Blend
 from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord
 from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
+from icurisk.models.term_tables import coefficient_frame, partial_function_frame
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
-from icurisk.spec import ReadingOptions, Spec, load_spec
+from icurisk.spec import ReadingOptions, load_spec
 from icurisk.stored import stored
+
+Options = TypeVar("Options", bound=ReadingOptions)
 
 
 @stored("risk_model")
@@ -110,11 +117,86 @@ class RiskModel:
         local = [(update["seen"], update["stays"]) for update in self.recalibrations]
         return [(self.seen, self.training["stays"]), *local]
 
-    def reading_spec(self, spec: Spec, data: Data = None) -> Spec:
+    def predict(
+        self,
+        data: Data,
+        *,
+        threshold: float | None = None,
+        spec: PathLike | Mapping[str, Any] | None = None,
+    ) -> Any:
+        """Each stay's risk. The notes that `icurisk.predict` prints are warnings here.
+
+        Parameters
+        ----------
+        data : path, frame or dict
+            Anything that `icurisk.predict` reads.
+        threshold : float, optional
+            Predict death from this risk up. Default: the model's own.
+        spec : path or dict, optional
+            Reading options, where they differ from those of training.
+
+        Returns
+        -------
+        polars.DataFrame or pandas.DataFrame
+            `stay_id`, `risk`, `prediction` and `note`, which says why a stay has no risk. For a
+            pandas frame it is a pandas frame with the same index.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+        >>> stays = pd.read_csv("simulated/registry.csv")
+        >>> model = icurisk.train(stays, outcome="died", predictors="Age,GCS", model="gam").model
+        >>> model.predict(stays.loc[[7, 3]])["risk"].index.to_list()
+        [7, 3]
+        """
+        from icurisk.models.prediction import predict_frame
+
+        return predict_frame(self, data, spec, threshold)
+
+    def coefficients(self) -> pl.DataFrame:
+        """The terms of a logistic regression or of a SAPS II equation.
+
+        Returns
+        -------
+        polars.DataFrame
+            `term`, `contrast`, `coefficient`, `standard_error`, `odds_ratio` with its 95% interval
+            from `low` to `high`, and `p`.
+
+        Examples
+        --------
+        >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+        >>> data = "simulated/registry.csv"
+        >>> model = icurisk.train(data, outcome="died", predictors="Age", model="logistic").model
+        >>> model.coefficients().select("term", "contrast").rows()
+        [('intercept', None), ('Age', 'per unit')]
+        """
+        return coefficient_frame(self)
+
+    def partial_functions(self) -> pl.DataFrame:
+        """Each term of an additive model, as its report draws it: before calibration.
+
+        Returns
+        -------
+        polars.DataFrame
+            `term`, its `value` or `level`, and `log_odds` with a pointwise 95% band from `low` to
+            `high`. A row with neither value nor level is the effect of a missing value.
+
+        Examples
+        --------
+        >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+        >>> data = "simulated/registry.csv"
+        >>> model = icurisk.train(data, outcome="died", predictors="Age,sex", model="gam").model
+        >>> model.partial_functions().columns
+        ['term', 'value', 'level', 'log_odds', 'low', 'high']
+        """
+        return partial_function_frame(self)
+
+    def reading_spec(self, spec: Options, data: Data = None) -> Options:
         """The spec under which to read `data`. A table is read as the training table was."""
         if spec.hours not in (None, self.hours):
             raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
-        remembered = Spec() if is_database(data) else load_spec(**self.reading)
+        remembered = ReadingOptions() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would reverse every outcome.
             remembered = remembered.updated(died=None)

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.shift import Shift, shift, simulation_notices
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
 from icurisk.validation.assessment import outcomes_of
@@ -19,7 +20,6 @@ from icurisk.validation.performance import performance
 from icurisk.validation.results import ValidationResults, model_results
 from icurisk.validation.risk_column import risk_dataset
 from icurisk.validation.sample_size import validation_size
-from icurisk.validation.shift import Shift, shift
 from icurisk.validation.splits import Split, fold_splits
 from icurisk.validation.subgroups import MIN_EVENTS, groupings
 from icurisk.validation.subject import (
@@ -27,7 +27,6 @@ from icurisk.validation.subject import (
     PastRecalibration,
     Subject,
     model_subject,
-    simulation_notices,
 )
 
 if TYPE_CHECKING:

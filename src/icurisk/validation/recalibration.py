@@ -13,14 +13,13 @@ from icurisk.feature_sets.flow import Flow
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
 from icurisk.models.seen import SeenRows
+from icurisk.models.shift import model_notices
 from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
 from icurisk.validation.estimates import bounds, point
 from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.performance import Differences, paired_differences
-from icurisk.validation.shift import charting_differences
-from icurisk.validation.subject import simulation_notices
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -150,11 +149,7 @@ def recalibrated(
         "before": before,
         "after": assess(died, expit(held_out), patients),
         "change": {"brier": change["brier"], "log_loss": change["log_loss"]},
-        "notices": [
-            *simulation_notices(model, every),
-            *flow["remarks"],
-            *charting_differences(model, every),
-        ],
+        "notices": model_notices(model, every),
     }
 
 

@@ -7,7 +7,6 @@ from icurisk.feature_sets.flow import Flow
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Method
-    from icurisk.models.risk_model import RiskModel
 
 
 class PastRecalibration(TypedDict):
@@ -59,16 +58,3 @@ def model_subject(method: "Method", data: Dataset) -> ModelSubject:
         "features": len(features),
         "variables": list(dict.fromkeys(column.variable for column in features)),
     }
-
-
-def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:
-    """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
-    if data.cohort.simulated:
-        return []
-    if model.training["simulated"] and model.learnt:
-        return ["The model was trained on simulated data: its risks describe no real patient."]
-    if any(update["simulated"] for update in model.recalibrations):
-        return ["The model was recalibrated on simulated data: its risks describe no real patient."]
-    if model.training["simulated"]:
-        return ["The model's equation is as published, but its threshold is from simulated data."]
-    return []

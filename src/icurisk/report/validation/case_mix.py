@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from icurisk.clinical.dictionary import variables
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.profile import Summary
+from icurisk.models.shift import Shift, VariableShift
 from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.validation.verdict import counted
 from icurisk.validation.sample_size import SampleSize
-from icurisk.validation.shift import Shift, VariableShift
 
 _SHOWN = 20
 _MOST_LEVELS = 12

@@ -14,7 +14,6 @@ from icurisk.spec import ReadingOptions
 from icurisk.validation.audit.suitability import caveats, first_stays
 from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.risk_column import risk_dataset
-from icurisk.validation.subject import simulation_notices
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -46,7 +45,7 @@ def expected_by_column(cohort: Cohort, options: ReadingOptions) -> tuple[pl.Data
 def expected_by_model(
     cohort: Cohort, model: "RiskModel", options: ReadingOptions
 ) -> tuple[pl.DataFrame, Basis]:
-    from icurisk.validation.shift import charting_differences
+    from icurisk.models.shift import charting_differences, simulation_notices
 
     data = first_stays(model.dataset(cohort, options)[0]).labelled()
     values = data.features.values

@@ -48,6 +48,25 @@ class Shift(TypedDict):
     sentences: list[str]
 
 
+def model_notices(model: "RiskModel", data: Dataset) -> list[str]:
+    """What to know before relying on this model's risks for this data."""
+    remarks = map(str, data.features.remarks)
+    return [*simulation_notices(model, data), *remarks, *charting_differences(model, data)]
+
+
+def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:
+    """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
+    if data.cohort.simulated:
+        return []
+    if model.training["simulated"] and model.learnt:
+        return ["The model was trained on simulated data: its risks describe no real patient."]
+    if any(update["simulated"] for update in model.recalibrations):
+        return ["The model was recalibrated on simulated data: its risks describe no real patient."]
+    if model.training["simulated"]:
+        return ["The model's equation is as published, but its threshold is from simulated data."]
+    return []
+
+
 def charting_differences(model: "RiskModel", data: Dataset) -> list[str]:
     """Sentences naming the variables that the data lacks, and those charted very differently."""
     return shift(model, data)["sentences"]

@@ -9,9 +9,9 @@ from registries import OPTIONS, registry
 
 import icurisk
 from icurisk.models.model_file import load_model
+from icurisk.models.shift import charting_differences
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec
-from icurisk.validation.shift import charting_differences
 
 VARIABLE = pl.col("variable")
 

@@ -1,0 +1,72 @@
+"""A fitted model's coefficients and partial functions, as tables."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from icurisk.errors import UsageError
+from icurisk.models.recipes import get_recipe
+
+if TYPE_CHECKING:
+    from icurisk.models.recipes.recipe import Details
+    from icurisk.models.risk_model import RiskModel
+
+_NUMBERS = ("coefficient", "standard_error", "odds_ratio", "low", "high", "p")
+_COEFFICIENTS = pl.Schema(
+    {"term": pl.String, "contrast": pl.String, **dict.fromkeys(_NUMBERS, pl.Float64)}
+)
+_PARTIAL_FUNCTIONS = pl.Schema(
+    {"term": pl.String, "value": pl.Float64, "level": pl.String}
+    | dict.fromkeys(("log_odds", "low", "high"), pl.Float64)
+)
+
+
+def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
+    details = _details(model)
+    rows: list[tuple[object, ...]]
+    if "odds_ratios" in details:
+        fit = details["odds_ratios"]
+        rows = [("intercept", None, fit["intercept"], fit["intercept_error"], *[None] * 4)]
+        for term in fit["terms"]:
+            ratio = term["odds_ratio"]
+            interval = (ratio["estimate"], ratio["low"], ratio["high"]) if ratio else [None] * 3
+            named = (term["name"], term["contrast"], term["coefficient"], term["error"])
+            rows.append((*named, *interval, term["p"]))
+    elif "score_equation" in details:
+        equation = details["score_equation"]
+        rows = [
+            (term, None, value, equation["errors"][term], *[None] * 4)
+            for term, value in equation["coefficients"].items()
+        ]
+    else:
+        raise UsageError(
+            f"This '{model.name}' model has no table of coefficients. The models 'saps2', "
+            "'saps2-custom' and, on a few predictors, 'logistic' have one."
+        )
+    return pl.DataFrame(rows, _COEFFICIENTS, orient="row")
+
+
+def partial_function_frame(model: "RiskModel") -> pl.DataFrame:
+    details = _details(model)
+    if "partial_functions" not in details:
+        raise UsageError(
+            f"This '{model.name}' model has no partial functions. The models 'gam', 'gam-cutoffs' "
+            "and 'gann' have them."
+        )
+    parts = []
+    for term in details["partial_functions"]["terms"]:
+        at = {"level": term["levels"]} if "levels" in term else {"value": term["values"]}
+        parts.append(pl.DataFrame({"term": term["name"], **at, **term["function"]}))
+        if term["if_missing"] is not None:
+            parts.append(pl.DataFrame({"term": term["name"], **term["if_missing"]}))
+    every = pl.concat(parts, how="diagonal_relaxed").rename({"estimate": "log_odds"})
+    return pl.concat([pl.DataFrame(schema=_PARTIAL_FUNCTIONS), every], how="diagonal_relaxed")
+
+
+def _details(model: "RiskModel") -> "Details":
+    if model.recalibrations:
+        raise UsageError(
+            "This model was recalibrated, so its terms no longer give its risks. Ask the original "
+            "model, and see `recalibrations` for the intercept and slope that were applied."
+        )
+    return get_recipe(model.name).details(model.blend, model.columns)
