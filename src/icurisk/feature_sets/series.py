@@ -12,7 +12,7 @@ from icurisk.feature_sets.ordering import run_order
 
 
 def positions(variable: pl.Series, names: Sequence[str]) -> Ints:
-    """Each event's position in `names`, or -1. Looking up category codes spares any string work."""
+    """Each event's position in `names`, or -1. Looking up category codes avoids any string work."""
     wanted = pl.Series(list(names), dtype=pl.Categorical)
     wanted_codes = wanted.to_physical().to_numpy()
     codes = variable.cast(pl.Categorical).to_physical().to_numpy()

@@ -85,7 +85,7 @@ def find_incumbent(data: Dataset, spec: ReadingOptions) -> Incumbent | None:
 
 
 def _refuse_missing_code(values: Floats, place: str) -> None:
-    """A lone -1, or a lone 999 among risks, would be read as a score and bias the comparison."""
+    """A single -1, or a 999 among risks, would be read as a score and bias the comparison."""
     distinct = np.unique(values[np.isfinite(values)])
     negative, large = distinct[distinct < 0], distinct[distinct > 1]
     among_risks = ((distinct > 0) & (distinct < 1)).any()

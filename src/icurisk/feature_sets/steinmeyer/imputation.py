@@ -12,7 +12,7 @@ from icurisk.feature_sets.steinmeyer.summaries import CLEARANCE, CLEARANCE_PER_K
 from icurisk.stored import Stored, stored
 
 _MEAN_IMPUTED = ("Age", "Gender", "ICUType", "Height", "Weight")
-# These seed a stay's draws: they tell stays apart, and no change of unit disturbs them.
+# These seed a stay's draws: they tell stays apart, and no change of unit alters them.
 _SEED_COLUMNS = ("Age", "Gender", "HR_mean", "HR_last", "GCS_mean")
 _FEMALE, _MALE, _EITHER = range(3)
 # With fewer values than this, a sex uses the distribution of both sexes.
@@ -77,9 +77,9 @@ class PaperImputer(TransformerMixin, BaseEstimator):
         filled = np.array(values, dtype=float)
         sex = self._sex(values)
         for column, per_kg in self.per_kg_columns_.items():
-            unweighed = np.isnan(filled[:, column])
-            weight = self.mean_[sex[unweighed], self.weight_column_]
-            filled[unweighed, column] = filled[unweighed, per_kg] * weight
+            no_weight = np.isnan(filled[:, column])
+            weight = self.mean_[sex[no_weight], self.weight_column_]
+            filled[no_weight, column] = filled[no_weight, per_kg] * weight
 
         rows, columns = np.nonzero(np.isnan(filled))
         source = self.source_[columns]

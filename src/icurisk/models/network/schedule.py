@@ -13,7 +13,7 @@ class Schedule:
     learning_rate: float = 1e-3
     momentum: float = 0.9
     weight_decay: float = 0.0
-    """Decoupled from the gradient, as in AdamW. Biases are spared."""
+    """Decoupled from the gradient, as in AdamW. Biases do not decay."""
     drop_rate: float = 0.0
     averaging: float = 0.0
     """The share of the last steps whose weights are averaged to give the result."""

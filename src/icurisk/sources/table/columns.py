@@ -30,10 +30,10 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
             f"{cells.place}: holds dates or times. Give a number made from them, such as the year."
         )
     if not categorical and cells.values.dtype != pl.Boolean:
-        numbers, stray = try_numbers(cells)
-        if not _are_categories(cells, numbers, stray):
+        numbers, invalid = try_numbers(cells)
+        if not _are_categories(cells, numbers, invalid):
             cells.fault(
-                stray,
+                invalid,
                 "is not a number, as other cells are. Correct the value or leave it blank. If the "
                 "column holds categories, name it in --categorical.",
             )
@@ -48,15 +48,15 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
     return labels
 
 
-def _are_categories(cells: Cells, numbers: pl.Series, stray: pl.Series) -> bool:
+def _are_categories(cells: Cells, numbers: pl.Series, invalid: pl.Series) -> bool:
     """Whether the column holds only words, or bands such as `<40`, `40-59` and `>=60`."""
     if cells.values.dtype != pl.String:
         return False
     limits = cells.values.filter(numbers.is_not_null())
     if not limits.str.contains(r"^\s*[<>≤≥]").all():
         return False
-    if stray.any():
-        _refuse_numbers_with_units(cells.where(stray))
+    if invalid.any():
+        _refuse_numbers_with_units(cells.where(invalid))
         return True
     bounds = limits.str.replace_all(r"[<>≤≥=\s]", "")
     under = limits.str.contains("[<≤]")

@@ -26,7 +26,7 @@ from icurisk.spec import ReadingOptions
 # Any gzip file may grow to this size, however small it is.
 EXPANSION_ALLOWANCE = 256 * 2**20
 
-# In order of preference: a comma is the likeliest to stand inside a cell.
+# In order of preference: a comma is the most likely to occur inside a cell.
 _SEPARATORS = "\t;|,"
 _TOP_BYTES = 2**20
 _SAMPLE_ROWS = 1000
@@ -109,8 +109,8 @@ def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:
         index, hits = find_header(rows, wanted)
         width = len(rows[index])
         alike = [row for row in rows[index + 1 :] if len(row) == width]
-        merit = hits, width > 1 and len(alike) + 1
-        candidates.append((merit, _Top(separator, index, ends[index], rows[index], alike)))
+        quality = hits, width > 1 and len(alike) + 1
+        candidates.append((quality, _Top(separator, index, ends[index], rows[index], alike)))
     if not candidates:
         raise InputError(f"{name}, row 1: this is not a header. Is a quote left open?")
     return max(candidates, key=lambda candidate: candidate[0])[1]

@@ -8,7 +8,7 @@ import polars as pl
 
 from icurisk.sources.table.cells import Cells
 
-STRAY_WORD = "is not a number. Correct the value or leave it blank."
+NOT_A_NUMBER = "is not a number. Correct the value or leave it blank."
 
 # `<20` is read as just under 20, since a score's cut-off belongs to the band above it.
 _LIMIT_OFFSET = 1e-7
@@ -35,8 +35,8 @@ def _surely_thousands(mark: str) -> str:
 
 def read_numbers(cells: Cells) -> pl.Series:
     """Float64, null where missing. A word is an error that gives its row."""
-    numbers, stray = try_numbers(cells)
-    cells.fault(stray, STRAY_WORD)
+    numbers, invalid = try_numbers(cells)
+    cells.fault(invalid, NOT_A_NUMBER)
     return numbers
 
 
@@ -58,8 +58,8 @@ def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
     # A finite sum rules out NaN and infinity in one quick pass.
     if math.isfinite(numbers.sum()):
         return numbers, pl.Series(np.zeros(len(numbers), dtype=bool))
-    stray = numbers.is_infinite().fill_null(False)
-    return numbers.set(stray, None).fill_nan(None), stray
+    invalid = numbers.is_infinite().fill_null(False)
+    return numbers.set(invalid, None).fill_nan(None), invalid
 
 
 def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
@@ -67,7 +67,7 @@ def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
 
 
 def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
-    """The numbers that need more than a cast. A stray word gives infinity."""
+    """The numbers that need more than a cast. Other text gives infinity."""
     written = distinct.identifiers()
     filled = ~written.is_in(_DASHES).fill_null(True)
     if not written.str.contains(r"\d").any():

@@ -115,7 +115,7 @@ def _read_with_polars(
 
 
 def _read_row_by_row(body: Body, positions: list[int]) -> tuple[pl.DataFrame, pl.Series]:
-    """Puts up with harmless oddities, and says where any other stands."""
+    """Accepts harmless irregular rows, and names the place of any other."""
     schema = {"row": pl.UInt32, **{str(position): pl.String for position in positions}}
     records = (
         (number, *(row[position] or None for position in positions))

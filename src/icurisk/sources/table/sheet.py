@@ -82,9 +82,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int
             break
         if 2 * len(words) >= len(cells):
             # Na is sodium, but a cell that says NA makes no header.
-            merit = sum(map(wanted, set(words) - {"NA"})), wide
-            if merit > best:
-                header, best = index, merit
+            quality = sum(map(wanted, set(words) - {"NA"})), wide
+            if quality > best:
+                header, best = index, quality
     return header, best[0]
 
 

@@ -94,7 +94,7 @@ def compare_sites(
     p, *by_chance = counts.control_limits(deaths, list(funnel.TAILS.values()))
     chance = funnel.Limits(*by_chance)
     verdicts = funnel.widened(chance, counts, spread["tau"]).verdicts(deaths, too_small)
-    unwidened = chance.verdicts(deaths, too_small)
+    chance_verdicts = chance.verdicts(deaths, too_small)
     numbers = np.column_stack([mean, deaths / mean, (deaths - mean) / np.sqrt(variance), p])
     rows: list[Comparison] = [
         {
@@ -104,7 +104,7 @@ def compare_sites(
             "z": z,
             "p": p_value,
             "verdict": verdicts[index],
-            "verdict_by_chance": unwidened[index],
+            "verdict_by_chance": chance_verdicts[index],
         }
         for index, (expected, ratio, z, p_value) in enumerate(numbers.tolist())
     ]
