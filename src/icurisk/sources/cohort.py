@@ -93,7 +93,7 @@ class Meaning:
     """The user mapped it, so it wins over a column that was recognised by its header."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cohort:
     name: str
     """What to call the source in messages and reports: a file's name, without its folder."""

@@ -101,7 +101,15 @@ def _load(entry: Path, name: str, database: Database) -> Cohort:
         return pl.read_parquet(path, glob=False, hive_partitioning=False)
 
     stays, events, diagnoses, columns = map(frame, _FRAMES)
-    return Cohort(name, database.source, stays, events, diagnoses, columns, contents["unread"])
+    return Cohort(
+        name=name,
+        source=database.source,
+        stays=stays,
+        events=events,
+        diagnoses=diagnoses,
+        columns=columns,
+        unread=contents["unread"],
+    )
 
 
 def _checksum(path: Path) -> str:
