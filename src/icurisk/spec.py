@@ -59,7 +59,7 @@ class RunOptions:
         plain = asdict(self)
         return _without_none({name: plain[name] for name in self._given_values()})
 
-    def updated(self, **changes: object) -> Self:
+    def updated(self, **changes: Any) -> Self:
         """A copy with `changes`, where None takes an option back."""
         return type(self)(**self._given_values() | changes)
 

@@ -82,5 +82,5 @@ def test_wrong_options_say_why(options, message):
 
 def test_a_predictor_that_gives_away_the_outcome_stops_the_comparison():
     table = registry().with_columns(noise=pl.col("died") + pl.col("noise") / 100)
-    with pytest.raises(InputError, match="--confirm"):
+    with pytest.raises(InputError, match='confirm="noise"'):
         icurisk.compare(table, **OPTIONS)

@@ -149,7 +149,7 @@ def test_a_few_deaths_earn_no_grade_and_one_no_interval(deaths):
 
 
 def test_exactly_one_of_model_and_risk_is_needed(model, tmp_path):
-    with pytest.raises(UsageError, match="either --model"):
+    with pytest.raises(UsageError, match="either model="):
         icurisk.evaluate(registry(), model=model, **COLUMN)
     registry().write_csv(tmp_path / "stays.csv")
     run = icurisk_command("evaluate", tmp_path / "stays.csv", "--out", tmp_path / "out")
