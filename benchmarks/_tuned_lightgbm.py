@@ -7,7 +7,7 @@ import polars as pl
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.derived import (
     POOLED_PRESSURES,
-    named,
+    derived_series,
     oxygen_ratio,
     readings,
     renamed,
@@ -36,7 +36,9 @@ def summaries(cohort):
     events = pl.concat([charted, pooled])
     value, latest = pl.col("value"), pl.col("latest")
     ratios = [
-        named(with_latest(readings(events, lead), readings(events, other), None), name, how)
+        derived_series(
+            with_latest(readings(events, lead), readings(events, other), None), name, how
+        )
         for name, lead, other, how in (
             ("shock index", "HR", "SysBP", value / latest),
             ("BUN/creatinine", "BUN", "Creatinine", value / latest),
