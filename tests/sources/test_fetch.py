@@ -76,7 +76,9 @@ def test_the_challenge_is_held_to_pinned_checksums(server, tmp_path):
 
 def test_a_broken_download_shows_no_table_and_resumes(server, tmp_path):
     server.cut.add(DEMO + "icu/icustays.csv.gz")
-    with pytest.raises(InputError, match=r"icustays\.csv\.gz: the connection failed or broke off"):
+    with pytest.raises(
+        InputError, match=r"icustays\.csv\.gz: the connection failed or was interrupted"
+    ):
         icurisk.fetch("mimic-iv-demo", to=tmp_path)
     assert list(contents(tmp_path)) == [".downloading/hosp/patients.csv.gz"]
     server.cut.clear()
