@@ -87,7 +87,7 @@ def test_sets_are_found_in_a_folder_or_a_list_and_a_missing_one_is_named(
 ):
     assert list(read_sets(three_sets, SPEC, "B")) == ["a", "b"]
     assert list(read_sets([three_sets / f"set-{n}.tar.gz" for n in "ca"], SPEC)) == ["a", "c"]
-    with pytest.raises(InputError, match=r"set-c is not there\. Use --test-set b"):
+    with pytest.raises(InputError, match=r"set-c is missing\. Use --test-set b"):
         read_sets(simulated_sets, SPEC)
     with pytest.raises(UsageError, match="must be b or c"):
         read_sets(three_sets, SPEC, "a")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from icurisk.errors import listing
 from icurisk.models.explanation.stay import Contribution, StayExplanation
 from icurisk.report.page import WIDE, Figure, Page, Section, Table, Text, Tile
-from icurisk.report.performance_plots import shortened
+from icurisk.report.performance_plots import panel_grid, shortened
 from icurisk.report.style import BLUE, GREY, INK, RED
 from icurisk.report.tables import number
 
@@ -62,21 +62,15 @@ def _named(entry: Contribution) -> str:
 
 def _contributions(found: StayExplanation, shown: Sequence[Contribution]) -> Section:
     steps = [(_named(entry), entry["contribution"]) for entry in shown]
-    rows = [
-        {"Variable": entry["label"], "This stay": _described(entry), "Log odds": step}
-        for entry, (_, step) in zip(shown, steps, strict=True)
-    ]
+    rows = [_row(entry["label"], _described(entry), entry["contribution"]) for entry in shown]
     others = found["variables"][len(shown) :]
     if others:
         steps.append((f"{len(others)} more", sum(entry["contribution"] for entry in others)))
-        rows.append({"Variable": steps[-1][0], "This stay": "", "Log odds": steps[-1][1]})
-    start, end = (
-        {"Variable": name, "This stay": f"risk {number(risk, '.1%')}", "Log odds": logit}
-        for name, risk, logit in (
-            ("A typical stay", found["typical_risk"], found["typical_logit"]),
-            ("Total", found["risk"], found["logit"]),
-        )
+        rows.append(_row(steps[-1][0], "", steps[-1][1]))
+    start = _row(
+        "A typical stay", f"risk {number(found['typical_risk'], '.1%')}", found["typical_logit"]
     )
+    end = _row("Total", f"risk {number(found['risk'], '.1%')}", found["logit"])
     return Section(
         "What raises and lowers the risk",
         [
@@ -96,6 +90,10 @@ def _contributions(found: StayExplanation, shown: Sequence[Contribution]) -> Sec
             ),
         ],
     )
+
+
+def _row(variable: str, value: str, log_odds: float) -> dict[str, object]:
+    return {"Variable": variable, "This stay": value, "Log odds": log_odds}
 
 
 def _described(entry: Contribution) -> str:
@@ -151,14 +149,12 @@ def _courses(contributing: Sequence[Contribution], hours: float | None) -> list[
 
 
 def _draw_courses(entries: Sequence[Contribution], hours: float, canvas: "Canvas") -> None:
-    panels = canvas.subplots(-(-len(entries) // _PANELS_PER_ROW), _PANELS_PER_ROW, squeeze=False)
-    for axes, entry in zip(panels.flat, entries, strict=False):
+    panels = panel_grid(canvas, len(entries), _PANELS_PER_ROW)
+    for axes, entry in zip(panels, entries, strict=True):
         if entry["normal"]:
             axes.axhspan(*entry["normal"], color="#009e73", alpha=0.14, linewidth=3)
         colour = _colour(entry["contribution"])
         axes.plot(entry["hours"], entry["values"], "o-", color=colour, markersize=3, linewidth=1)
         axes.set_title(f"{shortened(entry['label'])}  {number(entry['contribution'], '+.2f')}")
         axes.set(xlim=(-0.02 * hours, 1.02 * hours), ylabel=entry["unit"])
-    for axes in panels.flat[len(entries) :]:
-        axes.remove()
     canvas.supxlabel("Hours since ICU admission", fontsize=10)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from icurisk.report.page import WIDE, Block, Figure, Page, Section, Table, Text, Tile
+from icurisk.report.performance_plots import panel_grid
 from icurisk.report.style import BLUE, GREY, INK, LIGHT
 from icurisk.report.tables import limits, number
 from icurisk.report.validation.metrics import flow_section
@@ -109,15 +110,12 @@ def conclusion_blocks(conclusions: Sequence[Conclusion]) -> list[Block]:
 def _box_figure(metric: Metric, by_axis: Mapping[str, list[Box]], splits: int) -> Figure:
     columns = min(len(by_axis), _PANELS_PER_ROW)
     rows = -(-len(by_axis) // columns)
-    widths = [len(boxes) + 1 for boxes in by_axis.values()] if rows == 1 else None
 
     def draw(canvas: "Canvas") -> None:
-        panels = canvas.subplots(rows, columns, sharey=True, squeeze=False, width_ratios=widths)
-        for axes in panels.flat[len(by_axis) :]:
-            axes.remove()
-        for axes in panels[:, 0]:
-            axes.set_ylabel(METRIC_NAMES[metric])
-        for axes, (axis, boxes) in zip(panels.flat, by_axis.items(), strict=False):
+        panels = panel_grid(canvas, len(by_axis), columns, METRIC_NAMES[metric])
+        if rows == 1 and (grid := panels[0].get_gridspec()):
+            grid.set_width_ratios([len(boxes) + 1 for boxes in by_axis.values()])
+        for axes, (axis, boxes) in zip(panels, by_axis.items(), strict=True):
             axes.bxp(
                 [_matplotlib_box(box) for box in boxes],
                 widths=0.6,

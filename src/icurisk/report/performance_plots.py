@@ -103,6 +103,16 @@ def shortened(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
 
 
+def panel_grid(canvas: "Canvas", count: int, columns: int, y_label: str = "") -> list["Axes"]:
+    """`count` panels in rows. With `y_label`, they share their vertical axis."""
+    grid = canvas.subplots(math.ceil(count / columns), columns, sharey=bool(y_label), squeeze=False)
+    for axes in grid[:, 0]:
+        axes.set_ylabel(y_label)
+    for axes in grid.flat[count:]:
+        axes.remove()
+    return list(grid.flat[:count])
+
+
 def as_percent(*axes: "Axis") -> None:
     for axis in axes:
         axis.set_major_formatter(lambda value, _position: f"{100 * value:g}\u00a0%")

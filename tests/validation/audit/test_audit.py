@@ -144,7 +144,7 @@ def test_early_deaths_count_and_readmissions_do_not(hospital):
     assert result["overall"]["admissions"] == adults.height < hospital.stays.height
     assert result["overall"]["deaths"] == adults["died"].sum()
     assert result.page.simulated
-    with pytest.raises(UsageError, match=r"sees 48 hours .* --set saps2 .* without --hours"):
+    with pytest.raises(UsageError, match=r"sees 48 hours .* --set saps2 .* without hours="):
         icurisk.audit(hospital, model=replace(model, hours=48.0))
 
 
@@ -205,8 +205,8 @@ def test_names_stay_text_and_no_id_is_written(registry, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"outcome": "died"}, "either --model"),
-        (COLUMNS | {"model": "m.icurisk"}, "either --model"),
+        ({"outcome": "died"}, "either model="),
+        (COLUMNS | {"model": "m.icurisk"}, "either model="),
         (COLUMNS | {"site": "stay_id"}, "not the stay or patient"),
         (COLUMNS | {"against": "peers"}, "needs several sites"),
         (COLUMNS | {"period": "week"}, "period"),

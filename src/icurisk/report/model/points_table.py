@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from icurisk.errors import listing
 from icurisk.models.cutoffs import BedsideScore
 from icurisk.report.model.odds_ratios import separation_notices
+from icurisk.report.model.score_equation import signed
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import as_percent
 from icurisk.report.tables import number
@@ -60,5 +61,5 @@ def section(details: BedsideScore) -> Section:
 
 def _equation(equation: Mapping[str, float]) -> str:
     terms = [(equation["score"], "S"), (equation["log_score"], "ln(S + 1)")]
-    signed = (f" {'−' if size < 0 else '+'} {abs(size):.5f} × {of}" for size, of in terms if size)
-    return number(equation["intercept"], ".4f") + "".join(signed)
+    added = (f" {signed(size, '.5f')} × {of}" for size, of in terms if size)
+    return number(equation["intercept"], ".4f") + "".join(added)

@@ -34,8 +34,8 @@ def section(details: EquationDetails) -> Section:
 def _equation(details: EquationDetails) -> str:
     intercept, per_point, per_log_point = (details["coefficients"][term] for term in _TERMS)
     text = (
-        f"The log odds of death are {number(intercept, '.6g')} {_signed(per_point)} × score "
-        f"{_signed(per_log_point)} × ln(score + 1), "
+        f"The log odds of death are {number(intercept, '.6g')} {signed(per_point)} × score "
+        f"{signed(per_log_point)} × ln(score + 1), "
         + ("as fitted to the training stays." if details["refitted"] else "as published.")
     )
     for side, limit in (("below", details["level_below"]), ("above", details["level_above"])):
@@ -44,8 +44,8 @@ def _equation(details: EquationDetails) -> str:
     return text
 
 
-def _signed(value: float) -> str:
-    return f"{'−' if value < 0 else '+'} {abs(value):.6g}"
+def signed(value: float, form: str = ".6g") -> str:
+    return f"{'−' if value < 0 else '+'} {abs(value):{form}}"
 
 
 def _coefficients(details: EquationDetails) -> Table:

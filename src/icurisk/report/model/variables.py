@@ -8,7 +8,7 @@ import numpy as np
 
 from icurisk.models.explanation.importance import EffectCurve, Importance, VariableEffects
 from icurisk.report.page import WIDE, Figure, Section, Table, Text
-from icurisk.report.performance_plots import shortened
+from icurisk.report.performance_plots import panel_grid, shortened
 from icurisk.report.style import BLUE, GREY, INK
 
 if TYPE_CHECKING:
@@ -68,15 +68,10 @@ def _draw_bars(entries: Sequence[Importance], canvas: "Canvas") -> None:
 
 
 def _draw_curves(entries: Sequence[Importance], canvas: "Canvas") -> None:
-    rows = -(-len(entries) // _PANELS_PER_ROW)
-    panels = canvas.subplots(rows, _PANELS_PER_ROW, sharey=True, squeeze=False)
-    for axes, entry in zip(panels.flat, entries, strict=False):
+    panels = panel_grid(canvas, len(entries), _PANELS_PER_ROW, "Log odds")
+    for axes, entry in zip(panels, entries, strict=True):
         axes.set_title(shortened(entry["label"]), fontsize=9.5)
         _draw_curve(axes, entry["curve"])
-    for axes in panels.flat[len(entries) :]:
-        axes.remove()
-    for axes in panels[:, 0]:
-        axes.set_ylabel("Log odds")
 
 
 def _draw_curve(axes: "Axes", curve: EffectCurve) -> None:
