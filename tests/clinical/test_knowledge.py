@@ -3,7 +3,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from icurisk.clinical.dictionary import name_key, variables
+from icurisk.clinical.dictionary import dictionary, name_key, variables
 from icurisk.clinical.icd import CHAPTERS, chapter_of
 from icurisk.clinical.mimic_items import mimic_items
 
@@ -42,7 +42,7 @@ def test_icd9_categories_fill_the_19_chapters_in_order():
 
 def test_no_spelling_names_two_variables():
     owners = {}
-    for name, variable in variables().items():
+    for name, variable in dictionary().items():
         for spelling in (name, variable.label, *variable.aliases):
             assert owners.setdefault(name_key(spelling), name) == name
 

@@ -203,6 +203,13 @@ def test_a_vasopressor_that_was_given_is_not_taken_for_a_dose_of_one():
         icurisk.score("sofa", pl.DataFrame({"MAP": [80, 80], "noradrenaline": [0, 1]}))
 
 
+def test_every_column_whose_unit_is_unclear_is_named_at_once():
+    rates = pl.DataFrame({"urine": [80], "crea": [0.08], "PF": [300]})
+    with pytest.raises(InputError, match=r"'urine'.*without a unit.*\n.*'crea'.*without a unit"):
+        icurisk.score("sofa", rates)
+    assert points("sofa", "respiration", {"PF": [300]}) == [1]
+
+
 def test_misspelt_names_get_a_suggestion():
     with pytest.raises(UsageError, match="Did you mean 'apache2'"):
         icurisk.score("apache", examples())

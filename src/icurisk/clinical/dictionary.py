@@ -81,7 +81,7 @@ class Variable:
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     held_in: Literal["events", "table", "stays"] = "events"
     as_column: str | None = None
-    without_unit: Literal["if clear", "standard", "refuse"] = "if clear"
+    without_unit: Literal["if clear", "standard", "refuse", "refuse in a column"] = "if clear"
 
     def __post_init__(self) -> None:
         for low, high in filter(None, (self.plausible, self.normal)):
@@ -119,18 +119,19 @@ class Variable:
         return [u for u in units if self._plausible_share(values, self.conversions[u]) > share]
 
     def to_standard(
-        self, values: pl.Series, unit: str | None, place: str, min_values: int = 3
+        self, values: pl.Series, unit: str | None, place: str, in_column: bool = False
     ) -> pl.Series:
         """Convert raw values to the standard unit, or refuse them. Units are never guessed.
 
-        Fewer than `min_values` cannot tell a wrong unit from a typing error. They are let through,
-        and cleaning drops and counts those that are implausible.
+        One or two implausible events may be typing errors, which cleaning drops and counts. A value
+        `in_column` is its stay's only one, and would then score as normal, so it is always checked.
         """
         present = values.drop_nulls().drop_nans()
         if unit is None and len(present):
-            self._require_standard_unit(present, place)
+            self._require_standard_unit(present, place, in_column)
         conversion = self.conversion(unit or self.unit, place)
-        if len(present) >= min_values and self._plausible_share(present, conversion) <= 0.5:
+        enough = len(present) > (0 if in_column else 2)
+        if enough and self._plausible_share(present, conversion) <= 0.5:
             fitting = self.fitting_units(present, share=0.9)
             fix = f"They look like {fitting[0]}: state" if fitting else "State"
             raise InputError(
@@ -139,14 +140,16 @@ class Variable:
             )
         return conversion.applied(values)
 
-    def _require_standard_unit(self, values: pl.Series, place: str) -> None:
+    def _require_standard_unit(self, values: pl.Series, place: str, in_column: bool) -> None:
         nonzero = values.filter(values != 0)  # Zero fits nearly every unit.
         fitting = self.fitting_units(nonzero) if len(nonzero) else []
         accepted = fitting[:1] if self.without_unit == "standard" else fitting
-        if self.without_unit == "refuse" or accepted not in ([], [self.unit]):
+        refused = ("refuse", "refuse in a column") if in_column else ("refuse",)
+        if self.without_unit in refused or accepted not in ([], [self.unit]):
             units = fitting or [self.unit]
+            choices = " or ".join([*units, "another unit"] if units == [self.unit] else units)
             raise InputError(
-                f"{place}: has values without a unit, which could be in {' or '.join(units)}. "
+                f"{place}: has values without a unit, which could be in {choices}. "
                 f"State it in a column's header, as ({units[0]}), or in the mapping under "
                 f'[variables], as unit = "{units[0]}".'
             )

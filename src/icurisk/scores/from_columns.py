@@ -65,14 +65,14 @@ def table_gases(found: Measurements) -> BloodGases:
     """A row's PaO2, PaCO2, FiO2 and ventilation are taken to be those of one blood gas."""
     names = [name for name in ("PaO2", "PFRatio", "AaGradient") if name in found.readings]
     stay = np.concatenate([np.empty(0, int), *(found.readings[name].stay for name in names)])
-    values = {
+    values: dict[str, Floats] = {
         name: np.concatenate(
             [found.readings[row].value * (1 if row == name else np.nan) for row in names]
         )
         for name in names
     }
-    for name in found.readings.keys() & ("FiO2", "PaCO2"):
-        values[name] = found.readings[name].lowest(found.stays)[stay]
+    for other in found.readings.keys() & ("FiO2", "PaCO2"):
+        values[other] = found.readings[other].lowest(found.stays)[stay]
     values["supported"] = np.fmax(*map(found.highest, SUPPORT))[stay]
     return BloodGases(stay, values)
 

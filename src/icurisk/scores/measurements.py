@@ -69,8 +69,8 @@ class Measurements:
         return self.readings.get(variable, _NO_READINGS).total(self.stays)
 
     def add(self, variable: str, readings: Readings) -> None:
-        earlier = self.readings.get(variable, _NO_READINGS)
-        self.readings[variable] = Readings(*map(np.append, earlier, readings))
+        stay, value = self.readings.get(variable, _NO_READINGS)
+        self.readings[variable] = Readings(np.r_[stay, readings.stay], np.r_[value, readings.value])
 
 
 def level_codes(variable: str, labels: pl.Series) -> Floats:

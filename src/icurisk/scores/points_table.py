@@ -50,6 +50,10 @@ class Rule:
         if not set(self.inclusive) <= set(self.cutoffs):
             raise ValueError(f"{self.variable}: only a cut-off can be inclusive")
 
+    @property
+    def variables(self) -> set[str]:
+        return {name for name in (self.variable, self.when, self.unless) if name}
+
     def points_of(self, values: Floats, given_in: str | None = None) -> Floats:
         """`values` are in the standard unit, but may have been `given_in` another."""
         points: Floats = np.array(self.points)
@@ -101,10 +105,9 @@ class Equation:
 
     def logit(self, score: Floats) -> Floats:
         """Without the terms."""
-        logit = self.intercept + self.per_point * score
-        if not self.per_log_point:
-            return logit
-        return logit + self.per_log_point * np.log1p(score + (self.log_offset - 1))
+        # Without this term, a score may be too far below zero to have a logarithm.
+        log = np.log1p(score + (self.log_offset - 1)) if self.per_log_point else 0.0
+        return self.intercept + self.per_point * score + self.per_log_point * log
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,7 @@ class PointsTable:
     def variables(self, without: Collection[str] = ()) -> set[str]:
         """What the equations read, and the items other than those in `without`."""
         rules = [rule for item, own in self.items.items() if item not in without for rule in own]
-        names = {name for r in rules for name in (r.variable, r.when, r.unless) if name}
+        names = {name for rule in rules for name in rule.variables}
         return names.union(*(equation.terms for equation in self.equations.values())) - {"score"}
 
 

@@ -58,11 +58,9 @@ def award_points(table: PointsTable, measurements: Measurements) -> Points:
             points = measurements.points[item]
             held = measurements.shows(int(np.isfinite(points).sum()))
         else:
-            points = _item_points(rules, table.combine.get(item, "most"), measurements)
-            # A sum needs all its parts, or it would be too low for those with the absent one.
-            parts = [(rule,) for rule in rules] if table.combine.get(item) == "sum" else []
-            held = all(_is_held(part, measurements) for part in parts or [rules])
-            held = held or not (parts or np.isnan(points).any())
+            combine = table.combine.get(item, "most")
+            points = _item_points(rules, combine, measurements)
+            held = _is_held(rules, combine, points, measurements)
         by_item[item] = points
         if not held:
             lacking.append(item)
@@ -96,16 +94,17 @@ def _rule_points(rule: Rule, measurements: Measurements) -> Floats:
     return points
 
 
-def _is_held(rules: tuple[Rule, ...], measurements: Measurements) -> bool:
-    """Whether the source could give the item to every stay.
+def _is_held(
+    rules: tuple[Rule, ...], combine: str, points: Floats, measurements: Measurements
+) -> bool:
+    """Whether the source could give the item to every stay. A sum needs all of its parts.
 
     Knowing who was not ventilated, without any blood gas, decides the item for some stays only.
     """
-    return any(
-        not np.isnan(rule.points).any()
-        and all(map(measurements.holds, filter(None, (rule.variable, rule.when, rule.unless))))
-        for rule in rules
-    )
+    usable = [rule for rule in rules if all(map(measurements.holds, rule.variables))]
+    if combine == "sum":
+        return len(usable) == len(rules)
+    return not np.isnan(points).any() or any(not np.isnan(rule.points).any() for rule in usable)
 
 
 def why_no_risk(points: Points, measurements: Measurements) -> str | None:

@@ -69,6 +69,7 @@ def test_one_slip_is_left_for_cleaning_to_count(export):
         (["Temp,98.6,°C"] * 3, "", r"events.csv, variable 'Temp' \(from row 2\).* look like °F"),
         (["HR,80,", "Glucose,5,mol/kg"], "", "row 3.*the unit 'mol/kg' cannot be converted"),
         (["Bilirubin,20,"], "", "without a unit, which could be in mg/dL or µmol/L"),
+        (["Norepinephrine,1,"], "", "without a unit, which could be in µg/kg/min or another"),
         (["Temp,98.6,"], "", "without a unit, which could be in °F"),
         (["CRP,1,mg/L", "CRP,1,mg/dL"], "", "'CRP'.* comes in mg/L, mg/dL"),
         (["B,20,umol/L"], 'B = { variable = "Bilirubin", unit = "mg/dL" }', "the mapping says mg"),

@@ -7,7 +7,7 @@ import pytest
 
 from icurisk.errors import InputError
 from icurisk.sources.table.cells import Cells, Notation
-from icurisk.sources.table.columns import MOST_LEVELS, read_predictor, read_risk, read_score
+from icurisk.sources.table.columns import MAX_LEVELS, read_predictor, read_risk, read_score
 from icurisk.sources.table.dates import evident_order, read_clock, read_dates
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.outcomes import read_outcome
@@ -95,7 +95,7 @@ def test_categories(written, categorical, read):
 
 def test_too_many_categories():
     with pytest.raises(InputError, match=r"501 categories.*limit is 500"):
-        read_predictor(cells(*(f"ward{n}" for n in range(MOST_LEVELS + 1))), categorical=False)
+        read_predictor(cells(*(f"ward{n}" for n in range(MAX_LEVELS + 1))), categorical=False)
 
 
 @pytest.mark.parametrize(

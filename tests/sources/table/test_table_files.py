@@ -257,7 +257,7 @@ def test_a_file_cut_in_half_is_named(name, tmp_path):
 
 
 def test_limits(tmp_path, monkeypatch):
-    wide = ",".join(f"c{n}" for n in range(sheet.MOST_COLUMNS + 1))
+    wide = ",".join(f"c{n}" for n in range(sheet.MAX_COLUMNS + 1))
     with pytest.raises(InputError, match="10,001 columns"):
         read(saved(tmp_path, f"{wide}\n{wide}\n"))
 
@@ -268,7 +268,7 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="200 times its size"):
         read(saved(tmp_path, gzip.compress(b"0" * 10**6)))
 
-    monkeypatch.setattr(workbook, "MOST_UNPACKED_BYTES", 10**5)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 10**5)
     path = write_book(tmp_path / "big.xlsx")
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/media/picture", b"0" * 10**6)

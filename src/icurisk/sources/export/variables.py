@@ -21,7 +21,7 @@ from icurisk.sources.table.outcomes import read_flags
 
 _UNITLESS = ("points", "pH", "ratio")
 # A few words are remarks such as "clotted". More are results, whose loss would bias the rest.
-_MOST_WORDS, _MOST_WORD_SHARE = 4, 0.1
+_MAX_WORDS, _MAX_WORD_SHARE = 4, 0.1
 
 
 def measured_name(spelling: str) -> str | None:
@@ -47,7 +47,7 @@ def count_words(
     name: str, values: Cells, numbers: pl.Series, words: pl.Series, unread: Counter[str]
 ) -> None:
     count = int(words.sum())
-    if name in variables() and count > max(_MOST_WORDS, _MOST_WORD_SHARE * numbers.count()):
+    if name in variables() and count > max(_MAX_WORDS, _MAX_WORD_SHARE * numbers.count()):
         values.fault(
             words,
             f"is not a number, like many values of {name}. Under the variable's `codes` in the "

@@ -44,7 +44,7 @@ class Notation:
     workbook: bool = False
 
     @property
-    def dots_in_doubt(self) -> bool:
+    def dots_ambiguous(self) -> bool:
         """Whether 1.234 may mean over a thousand."""
         if self.separator is None:
             # True numbers arrive as text with a point, where their column also holds words.

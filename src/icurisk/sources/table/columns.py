@@ -12,7 +12,7 @@ from icurisk.sources.table.headers import column_variable
 from icurisk.sources.table.numbers import read_numbers, try_numbers
 from icurisk.sources.table.outcomes import read_flags
 
-MOST_LEVELS = 500
+MAX_LEVELS = 500
 
 _HIGHEST_SAPS2 = 182  # Some registries add up the chronic diseases; 163 otherwise.
 
@@ -40,10 +40,10 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
             return numbers
     labels = cells.labels()
     levels = labels.drop_nulls().n_unique()
-    if levels > MOST_LEVELS:
+    if levels > MAX_LEVELS:
         raise InputError(
             f"{cells.place}: has {levels:,} categories, such as {labels.drop_nulls()[0][:40]!r}, "
-            f"and the limit is {MOST_LEVELS}. Merge rare ones, or leave the column out."
+            f"and the limit is {MAX_LEVELS}. Merge rare ones, or leave the column out."
         )
     return labels
 
@@ -140,7 +140,5 @@ def read_clinical(cells: Cells, meaning: VariableMapping) -> pl.Series:
     name = None if meaning.points else column_variable(meaning.variable)
     if name is None or dictionary()[name].unit in ("", YES_OR_NO):
         return values
-    if name in MEASURED_AT_ADMISSION:  # An export makes events of these, so they are read alike.
-        return dictionary()[name].to_standard(values, meaning.unit, cells.place)
-    # A cell is its stay's only value: in a wrong unit, it would be dropped and score as normal.
-    return dictionary()[name].to_standard(values, meaning.unit, cells.place, min_values=1)
+    in_column = name not in MEASURED_AT_ADMISSION  # An export makes events of those.
+    return dictionary()[name].to_standard(values, meaning.unit, cells.place, in_column)

@@ -62,7 +62,7 @@ def _as_written(cells: Cells, order: DateOrder | None) -> pl.Series:
     iso = _iso(values)
     if iso is not None:
         return iso
-    return cells.by_distinct(lambda distinct: _spelt_out(distinct, order))
+    return cells.by_distinct(lambda distinct: _parse_text(distinct, order))
 
 
 def evident_order(cells: Cells) -> DateOrder | None:
@@ -128,12 +128,12 @@ def _parts(cells: Cells) -> pl.DataFrame:
         year_first=year_first,
         month_first=month_first,
         short_year=pl.col("c").str.len_bytes() == 2,
-        either_way=~(year_first | month_first | month_second),
+        ambiguous=~(year_first | month_first | month_second),
     )
 
 
 def _order_shown(cells: Cells, parts: pl.DataFrame) -> DateOrder | None:
-    day_first, day_second = (parts["either_way"] & (parts[name] > 12) for name in "ab")
+    day_first, day_second = (parts["ambiguous"] & (parts[name] > 12) for name in "ab")
     if day_first.any():
         cells.fault(
             day_first & _years_look_like_days(parts),
@@ -149,19 +149,19 @@ def _order_shown(cells: Cells, parts: pl.DataFrame) -> DateOrder | None:
 
 def _years_look_like_days(parts: pl.DataFrame) -> bool:
     """Most `dd-mm-yy` also read as `yy-mm-dd`, but days take more values than years do."""
-    open_to_doubt = parts.filter("either_way")
-    year_first_fits = open_to_doubt.select(
+    ambiguous = parts.filter("ambiguous")
+    year_first_fits = ambiguous.select(
         (pl.col("short_year") & (pl.col("b") <= 12) & pl.col("c").is_between(1, 31)).all()
     ).item()
-    return bool(year_first_fits) and open_to_doubt["c"].n_unique() > open_to_doubt["a"].n_unique()
+    return bool(year_first_fits) and ambiguous["c"].n_unique() > ambiguous["a"].n_unique()
 
 
-def _spelt_out(cells: Cells, fallback: DateOrder | None) -> pl.Series:
+def _parse_text(cells: Cells, fallback: DateOrder | None) -> pl.Series:
     parts = _parts(cells)
     order = cells.notation.date_order or _order_shown(cells, parts) or fallback
     if order is None:
         cells.fault(
-            parts["either_way"] & (parts["a"] != parts["b"]),
+            parts["ambiguous"] & (parts["a"] != parts["b"]),
             "could have its day or its month first. Give --date-order dmy or mdy.",
         )
     zoned = parts["zone"].is_not_null()
@@ -181,9 +181,9 @@ def _spelt_out(cells: Cells, fallback: DateOrder | None) -> pl.Series:
 
 def _moment(order: DateOrder | None) -> pl.Expr:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    short_year_first = pl.col("either_way") & (order == "ymd")
+    short_year_first = pl.col("ambiguous") & (order == "ymd")
     year_first = pl.col("year_first") | short_year_first
-    month_first = pl.col("month_first") | (pl.col("either_way") & (order == "mdy"))
+    month_first = pl.col("month_first") | (pl.col("ambiguous") & (order == "mdy"))
     year = pl.when(year_first).then(a).otherwise(c)
     century = pl.when(year <= _LAST_TWO_DIGIT_YEAR).then(2000).otherwise(1900)
     short = short_year_first | (pl.col("short_year") & ~year_first)

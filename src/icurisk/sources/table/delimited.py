@@ -61,7 +61,7 @@ def read_delimited(
     return Sheet(name, header, dict(zip(positions, cells, strict=True)), rows, notation)
 
 
-def _inflated(path: Path, name: str) -> bytes:
+def _decompressed(path: Path, name: str) -> bytes:
     data = unpacked(path, max(EXPANSION_ALLOWANCE, MAX_EXPANSION * path.stat().st_size))
     if data is None:
         raise InputError(
@@ -75,7 +75,7 @@ def _read_text(path: Path, name: str, encoding: str) -> bytes:
     """The file's text as UTF-8, with lines that end as Polars expects."""
     fix = "Save it as CSV UTF-8, or name its encoding: Excel's are --encoding cp1252 and utf-16."
     try:
-        text = _inflated(path, name).decode(encoding).removeprefix("\ufeff").encode()
+        text = _decompressed(path, name).decode(encoding).removeprefix("\ufeff").encode()
     except LookupError as error:
         raise UsageError(f"There is no text encoding '{encoding}'. Try cp1252.") from error
     except UnicodeError as error:

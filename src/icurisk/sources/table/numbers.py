@@ -22,7 +22,7 @@ def _grouped(mark: str, groups: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}(?:{_NAMES[mark]}\d{{3}}){groups}"
 
 
-def _either_way(mark: str) -> str:
+def _ambiguous(mark: str) -> str:
     """Such as 1,234: a little over one, or over a thousand."""
     return _grouped(mark, "$")
 
@@ -50,10 +50,10 @@ def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
         padded = values.str.strip_chars(" ")
         numbers = padded.cast(pl.Float64, strict=False)
         odd = numbers.is_null() & values.is_not_null()
-        if cells.notation.dots_in_doubt:
-            odd |= padded.str.contains(_either_way(".")).fill_null(False)
+        if cells.notation.dots_ambiguous:
+            odd |= padded.str.contains(_ambiguous(".")).fill_null(False)
         if odd.any():
-            spelt = cells.where(odd).by_distinct(lambda distinct: _spelt_out(distinct, cells))
+            spelt = cells.where(odd).by_distinct(lambda distinct: _parse_text(distinct, cells))
             numbers = numbers.scatter(odd.arg_true(), spelt)
     # A finite sum rules out NaN and infinity in one quick pass.
     if math.isfinite(numbers.sum()):
@@ -63,10 +63,10 @@ def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
 
 
 def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
-    return numbers.null_count() == cells.values.null_count() and not cells.notation.dots_in_doubt
+    return numbers.null_count() == cells.values.null_count() and not cells.notation.dots_ambiguous
 
 
-def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
+def _parse_text(distinct: Cells, column: Cells) -> pl.Series:
     """The numbers that need more than a cast. Other text gives infinity."""
     written = distinct.identifiers()
     filled = ~written.is_in(_DASHES).fill_null(True)
@@ -82,7 +82,7 @@ def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
     thousands = {}
     for mark in ".,":
         thousands[mark] = text.str.contains(_surely_thousands(mark)).fill_null(False)
-        unclear = text.str.contains(_either_way(mark)).fill_null(False)
+        unclear = text.str.contains(_ambiguous(mark)).fill_null(False)
         if unclear.any():
             separates = _separates_thousands(mark, column)
             distinct.fault(
@@ -102,7 +102,7 @@ def _spelt_out(distinct: Cells, column: Cells) -> pl.Series:
 def _separates_thousands(mark: str, column: Cells) -> bool | None:
     """What `mark` does in a number that could be read either way; None if nothing tells."""
     notation = column.notation
-    if mark == "." and not notation.dots_in_doubt:
+    if mark == "." and not notation.dots_ambiguous:
         return False
     if notation.decimal is not None:
         return mark != notation.decimal
@@ -123,7 +123,5 @@ def decimal_marks(columns: Iterable[pl.Series]) -> frozenset[str]:
     return frozenset(
         mark
         for mark, name in _NAMES.items()
-        if (
-            text.str.contains(rf"^[-+]?\d*{name}\d+$") & ~text.str.contains(_either_way(mark))
-        ).any()
+        if (text.str.contains(rf"^[-+]?\d*{name}\d+$") & ~text.str.contains(_ambiguous(mark))).any()
     )

@@ -70,7 +70,7 @@ def _uses_commas(notation: Notation) -> bool:
 
 def _plain_numbers(body: Body, samples: Mapping[int, pl.Series]) -> dict[int, str]:
     """The columns whose top cells are plain numbers, each with its word for a missing one."""
-    if not samples or (body.notation.dots_in_doubt and re.search(rb"\.\d{3}(?!\d)", body.text)):
+    if not samples or (body.notation.dots_ambiguous and re.search(rb"\.\d{3}(?!\d)", body.text)):
         return {}
     mark = "," if _uses_commas(body.notation) else r"\."
     number = re.compile(rf" *-?\d*{mark}?\d+(?:[eE][-+]?\d+)?")

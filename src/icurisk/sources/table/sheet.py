@@ -13,7 +13,7 @@ from icurisk.sources.table.cells import Cells, Notation, trimmed
 Wanted = Callable[[str], bool]
 """Whether the column with this header is of use."""
 
-MOST_COLUMNS = 10_000
+MAX_COLUMNS = 10_000
 HEADER_SEARCH_ROWS = 100
 
 _NUMBER_LIKE = re.compile(r"[-+]?[\d.,:/ -]+")
@@ -91,9 +91,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int
 def checked_header(name: str, cells: Sequence[str]) -> tuple[str, ...]:
     if not "".join(cells).strip():
         raise InputError(f"{name}: has no column names in its first {HEADER_SEARCH_ROWS} rows.")
-    if len(cells) > MOST_COLUMNS:
+    if len(cells) > MAX_COLUMNS:
         raise InputError(
-            f"{name}: has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            f"{name}: has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep only those that you need."
         )
     return tuple(" ".join(cell.split()) for cell in cells)

@@ -21,8 +21,8 @@ from icurisk.sources.table.sheet import (
     wanted_positions,
 )
 
-MOST_UNPACKED_BYTES = 2**30
-MOST_CELLS = 50_000_000
+MAX_UNPACKED_BYTES = 2**30
+MAX_CELLS = 50_000_000
 
 
 def read_workbook(path: Path, name: str, title: str | None, wanted: Wanted) -> Sheet:
@@ -55,9 +55,9 @@ def read_workbook(path: Path, name: str, title: str | None, wanted: Wanted) -> S
 def _check_size(path: Path, name: str) -> None:
     """A worksheet is loaded as a full grid, so one far-off cell could take all the memory."""
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(
-                f"{name}: unpacks to over {MOST_UNPACKED_BYTES // 2**30} GiB, which is the limit "
+                f"{name}: unpacks to over {MAX_UNPACKED_BYTES // 2**30} GiB, which is the limit "
                 "for a workbook. Save the table as CSV."
             )
         for member in archive.namelist():
@@ -71,10 +71,10 @@ def _check_size(path: Path, name: str) -> None:
                 sum((letter - ord("@")) * 26**place for place, letter in enumerate(column[::-1]))
                 for column in letters
             )
-            if rows * columns > MOST_CELLS:
+            if rows * columns > MAX_CELLS:
                 raise InputError(
                     f"{name}: a worksheet spans {rows:,} rows by {columns:,} columns, and the "
-                    f"limit is {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                    f"limit is {MAX_CELLS:,} cells. Delete stray cells, or save it as CSV."
                 )
 
 
