@@ -33,12 +33,13 @@ def sources(tmp_path_factory):
         ("challenge", "outcome", "died"),
         ("challenge", "decimal", ","),
         ("challenge", "predictors", "Age"),
+        ("challenge", "confirm", "Age"),
         ("export", "cache", "kept"),
         ("export", "predictors", "age"),
     ],
 )
 def test_an_option_that_the_data_cannot_use_is_refused(sources, kind, option, value):
-    with pytest.raises(UsageError, match=f"^{option}= has no effect on"):
+    with pytest.raises(UsageError, match=f"^{option}= has no effect"):
         icurisk.features(sources[kind], **{option: value})
 
 
@@ -49,6 +50,7 @@ def test_an_option_that_the_data_cannot_use_is_refused(sources, kind, option, va
         ({"folds": 5}, "folds= has no effect without report=DIR"),
         ({"folds": 5, "split": "site", "report": True}, 'folds= has no effect with split="site"'),
         ({"model": "saps2", **COLUMNS}, "predictors= has no effect with the feature set"),
+        ({"score": "GCS", **COLUMNS}, "score= has no effect with the feature set table"),
         ({"predictor": "Age"}, "Did you mean 'predictors'"),
     ],
 )

@@ -51,6 +51,8 @@ def audit(
         fitted, cohort, reading = call.read_for(fitted, data)
         admissions, basis = expected_by_model(cohort, fitted, reading)
     audited = audit_admissions(admissions, spec.period, spec.against, spec.false_alarms)
+    if audited["time"] is None:
+        call.refuse(["period", "false_alarms"], "without admission dates (--date)")
     results: AuditResults = {**basis, **audited}
     result = call.report(audit_page(results), results, out)
     return replace(result, table=pl.json_normalize(results["sites"], separator="_"))

@@ -8,7 +8,7 @@ from zipfile import is_zipfile
 
 from icurisk.commands.declaration import COLUMNS, MAPPING, NOTATION
 from icurisk.commands.result import SIMULATED_NOTICE, Result
-from icurisk.errors import UsageError
+from icurisk.errors import UsageError, listing
 from icurisk.files import PathLike, protect_inputs
 from icurisk.report.page import Page
 from icurisk.report.writing import REPORT, RESULTS, STUDY, holds_spec, write_report
@@ -61,6 +61,7 @@ class Call:
     def read_for(self, model: Model, data: Data) -> tuple["RiskModel", Cohort, Spec]:
         """The model, the data as that model reads it, and the options of that reading."""
         fitted = self.load(model)
+        self.refuse_unused_columns(fitted.feature_set)
         spec = fitted.reading_spec(self.spec, data)
         return fitted, self.read(data, spec), spec
 
@@ -68,15 +69,21 @@ class Call:
         """For commands that take a model or a column of risks. A model beats a spec's column."""
         if ("risk" in self.given) if model is not None else (self.spec.risk is None):
             raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
-        return self if model is None else replace(self, spec=self.spec.updated(risk=None))
+        if model is None:
+            self.refuse(["confirm"], "with --risk")
+            return self
+        return replace(self, spec=self.spec.updated(risk=None))
 
     def refuse_unused_folds(self) -> None:
         if self.spec.split in ("temporal", "site"):
             self.refuse(["folds"], f"with --split {self.spec.split}")
 
-    def refuse_unused_predictors(self, feature_set: str) -> None:
-        if feature_set != "table":
-            self.refuse(["predictors", "categorical"], f"with the feature set '{feature_set}'")
+    def refuse_unused_columns(self, *feature_sets: str) -> None:
+        when = f"with the feature set {listing(dict.fromkeys(feature_sets))}"
+        if "table" not in feature_sets:
+            self.refuse(["predictors", "categorical", "confirm"], when)
+        if "saps2-score" not in feature_sets and self.spec.incumbent != "saps2":
+            self.refuse(["score"], f"{when}, without --incumbent saps2")
 
     def refuse_unused_notation(self, name: str, files: Sequence[Path]) -> None:
         if "sheet" in self.given and not any(map(is_zipfile, files)):
@@ -92,9 +99,7 @@ class Call:
 
     def _refuse_unused(self, cohort: Cohort) -> None:
         source, on = cohort.source, f"on {cohort.name}, which"
-        if source.time_series:
-            self.refuse(["predictors", "categorical"], f"{on} holds time series")
-        else:
+        if not source.time_series:
             self.refuse(["hours", "stays", "events"], f"{on} has one row a stay")
         if not source.cached:
             self.refuse(["cache"], f"{on} is read without a cache")

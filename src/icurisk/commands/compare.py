@@ -38,6 +38,7 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     """
     import polars as pl
 
+    from icurisk.feature_sets.catalogue import choose_set
     from icurisk.report.comparison import comparison_page
     from icurisk.validation.comparison import compare_recipes
 
@@ -49,7 +50,10 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
         )
     cohort = call.read(data)
     usual = MODELS_FOR_EVENTS if cohort.source.time_series else MODELS_FOR_TABLES
-    results = compare_recipes(named or [get_recipe(name) for name in usual], cohort, call.spec)
+    recipes = named or [get_recipe(name) for name in usual]
+    sets = (choose_set(cohort, call.spec.set, recipe.feature_set) for recipe in recipes)
+    call.refuse_unused_columns(*(feature_set.name for feature_set in sets))
+    results = compare_recipes(recipes, cohort, call.spec)
     rows = [
         {"model": name}
         | {

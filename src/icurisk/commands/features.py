@@ -38,7 +38,7 @@ def features(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     if cohort.outcome_fault:
         raise InputError(cohort.outcome_fault)
     dataset = build_dataset(cohort, choose_set(cohort, call.spec.set, "rich"), call.spec)
-    call.refuse_unused_predictors(dataset.feature_set.name)
+    call.refuse_unused_columns(dataset.feature_set.name)
     built = dataset.features
     table = dataset.stays.select("stay_id", "patient_id", pl.col("died").cast(pl.Int8))
     columns = [

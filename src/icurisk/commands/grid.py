@@ -64,7 +64,7 @@ def grid(
     recipe = get_recipe("network")
     dataset = training_data(cohort, recipe, spec)
     feature_set = dataset.feature_set.name
-    call.refuse_unused_predictors(feature_set)
+    call.refuse_unused_columns(feature_set)
     chosen = load_grid(grid, feature_set, best_published(feature_set, settings_for(recipe, spec)))
 
     done = search(dataset, chosen, spec, folder and folder / STORE, halving, scheduler)

@@ -60,7 +60,7 @@ def train(
     spec = call.spec
     recipe = get_recipe(spec.model or DEFAULT_MODEL)
     dataset = training_data(call.read(data), recipe, spec)
-    call.refuse_unused_predictors(dataset.feature_set.name)
+    call.refuse_unused_columns(dataset.feature_set.name)
     if report:
         check_validation(recipe, dataset, spec)
     model = train_model(recipe, dataset, spec)

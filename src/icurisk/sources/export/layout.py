@@ -63,7 +63,7 @@ class Export:
         if ignored := sorted(own.keys() - _READING_OPTIONS - given.keys()):
             warnings.warn(
                 f"{self.mapping_file} also sets {listing(ignored)}, which apply only if it is "
-                "given as --spec.",
+                "given as the spec.",
                 stacklevel=2,
             )
         reading = {name: v for name, v in own.items() if name in _READING_OPTIONS}
