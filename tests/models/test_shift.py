@@ -9,7 +9,7 @@ from registries import OPTIONS, registry
 
 import icurisk
 from icurisk.models.model_file import load_model
-from icurisk.models.shift import charting_differences
+from icurisk.models.shift import shift_findings
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec
 
@@ -22,7 +22,7 @@ def differences(logistic_file):
 
     def of(change=lambda events: events, stays=range(200)):
         changed = replace(cohort, events=change(cohort.events)).take(np.array(stays))
-        return charting_differences(model, model.dataset(changed, model.reading_spec(Spec()))[0])
+        return shift_findings(model, model.dataset(changed, model.reading_spec(Spec()))[0])
 
     return of
 
@@ -33,26 +33,30 @@ def test_data_like_the_training_data_raises_no_alarm_however_few_the_stays(diffe
 
 
 @pytest.mark.parametrize(
-    ("change", "start"),
+    ("change", "code", "start"),
     [
-        (lambda events: events.filter(VARIABLE != "HR"), "The data lacks HR,"),
+        (lambda events: events.filter(VARIABLE != "HR"), "absent", "The data lacks HR,"),
         (
             lambda events: events.filter((VARIABLE != "HR") | (pl.col("stay") % 3 == 0)),
+            "measured less",
             "Far fewer stays than in training have HR.",
         ),
         (
             lambda events: events.filter((VARIABLE != "HR") | (pl.col("hours") < 8)),
+            "charted less",
             "There are far fewer readings a stay than in training of HR.",
         ),
         (
             lambda events: events.with_columns(pl.col("value") + 40 * (VARIABLE == "HR")),
+            "values differ",
             "Values lie far from those of training for HR:",
         ),
     ],
 )
-def test_each_kind_of_difference_is_named(differences, change, start):
-    (sentence,) = differences(change)
-    assert sentence.startswith(start)
+def test_each_kind_of_difference_is_named(differences, change, code, start):
+    (finding,) = differences(change)
+    assert finding.code == code
+    assert finding.text.startswith(start)
 
 
 def test_a_tables_shift_in_standard_deviations_and_in_missing_values():

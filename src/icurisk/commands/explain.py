@@ -47,7 +47,7 @@ def explain(
     from icurisk.files import write_text
     from icurisk.models.explanation.stay import explain_stay
     from icurisk.models.explanation.unusual import unusual_notes
-    from icurisk.models.shift import simulation_notices
+    from icurisk.models.shift import simulation_findings
     from icurisk.report.explanation import explanation_page
     from icurisk.report.html import render
 
@@ -62,7 +62,7 @@ def explain(
 
     notes = [*new_categories.get(0, []), *unusual_notes(fitted, dataset).get(0, [])]
     notices = [f"Trust this risk less: {note}." for note in notes]
-    notices += simulation_notices(fitted, dataset)
+    notices += map(str, simulation_findings(fitted, dataset))
     found = explain_stay(fitted, dataset, notices)
     page = explanation_page(found)
     if out is not None:

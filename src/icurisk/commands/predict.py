@@ -28,7 +28,7 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
     from icurisk.commands.result import table_result
     from icurisk.files import check_table_name
     from icurisk.models.prediction import predict_cohort
-    from icurisk.models.shift import model_notices
+    from icurisk.models.shift import model_findings
     from icurisk.report.tables import number
 
     check_table_name(out)
@@ -40,4 +40,5 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
         f"{number(mean, '.1%')}, and {table['prediction'].sum():,} reach the "
         f"threshold of {number(threshold, '.1%')}."
     )
-    return table_result(table, summary, model_notices(fitted, dataset), flow, out)
+    notices = list(map(str, model_findings(fitted, dataset)))
+    return table_result(table, summary, notices, flow, out)

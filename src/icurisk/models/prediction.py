@@ -9,7 +9,7 @@ import polars as pl
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.messages import PythonWording
 from icurisk.models.explanation.unusual import unusual_notes
-from icurisk.models.shift import model_notices
+from icurisk.models.shift import model_findings
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import ModelOptions, SpecSource, load_spec
@@ -50,8 +50,8 @@ def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: f
     with wording.in_errors():
         options = model.reading_spec(load_spec(spec, threshold=threshold), data)
         table, dataset, _ = predict_cohort(model, read_cohort(data, options, model.hours), options)
-    for notice in model_notices(model, dataset):
-        warnings.warn(wording(notice), stacklevel=3)
+    for finding in model_findings(model, dataset):
+        warnings.warn(wording(finding.text), stacklevel=3)
     return _with_index_of(data, table) if hasattr(data, "iloc") else table
 
 

@@ -48,28 +48,27 @@ class Shift(TypedDict):
     sentences: list[str]
 
 
-def model_notices(model: "RiskModel", data: Dataset) -> list[str]:
+def model_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
     """What to know before relying on this model's risks for this data."""
-    remarks = map(str, data.features.remarks)
-    return [*simulation_notices(model, data), *remarks, *charting_differences(model, data)]
+    return [*simulation_findings(model, data), *data.features.remarks, *shift_findings(model, data)]
 
 
-def simulation_notices(model: "RiskModel", data: Dataset) -> list[str]:
+def simulation_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
     """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
     if data.cohort.simulated:
         return []
+    unreal = "on simulated data: its risks describe no real patient."
     if model.training["simulated"] and model.learnt:
-        return ["The model was trained on simulated data: its risks describe no real patient."]
+        return [Finding("simulated_training", f"The model was trained {unreal}")]
     if any(update["simulated"] for update in model.recalibrations):
-        return ["The model was recalibrated on simulated data: its risks describe no real patient."]
-    if model.training["simulated"]:
-        return ["The model's equation is as published, but its threshold is from simulated data."]
-    return []
+        return [Finding("simulated_recalibration", f"The model was recalibrated {unreal}")]
+    text = "The model's equation is as published, but its threshold is from simulated data."
+    return [Finding("simulated_threshold", text)] if model.training["simulated"] else []
 
 
-def charting_differences(model: "RiskModel", data: Dataset) -> list[str]:
-    """Sentences naming the variables that the data lacks, and those charted very differently."""
-    return shift(model, data)["sentences"]
+def shift_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
+    """The variables that the data lacks, and those charted very differently, by `Flag`."""
+    return _findings(shift(model, data)["variables"])
 
 
 def shift(model: "RiskModel", data: Dataset) -> Shift:
@@ -86,11 +85,10 @@ def shift(model: "RiskModel", data: Dataset) -> Shift:
         for name, training in model.profile.case_mix.items()
         if name in here
     ]
-    return {"variables": variables, "sentences": [each.text for each in shift_findings(variables)]}
+    return {"variables": variables, "sentences": [each.text for each in _findings(variables)]}
 
 
-def shift_findings(variables: list[VariableShift]) -> list[Finding]:
-    """A finding for each flag that some variable has, with the flag as its code."""
+def _findings(variables: list[VariableShift]) -> list[Finding]:
     return [
         Finding(flag, sentence.format(listing(names, most=12)))
         for flag, sentence in _SENTENCES.items()

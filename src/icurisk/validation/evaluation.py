@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.shift import Shift, shift, simulation_notices
+from icurisk.models.shift import Shift, shift, simulation_findings
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
 from icurisk.validation.assessment import outcomes_of
@@ -92,7 +92,7 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
     return {
         **_results(subject, data, risks, spec.threshold or model.threshold, spec, fitted),
         "overlap": _overlap(overlaps, data, risks),
-        "notices": simulation_notices(model, data),
+        "notices": list(map(str, simulation_findings(model, data))),
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),
     }

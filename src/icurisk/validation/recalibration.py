@@ -13,7 +13,7 @@ from icurisk.feature_sets.flow import Flow
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
 from icurisk.models.seen import SeenRows
-from icurisk.models.shift import model_notices
+from icurisk.models.shift import model_findings
 from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
@@ -149,7 +149,7 @@ def recalibrated(
         "before": before,
         "after": assess(died, expit(held_out), patients),
         "change": {"brier": change["brier"], "log_loss": change["log_loss"]},
-        "notices": model_notices(model, every),
+        "notices": list(map(str, model_findings(model, every))),
     }
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.feature_sets.flow import Flow
+from icurisk.models.history import TrainingRecord
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Method
@@ -30,7 +30,7 @@ class ModelSubject(TypedDict):
     hours: float | None
     features: int
     variables: list[str]
-    training: NotRequired[Flow]
+    training: NotRequired[TrainingRecord]
     """With `recalibrations`, the history of a finished model."""
     recalibrations: NotRequired[list[PastRecalibration]]
 

@@ -45,7 +45,7 @@ def expected_by_column(cohort: Cohort, options: ReadingOptions) -> tuple[pl.Data
 def expected_by_model(
     cohort: Cohort, model: "RiskModel", options: ReadingOptions
 ) -> tuple[pl.DataFrame, Basis]:
-    from icurisk.models.shift import charting_differences, simulation_notices
+    from icurisk.models.shift import shift_findings, simulation_findings
 
     data = first_stays(model.dataset(cohort, options)[0]).labelled()
     values = data.features.values
@@ -53,9 +53,9 @@ def expected_by_model(
     training = found[0]
     risks = model.cross_fitted_risk(values) if training.overlaps else model.risk(values)
     notices = [
-        *simulation_notices(model, data),
+        *map(str, simulation_findings(model, data)),
         *caveats(data, model, options),
-        *charting_differences(model, data),
+        *map(str, shift_findings(model, data)),
     ]
     if any(overlap.overlaps for overlap in found):
         notices.append(
