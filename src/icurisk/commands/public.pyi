@@ -938,7 +938,7 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
     """
 
 def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Run a paper's protocol, and set its figures beside ours.
+    """Run a paper's protocol, and compare its published results with ours.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Each paper, with the options that only the other one uses.
 _UNUSED = {
-    "steinmeyer": ("predictors", "categorical", "confirm", "score", "settings"),
+    "steinmeyer": ("predictors", "categorical", "confirm", "score"),
     "papoila": ("test_set",),
 }
 
@@ -21,12 +21,20 @@ _UNUSED = {
     Argument("paper", "PAPER", "steinmeyer or papoila.", str),
     DATA,
     REPORT_OUT,
-    options=(*_UNUSED["papoila"], *_UNUSED["steinmeyer"], "folds", "repeats", "seed", *READING),
+    options=(
+        *_UNUSED["papoila"],
+        *_UNUSED["steinmeyer"],
+        "settings",
+        "folds",
+        "repeats",
+        "seed",
+        *READING,
+    ),
 )
 def reproduce(
     call: Call, paper: Literal["steinmeyer", "papoila"], data: Data, *, out: PathLike | None = None
 ) -> Result:
-    """Run a paper's protocol, and set its figures beside ours.
+    """Run a paper's protocol, and compare its published results with ours.
 
     Examples
     --------

@@ -162,8 +162,8 @@ def named_function(
         "if_missing": if_missing,
     }
     if term.kind in ("category", "constant"):
-        return found | {"levels": level_names(column, term)}
-    return found | {"values": plotted_values(term).tolist(), "rug_edges": term.rug_edges.tolist()}
+        return {**found, "levels": level_names(column, term)}
+    return {**found, "values": plotted_values(term).tolist(), "rug_edges": term.rug_edges.tolist()}
 
 
 def partial_functions(model: GAM, columns: Sequence[Column]) -> PartialFunctions:
