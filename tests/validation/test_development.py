@@ -66,14 +66,14 @@ def test_leaving_out_a_site_shows_a_difference_that_folds_hide():
     table = registry(1500, stays_a_patient=1).with_columns(
         pl.col("severity") + 2 * (pl.col("hospital") == "C")
     )
-    options = {"predictors": "severity,hospital", "site": "hospital", "folds": 3}
+    options = {"predictors": "severity,hospital", "site": "hospital"}
 
-    def ratio_at_c(split):
-        groups = trained(table, split=split, **options)["subgroups"]
+    def ratio_at_c(**split):
+        groups = trained(table, **split, **options)["subgroups"]
         return next(g["observed_expected"]["estimate"] for g in groups if g["group"] == "C")
 
-    assert ratio_at_c("folds") == pytest.approx(1, abs=0.1)
-    assert ratio_at_c("site") < 0.6
+    assert ratio_at_c(folds=3) == pytest.approx(1, abs=0.1)
+    assert ratio_at_c(split="site") < 0.6
 
 
 def test_the_bootstrap_finds_the_optimism_that_rms_does():

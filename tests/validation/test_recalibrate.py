@@ -105,7 +105,7 @@ def test_stays_that_made_the_model_are_no_local_evidence(parent):
     with pytest.raises(InputError, match="recalibrated this model"):
         icurisk.recalibrate(mixed.model, AWAY)
     assert icurisk.evaluate(AWAY, model=mixed.model)["overlap"]["recalibration"]["matched"] == 4000
-    assert "draws the overall SMR towards 1" in repr(icurisk.audit(AWAY, model=mixed.model))
+    assert "biases the overall SMR towards 1" in repr(icurisk.audit(AWAY, model=mixed.model))
 
 
 def test_bad_input_writes_nothing(parent, tmp_path):
