@@ -181,21 +181,19 @@ def _overdispersion_sentence(spread: Overdispersion) -> str:
 def _periods(time: OverTime, overall: Mortality) -> Section:
     period = time["period"]
 
-    def rows(groups: Sequence[Period]) -> list[dict[str, object]]:
-        return [
-            ({"Site": group["site"]} if "site" in group else {})
-            | {
-                "Period": group["period"],
-                **_counts(group),
-                "Too small to judge": group["too_small"],
-            }
-            for group in groups
-        ]
+    def row(group: Period) -> dict[str, object]:
+        return {
+            "Period": group["period"],
+            **_counts(group),
+            "Too small to judge": group["too_small"],
+        }
 
+    by_period = [row(group) for group in time["periods"]]
+    by_site = [{"Site": group["site"], **row(group)} for group in time["site_periods"]]
     blocks: list[Block] = [
         periods_figure(time["periods"], overall["smr"]["estimate"]),
-        Table("periods", f"By {period} of admission.", rows(time["periods"]), _FORMATS, 12),
-        Table("site-periods", f"By site and {period}.", rows(time["site_periods"]), _FORMATS, 8),
+        Table("periods", f"By {period} of admission.", by_period, _FORMATS, shown=12),
+        Table("site-periods", f"By site and {period}.", by_site, _FORMATS, shown=8),
     ]
     if time["undated"]:
         undated = f"{time['undated']:,} admissions have no date, and are in no period or chart."

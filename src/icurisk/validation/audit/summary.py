@@ -1,6 +1,6 @@
 """The whole audit, from one outcome and one risk for each hospital admission."""
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -43,14 +43,17 @@ class Site(Mortality, Comparison):
 
 class Period(Mortality):
     period: str
-    site: NotRequired[str]
+
+
+class SitePeriod(Period):
+    site: str
 
 
 class OverTime(TypedDict):
     undated: int
     period: str
     periods: list[Period]
-    site_periods: list[Period]
+    site_periods: list[SitePeriod]
     false_alarms: float
     cusum: Cusum | None
     site_cusums: list[Cusum]
@@ -149,14 +152,17 @@ def _over_time(
         return list(zip(names, rows, strict=True))
 
     cells = ratios("site", "period") if by_site else []
-    enough = stays["benchmark"].sum() >= MIN_EXPECTED
+    overall: Cusum | None = None
+    if stays["benchmark"].sum() >= MIN_EXPECTED:
+        overall = monitor(stays, false_alarms)
+        overall["chart"] = chart(stays)
     return {
         "undated": every.height - stays.height,
         "period": period,
         "periods": [{"period": name["period"], **row} for name, row in ratios("period")],
         "site_periods": [{"site": n["site"], "period": n["period"], **row} for n, row in cells],
         "false_alarms": false_alarms,
-        "cusum": {**monitor(stays, false_alarms), "chart": chart(stays)} if enough else None,
+        "cusum": overall,
         "site_cusums": _site_cusums(stays, false_alarms) if by_site else [],
     }
 

@@ -18,6 +18,7 @@ from icurisk.progress import progress
 from icurisk.spec import RunOptions, ValidationOptions
 from icurisk.validation.grid.definition import Grid
 from icurisk.validation.grid.experiment import (
+    Fold,
     ScoreName,
     Scores,
     run_experiment,
@@ -136,7 +137,7 @@ def _tasks(
     keys: Sequence[Key],
     seed: int,
     workers: Workers,
-) -> Iterator[tuple[Key, tuple[object, Setting, int]]]:
+) -> Iterator[tuple[Key, tuple[Fold, Setting, int]]]:
     """Split by split, so that each is prepared once and few are in memory at a time."""
     by_split: dict[int, dict[int, Setting]] = defaultdict(dict)
     for setting, split in keys:
@@ -153,7 +154,7 @@ def _tasks(
 
 
 def _completed(
-    tasks: Iterator[tuple[Key, tuple[object, Setting, int]]], workers: Workers
+    tasks: Iterator[tuple[Key, tuple[Fold, Setting, int]]], workers: Workers
 ) -> Iterator[tuple[Key, Scores]]:
     running: dict[Future[Scores], Key] = {}
 
