@@ -1,6 +1,7 @@
 """The errors that a user can correct. Each message names the place, the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,40 @@ class InputError(ValueError):
 
 class UsageError(InputError):
     """The options are wrong or incomplete. The command exits with status 2."""
+
+
+class Faults:
+    """Collects an input's errors, so that one message names them all.
+
+    Leaving `with Faults() as faults` raises what the `with faults.caught()` blocks inside raised.
+    """
+
+    MOST_SHOWN = 20
+
+    def __init__(self) -> None:
+        self._errors: dict[str, InputError] = {}
+
+    def __enter__(self) -> "Faults":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, InputError):
+            self._errors.setdefault(str(error), error)
+        elif error is not None or not self._errors:
+            return
+        first, count = next(iter(self._errors.values())), len(self._errors)
+        if count == 1:
+            raise first
+        lines = [f"- {text}" for text in list(self._errors)[: self.MOST_SHOWN]]
+        more = f" The first {self.MOST_SHOWN}:" if count > self.MOST_SHOWN else ""
+        raise InputError("\n".join([f"There are {count} faults.{more}", *lines])) from None
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._errors.setdefault(str(error), error)
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

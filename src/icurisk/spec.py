@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 SpecSource: TypeAlias = "RunOptions | Mapping[str, Any] | PathLike | None"
 
+_CODES = "str | float | Sequence[str | float]"
+
+
+class Remembered(str):
+    """A column's name that a model supplies, and that new data does not have to contain."""
+
 
 def _option(
     metavar: str, text: str, default: Any = None, accepts: str = "", **limits: float
@@ -76,14 +82,20 @@ class ReadingOptions(RunOptions):
 
     outcome: str | None = _option("COL", "Column that holds the hospital outcome.")
     died: str | None = _option(
-        "VALUE", "The outcome value that means death, where it is unclear.", accepts="str | int"
+        "A,B", "The outcome values that mean death, where it is unclear.", accepts=_CODES
+    )
+    survived: str | None = _option(
+        "A,B", "The outcome values that mean survival, where there are several.", accepts=_CODES
+    )
+    missing: str | None = _option(
+        "A,COL=B", "Codes for unknown, such as -1,999: in any column, or in one.", accepts=_CODES
     )
     predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
     categorical: tuple[str, ...] = _option("A,B", "Predictors whose numbers are categories.", ())
     confirm: tuple[str, ...] = _option(
         "A,B", "Predictors to keep despite a suspected leak or code.", ()
     )
-    id: str | None = _option("COL", "Column that identifies the stay. Default: the row number.")
+    id: str | None = _option("COL", "Column that identifies the stay. Default: a usual header.")
     patient: str | None = _option("COL", "Column that identifies the patient.")
     admission: str | None = _option("COL", "Column that identifies the hospital admission.")
     site: str | None = _option("COL", "Column that holds the hospital or unit.")
@@ -250,9 +262,11 @@ def _validated(options: dict[str, Any], place: str) -> Spec:
 
 
 def _as_typed(value: Any, annotation: Any) -> Any:
-    """Accept what people write: `a,b` for a list, and paths or True for text."""
+    """Accept what people write: `a,b` for a list, and lists, paths or True for text."""
     if get_origin(annotation) is tuple and isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
+    if annotation == str | None and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
     if str in get_args(annotation) and isinstance(value, Path | bool):
         return str(value)
     return value

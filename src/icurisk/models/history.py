@@ -14,6 +14,12 @@ class TableOptions(TypedDict, total=False):
 
     outcome: str
     died: str
+    survived: str
+    missing: str
+    id: str
+    patient: str
+    admission: str
+    site: str
     predictors: Sequence[str]
     categorical: Sequence[str]
     confirm: Sequence[str]

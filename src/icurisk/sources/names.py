@@ -1,9 +1,12 @@
 """When two spellings are the same name."""
 
+import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
-from icurisk.clinical.dictionary import name_key
+# A hyphen before a number or at the end is a sign, and a gap between digits keeps them apart.
+_KEPT = re.compile(r"[^\W_]|[%#+<>=≤≥±*^$€£@&~Δ]|-(?=\d|$)|(?<=\d)[\W_](?=\d)")
 
 
 def folded(spelling: str) -> str:
@@ -11,9 +14,11 @@ def folded(spelling: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    """Without punctuation too, unless the name has nothing else."""
-    return name_key(folded(name)) or folded(name)
+    """Without spaces and punctuation too, but still with its signs: `Hb-1` is not `Hb+1`."""
+    plain = folded(name).replace("−", "-")
+    return "".join(_KEPT.findall(plain.replace(" ", "_"))) or plain
 
 
 def named(*names: str | None) -> Callable[[str], bool]:

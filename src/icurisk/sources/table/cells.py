@@ -42,6 +42,8 @@ class Notation:
     decimal_marks: frozenset[str] = frozenset()
     """Those that the top rows use beyond doubt."""
     workbook: bool = False
+    days_from_1904: bool = False
+    """The workbook counts its days from 1904, as Excel for the Mac once did."""
 
     @property
     def dots_ambiguous(self) -> bool:
@@ -151,6 +153,12 @@ def _looked_up(values: pl.Series, distinct: pl.Series, meanings: pl.Series) -> p
     lookup = pl.DataFrame({"cell": distinct, "meaning": meanings})
     cells = values.to_frame("cell")
     return cells.join(lookup, "cell", "left", nulls_equal=True, maintain_order="left")["meaning"]
+
+
+def half_width(text: pl.Series) -> pl.Series:
+    """With the ordinary digits and signs for those of East Asian keyboards."""
+    wide = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}
+    return text.str.replace_many(wide | {"≦": "≤", "≧": "≥", "⩽": "≤", "⩾": "≥", "\u3000": " "})
 
 
 def trimmed(text: pl.Series) -> pl.Series:

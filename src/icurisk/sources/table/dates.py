@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from icurisk.mapping import DateOrder
-from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.cells import Cells, half_width
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
@@ -35,7 +35,7 @@ _REWRITES = {
 }
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}
 _LAST_TWO_DIGIT_YEAR = 68  # As in POSIX, 69 is 1969.
-_EXCEL_DAYS_TO_1970 = 25569
+_DAYS_FROM_1900_TO_1970, _DAYS_FROM_1904_TO_1970 = 25569, 24107  # As Excel counts them.
 # What databases and spreadsheets write for "never" and "not yet".
 _PLACEHOLDERS = (
     *(date(year, 1, 1) for year in (1, 1753, 1900, 3000, 4000, 9999)),
@@ -112,7 +112,7 @@ def _iso(values: pl.Series) -> pl.Series | None:
 
 def _written(cells: Cells) -> pl.Series:
     """In lower case. Other scripts' digits would match the patterns, yet not convert."""
-    return cells.identifiers().str.to_lowercase().str.replace_all(r"[\d--0-9]", "?")
+    return half_width(cells.identifiers()).str.to_lowercase().str.replace_all(r"[\d--0-9]", "?")
 
 
 def _parts(cells: Cells) -> pl.DataFrame:
@@ -170,13 +170,28 @@ def _parse_text(cells: Cells, fallback: DateOrder | None) -> pl.Series:
             ~zoned & parts["a"].is_not_null(),
             "has no time zone, though other rows have one. Write times one way.",
         )
-    dates = parts.select(pl.coalesce(_moment(order), _excel_serial())).to_series()
+    dates = parts.select(pl.coalesce(_moment(order), _excel_serial(cells))).to_series()
+    _refuse_half_converted(cells, parts, dates)
     hint = f" with --date-order {order}" if cells.notation.date_order else ""
     cells.fault(
         dates.is_null() & parts["text"].is_not_null(),
         f"is not a date{hint}. Write it as 2024-01-31 or 2024-01-31 14:30.",
     )
     return dates
+
+
+def _refuse_half_converted(cells: Cells, parts: pl.DataFrame, dates: pl.Series) -> None:
+    """A spreadsheet set to the other order converts every date that it can, and swaps it."""
+    text = parts["ambiguous"].fill_null(False)
+    converted = dates.filter(~text).drop_nulls()
+    only_unconvertible = ((parts["a"] > 12) | (parts["b"] > 12)).filter(text).all()
+    day, month = converted.dt.day(), converted.dt.month()
+    if only_unconvertible and (day <= 12).all() and (day != month).any():
+        cells.fault(
+            text,
+            "is text, while every date with a day up to 12 was converted. A spreadsheet has "
+            "probably swapped day and month in those. Export the dates again, as 2024-01-31.",
+        )
 
 
 def _moment(order: DateOrder | None) -> pl.Expr:
@@ -208,8 +223,9 @@ def _seconds() -> pl.Expr:
     return hour * 3600 + pl.col("minute").cast(pl.Int32) * 60 + second
 
 
-def _excel_serial() -> pl.Expr:
-    """A date that lost its format shows as the days since 1900."""
+def _excel_serial(cells: Cells) -> pl.Expr:
+    """A date that lost its format shows as the days since the workbook's first day."""
+    start = _DAYS_FROM_1904_TO_1970 if cells.notation.days_from_1904 else _DAYS_FROM_1900_TO_1970
     days = pl.col("text").str.extract(r"^(\d{5}(?:[.,]\d+)?)$").str.replace(",", ".")
-    seconds = ((days.cast(pl.Float64) - _EXCEL_DAYS_TO_1970) * 86400).round().cast(pl.Int64)
+    seconds = ((days.cast(pl.Float64) - start) * 86400).round().cast(pl.Int64)
     return (seconds * 1_000_000).cast(pl.Datetime("us"))

@@ -20,6 +20,7 @@ from icurisk.sources.table.sheet import (
     checked_header,
     find_header,
     wanted_positions,
+    whole_header,
 )
 from icurisk.spec import ReadingOptions
 
@@ -37,8 +38,9 @@ class _Top(NamedTuple):
     rows_above: int
     lines: int
     """The lines up to the header's end."""
-    header: list[str]
+    every: list[list[str]]
     rows: list[list[str]]
+    """Those under the header that have its width."""
 
 
 def read_delimited(
@@ -46,7 +48,7 @@ def read_delimited(
 ) -> Sheet:
     text = _read_text(path, name, options.encoding)
     top = _read_top(text, name, wanted)
-    header = checked_header(name, top.header)
+    header = checked_header(name, whole_header(name, top.every, top.rows_above))
     positions = wanted_positions(header, wanted)
     sample = {
         position: pl.Series([row[position] or None for row in top.rows], dtype=pl.String)
@@ -110,7 +112,7 @@ def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:
         width = len(rows[index])
         alike = [row for row in rows[index + 1 :] if len(row) == width]
         quality = hits, width > 1 and len(alike) + 1
-        candidates.append((quality, _Top(separator, index, ends[index], rows[index], alike)))
+        candidates.append((quality, _Top(separator, index, ends[index], rows, alike)))
     if not candidates:
         raise InputError(f"{name}, row 1: this is not a header. Is a quote left open?")
     return max(candidates, key=lambda candidate: candidate[0])[1]

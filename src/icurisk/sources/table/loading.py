@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from icurisk.errors import InputError, UsageError
-from icurisk.sources.table.cells import Notation
 from icurisk.sources.table.delimited import read_delimited
 from icurisk.sources.table.numbers import decimal_marks
 from icurisk.sources.table.sheet import (
@@ -54,7 +53,9 @@ def read_sheet(
         return sheet
     loaded = {position: _plain(values) for position, values in sheet.loaded.items()}
     marks = decimal_marks(v.head(_SAMPLE_ROWS) for v in loaded.values() if v.dtype == pl.String)
-    notation = Notation(options.decimal, options.date_order, None, marks, sheet.notation.workbook)
+    notation = replace(
+        sheet.notation, decimal=options.decimal, date_order=options.date_order, decimal_marks=marks
+    )
     return replace(sheet, loaded=loaded, notation=notation)
 
 
@@ -100,13 +101,15 @@ def _from_polars(frame: pl.LazyFrame, name: str, wanted: Wanted) -> Sheet:
 def _from_pandas(frame: Any, name: str, wanted: Wanted) -> Sheet:
     indexes = [level for level in frame.index.names if level and level not in frame.columns]
     if indexes:
-        frame = frame.reset_index(indexes)
+        frame = frame.reset_index(indexes).set_axis(frame.index)
     header = checked_header(name, [str(column) for column in frame.columns])
     loaded = {
         position: _pandas_column(frame.iloc[:, position])
         for position in wanted_positions(header, wanted)
     }
-    return Sheet(name, header, loaded, numbered_rows(1, len(frame)))
+    own_index = frame.index.nlevels == 1 and frame.index.is_unique and not frame.index.hasnans
+    index = _pandas_column(frame.index.to_series()) if own_index else None
+    return Sheet(name, header, loaded, numbered_rows(1, len(frame)), index=index)
 
 
 def _pandas_column(column: Any) -> pl.Series:

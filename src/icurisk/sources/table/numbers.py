@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.cells import Cells, half_width
 
 NOT_A_NUMBER = "is not a number. Correct the value or leave it blank."
 
@@ -68,7 +68,7 @@ def _read_plainly(cells: Cells, numbers: pl.Series) -> bool:
 
 def _parse_text(distinct: Cells, column: Cells) -> pl.Series:
     """The numbers that need more than a cast. Other text gives infinity."""
-    written = distinct.identifiers()
+    written = half_width(distinct.identifiers()).str.strip_chars()
     filled = ~written.is_in(_DASHES).fill_null(True)
     if not written.str.contains(r"\d").any():
         return pl.Series(np.where(filled, np.inf, np.nan))

@@ -1,6 +1,7 @@
 """Columns with two meanings, as people write them: the outcome, yes or no, and sex."""
 
 import re
+from difflib import get_close_matches
 
 import polars as pl
 
@@ -24,9 +25,9 @@ _SEXES = {
 _NAMES_SURVIVAL = re.compile(r"(?<!non)(?<!non[-_ ])(?<!not[-_ ])surv|alive|lived|living|vital")
 
 
-def read_outcome(cells: Cells, died: str | None) -> pl.Series:
+def read_outcome(cells: Cells, died: str | None, survived: str | None = None) -> pl.Series:
     """True for a death; null where the outcome is unknown, which is never a survival."""
-    return cells.by_distinct(lambda distinct: _outcomes(distinct, died))
+    return cells.by_distinct(lambda distinct: _outcomes(distinct, died, survived))
 
 
 def read_flags(cells: Cells) -> pl.Series:
@@ -65,21 +66,36 @@ def _word(label: str) -> str:
     return _FLAGS.get(word, word)
 
 
-def _outcomes(cells: Cells, died: str | None) -> pl.Series:
+def _listed(values: str | None, present: set[str]) -> set[str]:
+    """The words of `A,B`. A label may itself hold a comma."""
+    if values is None:
+        return set()
+    whole = _word(values)
+    return {whole} if whole in present else {_word(value) for value in values.split(",")}
+
+
+def _outcomes(cells: Cells, died: str | None, survived: str | None) -> pl.Series:
     words = yes_no_words(cells)
-    death = None if died is None else _word(died)
-    if death in _SURVIVAL:
+    written = set(words.drop_nulls())
+    deaths, survivals = _listed(died, written), _listed(survived, written)
+    if deaths & (_SURVIVAL | survivals):
         raise InputError(f"{cells.place}: --died {died} names survival. Give the value for death.")
-    present = set(words.drop_nulls()) - (_UNKNOWN - {death})
-    meaning = dict.fromkeys(_DEATH, True) | dict.fromkeys(_SURVIVAL, False)
-    if death is not None:
-        meaning[death] = True
+    if survivals & _DEATH:
+        raise InputError(f"{cells.place}: --survived {survived} names death.")
+    present = written - (_UNKNOWN - deaths)
+    meaning = dict.fromkeys(_DEATH | deaths, True) | dict.fromkeys(_SURVIVAL | survivals, False)
+    if survivals:
+        if not deaths and len(others := present - set(meaning)) == 1 and not present & _DEATH:
+            meaning[others.pop()] = True
+    elif deaths:
         others = {word for word in present if not meaning.get(word)}
-        if death in ("0", "1") and others & {"0", "1"}:
+        if deaths <= {"0", "1"} and others & {"0", "1"}:
             others &= {"0", "1"}
-        # Of several other values, one could be a code for unknown, or a typing error.
-        if len(others) == 1:
-            meaning[others.pop()] = False
+        # Of several other values, one could be a code for unknown, or a typing error. Whoever
+        # lists several deaths has read the code book, so then only such values are in doubt.
+        if len(others) == 1 or len(deaths) > 1:
+            doubtful = set() if len(others) == 1 else {w for w in others if _in_doubt(w, deaths)}
+            meaning |= dict.fromkeys(others - doubtful, False)
     elif present & {"0", "1"} and _NAMES_SURVIVAL.search(cells.name.casefold()):
         raise InputError(
             f"{cells.place}: under this name, 1 or yes could mean survival. "
@@ -90,17 +106,26 @@ def _outcomes(cells: Cells, died: str | None) -> pl.Series:
 
     unclear = present - set(meaning)
     values = listing(sorted(cells.labels().drop_nulls().unique()))
-    if unclear and death is None and len(present) <= 2:
+    if unclear and not deaths and len(present) <= 2:
         raise InputError(f"{cells.place}: holds {values}. Say which means death with --died VALUE.")
-    if unclear and death is not None and not any(meaning.get(word) for word in present):
+    if unclear and deaths and not any(meaning.get(word) for word in present):
         raise InputError(f"{cells.place}: holds {values}, but not '{died}' (--died).")
-    if len(unclear) > 1 and death is not None:
+    if len(unclear) > 1 and deaths and not survivals:
         raise InputError(
             f"{cells.place}: holds {values}, so it is unclear which mean survival. "
-            "Use one value for death and one for survival, and leave unknown outcomes blank."
+            "List them with --survived, and codes for unknown with --missing."
         )
     cells.fault(
         words.is_in(list(unclear)),
-        "is neither a death nor a survival. Correct the value, or leave it blank if it is unknown.",
+        "is neither a death nor a survival. Correct the value, or list it with --died, --survived "
+        "or --missing.",
     )
     return pl.Series([meaning.get(word) for word in words], dtype=pl.Boolean)
+
+
+def _in_doubt(word: str, deaths: set[str]) -> bool:
+    """Whether a value looks like a code for unknown, or like one more way to write a death."""
+    if re.fullmatch(r"-?\d+", word):
+        return re.fullmatch(r"-\d+|9+|9+[78]|88+", word) is not None
+    near = get_close_matches(word, deaths | _DEATH, cutoff=0.7)
+    return bool(near or set(re.split(r"\W+", word)) & _DEATH)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from icurisk.errors import InputError, suggestion
+from icurisk.errors import InputError, listing, suggestion
 from icurisk.sources.names import column_key, folded
-from icurisk.sources.table.cells import Cells, Notation, trimmed
+from icurisk.sources.table.cells import MISSING_WORDS, Cells, Notation, trimmed
 
 Wanted = Callable[[str], bool]
 """Whether the column with this header is of use."""
@@ -28,6 +28,8 @@ class Sheet:
     """The first column and the wanted ones, by position in the header."""
     rows: pl.Series
     notation: Notation = field(default_factory=Notation)
+    index: pl.Series | None = None
+    """A pandas frame's index, if it tells the rows apart."""
 
     @property
     def height(self) -> int:
@@ -63,7 +65,8 @@ class Sheet:
         if keep.all():
             return self
         loaded = {position: values.filter(keep) for position, values in self.loaded.items()}
-        return replace(self, loaded=loaded, rows=self.rows.filter(keep))
+        index = None if self.index is None else self.index.filter(keep)
+        return replace(self, loaded=loaded, rows=self.rows.filter(keep), index=index)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
@@ -86,6 +89,38 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int
             if quality > best:
                 header, best = index, quality
     return header, best[0]
+
+
+def whole_header(name: str, rows: Sequence[Sequence[str]], index: int) -> list[str]:
+    """The header at `index`. A cell that is blank there takes its name from the row above."""
+    header = list(rows[index])
+    if index and len(rows[index - 1]) == len(header):
+        header = [
+            own if own.strip() else top for own, top in zip(header, rows[index - 1], strict=True)
+        ]
+    below = [row for row in rows[index + 1 : index + 21] if len(row) == len(header)]
+    if len(below) > 2 and (words := _words_over_numbers(below)):
+        raise InputError(
+            f"{name}, row {index + 2}: this looks like a second row of the header, with "
+            f"{listing(map(repr, words), most=3)}. Give each column its whole name in one row."
+        )
+    return header
+
+
+def _words_over_numbers(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first row's words, if it has no number and they top many of the columns of numbers."""
+
+    def filled(cells: Sequence[str]) -> list[str]:
+        return [c.strip() for c in cells if c.strip().lower() not in ("", "-", *MISSING_WORDS)]
+
+    if any(_NUMBER_LIKE.fullmatch(cell.lstrip("<>=")) for cell in filled(rows[0])):
+        return []
+    tops = [
+        top
+        for top, *cells in zip(*rows, strict=True)
+        if filled(cells) and all(map(_NUMBER_LIKE.fullmatch, filled(cells)))
+    ]
+    return filled(tops) if len(tops) > 1 else []
 
 
 def checked_header(name: str, cells: Sequence[str]) -> tuple[str, ...]:
