@@ -18,6 +18,8 @@ class VariableMapping:
     """The column holds a score item's points, not its value."""
     codes: dict[str, str] = field(default_factory=dict)
     """The user's spelling of each category (or of an export's words and units), mapped to ours."""
+    running_total: bool | None = None
+    """Whether an export's urine adds up through the day. None stops if it seems to."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ YES_OR_NO = "0/1"
 # In an export's stays table, any other measurement has no time and may come from after the window.
 MEASURED_AT_ADMISSION = ("Height", "Weight")
 
+_FILES = ("variables.toml", "score_inputs.toml")
+
 _UNIT_SYNONYMS = {
     "torr": "mmhg",
     "cel": "°c",
@@ -170,13 +172,20 @@ def _unit_key(unit: str) -> str:
 @cache
 def dictionary() -> dict[str, Variable]:
     """Every variable, by its name."""
-    return load_data_file("icurisk.clinical", "variables.toml", dict[str, Variable])
+    parts = (load_data_file(__package__, name, dict[str, Variable]) for name in _FILES)
+    return {name: variable for part in parts for name, variable in part.items()}
 
 
 @cache
 def variables() -> dict[str, Variable]:
     """The variables that events can hold."""
     return {name: entry for name, entry in dictionary().items() if entry.held_in == "events"}
+
+
+@cache
+def unit_names() -> tuple[str, ...]:
+    """Every unit that the dictionary knows."""
+    return tuple(sorted({unit for entry in dictionary().values() for unit in entry.conversions}))
 
 
 def urea_as_bun(millimolar: pl.Series) -> pl.Series:

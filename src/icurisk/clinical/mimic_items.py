@@ -51,9 +51,11 @@ class MimicItems:
     one_at_a_time: tuple[str, ...]
     at_admission: Ids
     intubated: str
+    grace_minutes: int
     chart: dict[str, Ids | dict[str, Ids]]
     gcs: dict[str, Ids]
     signs: tuple[Sign, ...]
+    airways: tuple[Sign, ...]
     procedures: dict[str, Ids]
     outputs: dict[str, Ids]
     infusions: dict[str, Ids]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
-from icurisk.clinical.dictionary import dictionary
+from icurisk.clinical.dictionary import dictionary, unit_names
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.source import Source
 
@@ -51,6 +51,10 @@ EVENTS = pl.Schema(
         "variable": pl.Categorical(),  # The dictionary's name, or the source's for any other.
         "value": pl.Float64(),
         "abnormal": pl.Boolean(),  # The source's own flag, if it has one.
+        # Only severity scores read the rest, which most events leave null.
+        "unit": pl.Enum(unit_names()),  # In which the value was given, if not the dictionary's.
+        "gcs_parts": pl.UInt16(),  # Of a GCS; `coma_scale.gcs_part` unpacks them.
+        "untestable": pl.Boolean(),  # Of a GCS: a tube or sedation was in the way.
     }
 )
 

@@ -1,4 +1,4 @@
-"""The Glasgow Coma Scale from its three parts."""
+"""The Glasgow Coma Scale from its three parts, and whether it could be tested."""
 
 from collections import Counter
 
@@ -8,37 +8,82 @@ from icurisk.clinical.dictionary import variables
 from icurisk.sources.cohort import EVENTS, conform
 
 CARRIED_HOURS = 6
+PARTS = ("GCSEyes", "GCSMotor", "GCSVerbal")
 
-_PARTS = ("GCSEyes", "GCSMotor", "GCSVerbal")
 _MOMENT = ("stay", "hours")
+# How long an entry of each variable shows that a tube or drugs are in the way.
+_HINDERS_HOURS = {"MechVent": 8.0, "GCSUntestable": 1.0}
 
 
 def with_gcs_totals(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
     """The events with the parts replaced by their sum, wherever no total was charted with them.
 
     A part that was left out comes from the last few hours. None is ever assumed to be normal.
+    Each total keeps its parts in `gcs_parts`. It is `untestable` if it or its verbal part is
+    marked so, if `GCSUntestable` is charted with it, or if a ventilated patient gave no word.
     """
-    name, value = pl.col("variable"), pl.col("value")
-    is_part = name.is_in(_PARTS)
-    parts = events.filter(is_part)
-    if parts.is_empty():
+    name = pl.col("variable")
+    if not events["variable"].is_in([*PARTS, "GCSUntestable"]).any():
         return events
+    is_scale = name.is_in(["GCS", "GCSUntestable", *PARTS])
+    scale = events.filter(is_scale | (name == "MechVent"))
+    parts, totals = _parts_by_moment(scale), scale.filter(name == "GCS")
+    sums = parts.join(totals, on=_MOMENT, how="anti", maintain_order="left")
+    if lacking := sums["value"].null_count():
+        unread["GCS chartings that lack a part"] += lacking
+    charted = totals.join(parts, on=_MOMENT, how="left", suffix="_sum", maintain_order="left")
+    charted = charted.with_columns(
+        gcs_parts=pl.when(pl.col("value") == pl.col("value_sum")).then("gcs_parts_sum"),
+        untestable=pl.any_horizontal(pl.col("untestable", "untestable_sum").fill_null(False)),
+    )
+    sums = sums.drop_nulls("value").with_columns(variable=pl.lit("GCS"))
+    found = pl.concat([conform(charted, EVENTS), conform(sums, EVENTS)])
+    marked = pl.col("untestable") | _hindered(found, scale, "GCSUntestable")
+    return pl.concat([events.filter(~is_scale), found.with_columns(untestable=marked)])
+
+
+def gcs_part(name: str) -> pl.Expr:
+    """One of `PARTS`, from the events' column `gcs_parts`."""
+    return pl.col("gcs_parts") // 10 ** PARTS.index(name) % 10
+
+
+def _parts_by_moment(scale: pl.DataFrame) -> pl.DataFrame:
+    name, value = pl.col("variable"), pl.col("value")
     points = {
         part: pl.when(name == part, value.is_between(*variables()[part].plausible)).then(value)
-        for part in _PARTS
+        for part in PARTS
     }
-    sums = (
-        parts.select(*_MOMENT, **points)
+    tested = pl.when(name == "GCSVerbal").then(~pl.col("untestable").fill_null(False))
+    parts = (
+        scale.filter(name.is_in(PARTS))
+        .select(*_MOMENT, **points, tested=tested)
         .group_by(_MOMENT)
         .min()
         .sort(_MOMENT)
-        .select(*_MOMENT, value=pl.sum_horizontal(map(_carried, _PARTS), ignore_nulls=False))
-        .join(events.filter(name == "GCS"), on=_MOMENT, how="anti", maintain_order="left")
-        .with_columns(variable=pl.lit("GCS"))
+        .with_columns(_carried(part).alias(part) for part in (*PARTS, "tested"))
     )
-    if lacking := sums["value"].null_count():
-        unread["GCS chartings that lack a part"] += lacking
-    return pl.concat([events.filter(~is_part), conform(sums.drop_nulls("value"), EVENTS)])
+    silenced = (pl.col("GCSVerbal") == 1) & _hindered(parts, scale, "MechVent")
+    digits = (pl.col(part) * 10**place for place, part in enumerate(PARTS))
+    return parts.select(
+        *_MOMENT,
+        value=pl.sum_horizontal(PARTS, ignore_nulls=False),
+        gcs_parts=pl.sum_horizontal(digits, ignore_nulls=False),
+        untestable=(~pl.col("tested") | silenced).fill_null(False),
+    )
+
+
+def _hindered(moments: pl.DataFrame, scale: pl.DataFrame, variable: str) -> pl.Series:
+    """For each row, whether the variable was charted shortly before it."""
+    entries = scale.filter(pl.col("variable") == variable, pl.col("value") == 1)
+    rows = moments.select(_MOMENT).with_row_index().sort("hours")
+    found = rows.join_asof(
+        entries.select(*_MOMENT, "value").sort("hours"),
+        on="hours",
+        by="stay",
+        tolerance=_HINDERS_HOURS[variable],
+        check_sortedness=False,
+    )
+    return found.sort("index")["value"].is_not_null()
 
 
 def _carried(part: str) -> pl.Expr:

@@ -55,7 +55,7 @@ def test_own_headers_codes_and_split_times(export):
         ("p", 69, "female", "coronary", "medical", 13 * 24, False),
         ("p", 70, "female", "Stroke", "medical", 24, True),
     ]
-    assert cohort.events.drop("abnormal").rows() == [(0, 1.5, "HR", 80.5), (0, 0, "Weight", 80)]
+    assert cohort.events[:, :4].rows() == [(0, 1.5, "HR", 80.5), (0, 0, "Weight", 80)]
     assert cohort.meanings["Met"].variable == "MetastaticCancer"
     assert cohort.clinical["Met"].to_list() == [1, 0]
     assert {file.name for file in cohort.files} == {"stays.csv", "events.csv", "mapping.toml"}
@@ -112,7 +112,7 @@ def test_ids_match_as_pandas_writes_them(export):
 
 
 def test_any_column_or_the_option_settles_day_and_month(export):
-    stays = TIMES + "a,01/02/2024 10:00,05/02/2024 10:00\n"
+    stays = TIMES + "a,01/02/2024 10:00,05/03/2024 10:00\n"
     assert export.read("a,13/02/2024 10:00,HR,80,", stays=stays).events["hours"].item() == 12 * 24
     cohort = export.read("a,01/03/2024 10:00,HR,80,", stays=stays, options={"date_order": "mdy"})
     assert cohort.events["hours"].item() == 24
@@ -191,7 +191,7 @@ def test_frames_of_either_kind_and_the_columns_that_options_name():
     spec = load_spec(risk="old", site="ward", subgroups="payer")
     for kind in (pl.DataFrame, pd.DataFrame):
         cohort = read_cohort({"stays": kind(stays), "events": kind(events)}, spec)
-        assert cohort.events.rows() == [(1, 0, "HR", 80, None)]
+        assert cohort.events[:, :4].rows() == [(1, 0, "HR", 80)]
         assert cohort.columns.select("old", "payer").rows() == [(0.2, "p"), (0.7, "q")]
         assert cohort.stays["site"].to_list() == ["x", "y"]
 

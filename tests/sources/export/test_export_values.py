@@ -10,13 +10,13 @@ def variables(*lines):
 def test_names_and_mixed_units_become_the_dictionarys(export):
     export.read(
         *("Bilirubin,102.6,umol/L", "total bilirubin,2,mg/dl", "NA,140,mmol/L", "Urea,10,mmol/L"),
-        *("Urea,60,mg/dL", "TropT,<0.01,ng/mL", "GCS,14,score", "base_excess,-6,mEq/L"),
-        *("Urine,0,mL", "Urine,30,mL", "Urine,30,mL", "Ventilated,yes,", "Ventilated,no,"),
+        *("Urea,120,mg/dL", "TropT,<0.01,ng/mL", "GCS,14,score", "base_excess,-6,mEq/L"),
+        *("Urine,0,mL", "Urine,30,mL", "Urine,40,mL", "Ventilated,yes,", "Ventilated,no,"),
     )
     assert export.values("Bilirubin") == [6, 2]
-    assert export.values("BUN") == [28, 28]
+    assert export.values("BUN") == [28, 56]
     assert export.values("TroponinT") == [pytest.approx(0.01)]
-    assert export.values("Urine") == [0, 30, 30]
+    assert export.values("Urine") == [0, 30, 40]
     assert [export.values(n) for n in ("Na", "GCS", "BaseExcess")] == [[140], [14], [-6]]
     assert export.values("MechVent") == [1]
 
@@ -55,7 +55,7 @@ def test_the_mapping_mends_a_unit_that_cannot_be_right(export):
     export.read(
         *["Temp,98.6,°C"] * 3, mapping=variables('Temp = { variable = "Temp", unit = "F" }')
     )
-    assert export.values("Temp") == [37] * 3
+    assert export.values("Temp") == [37]
 
 
 def test_one_slip_is_left_for_cleaning_to_count(export):
@@ -75,7 +75,7 @@ def test_one_slip_is_left_for_cleaning_to_count(export):
         (["B,20,umol/L"], 'B = { variable = "Bilirubin", unit = "mg/dL" }', "the mapping says mg"),
         (["S,140,"], 'S = { variable = "Sodum" }', "Did you mean 'Na'"),
         (["S,140,"], 'S = { variable = "Na", units = "mmol/L" }', "no such key"),
-        (["GCS,10T,"] * 5, "", "'10T' is not a number, like many values of GCS"),
+        (["GCS,good,"] * 5, "", "'good' is not a number, like many values of GCS"),
         ([",80,"], "", "holds no event that can be read .1 events without a variable"),
         (["x,2024-03-01 11:00,HR,80,"], "", "row 2, column 'stay_id': 'x' is not a stay"),
     ],

@@ -58,6 +58,8 @@ def test_a_draft_asks_for_a_missing_unit_and_never_replaces_a_file(export):
 def as_export(challenge, folder):
     """The adult stays, and their export. Like the records, it says no more than it must."""
     adults = challenge.take(np.flatnonzero(challenge.stays["age"] >= 18)[:200])
+    once = adults.events.unique(["stay", "hours", "variable", "value"], maintain_order=True)
+    adults = replace(adults, events=once)
     stays = adults.stays.with_columns(admitted_at=datetime(2024, 3, 1, 10, 7), hospital_days=None)
     write_export([replace(adults, stays=stays.cast({"hospital_days": float}))], folder)
     return adults
@@ -86,7 +88,7 @@ def test_a_simulated_export_reads_back_whole(tmp_path):
     truth = icurisk.simulate(stays=40, layout="export", out=tmp_path / "export").table
     cohort = read_cohort(tmp_path / "export", Spec())
     assert cohort.simulated
-    assert not cohort.unread
+    assert set(cohort.unread) <= {"exact duplicates of events"}
     assert cohort.stays.select("stay_id", pl.col("died").cast(int)).equals(truth["stay_id", "died"])
     assert (
         not cohort.stays.drop("death_hours", "survival_days").null_count().sum_horizontal().item()

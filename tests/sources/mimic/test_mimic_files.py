@@ -112,6 +112,7 @@ def test_damage_gives_a_cohort_or_a_clear_error(mimic):
     mimic.chart(1, 223835, 50)
     mimic.chart(1, 184, 4)
     mimic.lab(1, 50821, 90, specimen_id=1)
+    mimic.lab(1, 50800, None, "ART", specimen_id=1)
     mimic.add("inputevents", starttime=1, endtime=3, itemid=221906, rate=1, rateuom="mcg/min")
     mimic.add("diagnoses_icd", icd9_code="042", icd_code="042")
     rng = random.Random(mimic.version)

@@ -105,7 +105,7 @@ def test_a_simulated_database_reads_back_as_it_was_drawn(tmp_path):
     def in_stay(cohort):
         # Of two weights at one time, the reader keeps one.
         events = cohort.events.filter(pl.col("hours") >= 0, pl.col("variable") != "Weight")
-        return sorted(events.drop("abnormal").rows())
+        return sorted(events[:, :4].rows())
 
     assert in_stay(ours) == in_stay(theirs)
     items = pl.read_csv(tmp_path / "CHARTEVENTS.csv.gz", columns=["ITEMID"])["ITEMID"]

@@ -91,7 +91,9 @@ def signals_of(inputs: tuple[str, ...]) -> tuple[Signal, ...]:
 
 def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...]) -> Series:
     """Clean events as the series of these signals."""
-    charted = renamed(net_urine(events.drop("abnormal")), POOLED_PRESSURES)
+    charted = renamed(
+        net_urine(events.select("stay", "hours", "variable", "value")), POOLED_PRESSURES
+    )
     value, latest = pl.col("value"), pl.col("latest")
 
     def combined(name: str, lead: str, other: str, within: float, how: pl.Expr) -> pl.DataFrame:

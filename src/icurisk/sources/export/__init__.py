@@ -12,6 +12,7 @@ from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION
 from icurisk.errors import InputError
 from icurisk.sources.cohort import EVENTS, Cohort, conform
 from icurisk.sources.coma_scale import with_gcs_totals
+from icurisk.sources.event_rules import with_urine_volumes, within_stays
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.events import read_events
 from icurisk.sources.export.layout import Columns, open_export, table_files
@@ -40,6 +41,7 @@ def read_export(
     unread = Counter[str]()
     stays = describe_stays(stay_columns, table.stays, clock, options, unread)
     events = read_events(event_columns, stays, clock, options, unread)
+    events = with_urine_volumes(within_stays(events, stays, unread), unread)
     events = pl.concat([with_gcs_totals(events, unread), *_admission_events(table)])
     return replace(
         table,

@@ -11,13 +11,22 @@ from icurisk.errors import InputError, listing
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
+from icurisk.sources.event_rules import (
+    from_running_totals,
+    refuse_running_totals,
+    without_duplicates,
+)
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.layout import Columns
 from icurisk.sources.export.variables import (
+    TUBE_MARKS,
+    as_rate,
     count_words,
+    given_units,
     in_standard_unit,
     no_units,
     target_of,
+    with_tube_marks,
     yes_as_one,
 )
 from icurisk.sources.names import folded
@@ -29,7 +38,7 @@ from icurisk.spec import ReadingOptions
 
 MAX_VARIABLES = 10_000
 
-_NOT_FLAGGED = ("0", "normal", "-")
+_NOT_FLAGGED = ("0", "normal", "none", "ok", "neg", "negative", "-")
 
 
 @dataclass(frozen=True)
@@ -103,9 +112,14 @@ def read_events(
         named += len(readings.rows)
         meaning = meanings.get(folded(readings.name), VariableMapping(readings.name))
         if meaning.variable:
-            name, values = _standardised(readings, meaning, unread)
-            rows = places[readings.rows].with_columns(variable=pl.lit(name), value=values)
-            found.append(conform(rows.drop_nulls("value"), EVENTS))
+            name, columns = _standardised(readings, meaning, unread)
+            rows = places[readings.rows].with_columns(variable=pl.lit(name), **columns)
+            rows = without_duplicates(conform(rows.drop_nulls("value"), EVENTS), unread)
+            if meaning.running_total:
+                rows = from_running_totals(rows)
+            elif name == "Urine" and meaning.running_total is None:
+                refuse_running_totals(rows, stays, readings.place)
+            found.append(rows)
         else:
             unread["events that the mapping leaves out"] += len(readings.rows)
     unread["events without a variable"] += places.height - named
@@ -166,12 +180,12 @@ def _hours(events: Columns, admitted: pl.Series, clock: Clock) -> pl.Series:
 
 def _standardised(
     readings: Readings, meaning: VariableMapping, unread: Counter[str]
-) -> tuple[str, pl.Series]:
-    """Our name for the variable, and its values in our unit: null where there is none."""
+) -> tuple[str, dict[str, pl.Series]]:
+    """Our name for the variable, and its events' columns. `value` is null where there is none."""
     name = target_of(readings.name, meaning)
     values = readings.values.recoded(meaning.codes)
     if name in variables() and variables()[name].unit == YES_OR_NO:
-        return name, yes_as_one(values)
+        return name, {"value": yes_as_one(values)}
     numbers, words = readings.numbers, readings.words
     if meaning.codes:
         coded = values.text().ne_missing(readings.values.labels())
@@ -181,9 +195,18 @@ def _standardised(
             coded, words
         )
         numbers = numbers.set(words, None)
+    columns = {}
+    if name in TUBE_MARKS and words.any():
+        points, columns["untestable"] = with_tube_marks(name, values)
+        numbers = points.zip_with(columns["untestable"], numbers)
+        words = words & ~columns["untestable"]
     count_words(name, values, numbers, words, unread)
     present = numbers.is_not_null()
     unread["events without a value"] += int((~present & ~words).sum())
-    units = readings.units.recoded(meaning.codes).by_distinct(Cells.identifiers).filter(present)
-    standard = in_standard_unit(name, numbers.drop_nulls(), units, meaning.unit, readings.place)
-    return "BUN" if name == "Urea" else name, numbers.clone().scatter(present.arg_true(), standard)
+    units = readings.units.recoded(meaning.codes).by_distinct(Cells.identifiers)
+    own = units.filter(present)
+    name = as_rate(name, own, meaning.unit)
+    standard = in_standard_unit(name, numbers.drop_nulls(), own, meaning.unit, readings.place)
+    columns["value"] = numbers.clone().scatter(present.arg_true(), standard)
+    columns["unit"] = given_units(name, units, meaning.unit)
+    return "BUN" if name == "Urea" else name, columns

@@ -20,6 +20,10 @@ from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.outcomes import read_flags
 
 _UNITLESS = ("points", "pH", "ratio")
+TUBE_MARKS = {
+    "GCS": r"(?i)^(\d+)\s*(?:t|ett)$",
+    "GCSVerbal": r"(?i)^(?:v?1?\s*n?t|(?:not |un)testable)$|\b(?:ett|et/trach|intubated|tube)\b",
+}
 # A few words are remarks such as "clotted". More are results, whose loss would bias the rest.
 _MAX_WORDS, _MAX_WORD_SHARE = 4, 0.1
 
@@ -41,6 +45,37 @@ def target_of(own: str, meaning: VariableMapping) -> str:
                 f"Did you mean '{names[close[0]]}'?"
             )
     return name or meaning.variable
+
+
+def as_rate(name: str, units: pl.Series, stated: str | None) -> str:
+    """Urine that is given only in units such as mL/h is another variable."""
+    if name != "Urine":
+        return name
+    volume, rate = variables()[name], variables()["UrinePerDay"]
+    given = list(units.drop_nulls().unique()) or [stated]
+    rates = (u and rate.find_conversion(u) and not volume.find_conversion(u) for u in given)
+    return "UrinePerDay" if all(rates) else name
+
+
+def given_units(name: str, units: pl.Series, stated: str | None) -> pl.Series:
+    """For the events' column `unit`. The arguments are those of `in_standard_unit`."""
+    variable = variables().get(name)
+    if variable is None or not variable.units:
+        return no_units(len(units))
+    if stated is not None:
+        units = pl.repeat(stated, len(units), eager=True)
+    known = filter(variable.find_conversion, units.drop_nulls().unique())
+    names = {unit: own for unit in known if (own := variable.unit_name(unit)) != variable.unit}
+    return units.replace_strict(names, default=None, return_dtype=pl.String)
+
+
+def with_tube_marks(name: str, values: Cells) -> tuple[pl.Series, pl.Series]:
+    """The points of a GCS that is written as `8T`, or a verbal response as `T`, and their marks."""
+    pattern = TUBE_MARKS[name]
+    text = values.text()
+    marked = text.str.contains(pattern).fill_null(False)
+    points = text.str.extract(pattern).cast(pl.Float64) if name == "GCS" else marked.cast(float)
+    return points, marked
 
 
 def count_words(

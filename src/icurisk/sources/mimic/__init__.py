@@ -1,4 +1,4 @@
-"""MIMIC-III 1.4 and MIMIC-IV 2.2 and 3.x, straight from their CSV files, plain or gzipped."""
+"""MIMIC-III 1.4 and MIMIC-IV 2.2 and 3.1, straight from their CSV files, plain or gzipped."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +7,7 @@ import polars as pl
 
 from icurisk.progress import progress
 from icurisk.sources.cohort import Cohort, make_stays
+from icurisk.sources.event_rules import within_stays
 from icurisk.sources.mimic.cache import cached
 from icurisk.sources.mimic.charted import read_charted
 from icurisk.sources.mimic.database import DESCRIPTIONS, Database, open_database, table_files
@@ -52,11 +53,13 @@ def extract(database: Database, name: str, until_hours: float) -> Cohort:
         outputs = read_outputs(timeline, tables["outputevents"])
         charted = read_charted(timeline, tables["chartevents"], tables["procedureevents"])
         doses = read_doses(timeline, tables, charted)
+    described = make_stays(stays)
+    events = within_stays(pl.concat([charted, labs, outputs, doses]), described, timeline.unread)
     return Cohort(
         name=name,
         source=database.source,
-        stays=make_stays(stays),
-        events=pl.concat([charted, labs, outputs, doses]),
+        stays=described,
+        events=events,
         diagnoses=diagnoses,
         columns=stays.select(column for column in DESCRIPTIONS if column in stays),
         unread=dict(sorted(timeline.unread.items())),

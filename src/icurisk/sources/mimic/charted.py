@@ -8,6 +8,7 @@ from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.coma_scale import with_gcs_totals
 from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
+from icurisk.sources.mimic.ventilation import by_airway
 
 _MOMENT = ("stay", "hours")
 
@@ -15,7 +16,7 @@ _MOMENT = ("stay", "hours")
 def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.DataFrame:
     items = mimic_items()
     names = {item: name for name, _, ids in items.charted() for item in ids}
-    sign_items = [item for sign in items.signs for item in sign.items]
+    sign_items = sorted({item for sign in (*items.signs, *items.airways) for item in sign.items})
     # The bulk of the rows are events as they stand. The others need their neighbours or a unit.
     derived = {"FiO2", *items.one_at_a_time}
     derived.update(name for name, conversion, _ in items.charted() if conversion != Conversion())
@@ -24,24 +25,27 @@ def read_charted(timeline: Timeline, chart: Table, procedures: Table) -> pl.Data
     for rows in timeline.rows(chart, [*names, *variable_by_item(items.gcs), *sign_items]):
         is_sign = ITEM.is_in(sign_items)
         signs.append(_signs(rows.filter(is_sign)))
-        numbers = rows.filter(~is_sign).select("stay", "hours", "itemid", value=_number())
+        numbers = rows.filter(~is_sign).select("stay", "hours", "itemid", **_number())
         numbers = timeline.numeric(numbers)
         events.append(as_events(numbers.filter(plain), names))
         waiting.append(numbers.filter(~plain))
     others = pl.concat(waiting)
     begun = variable_by_item(items.procedures)
-    signs.append(as_events(timeline.all_rows(procedures, begun).with_columns(value=1), begun))
-    singles = [*_converted(timeline, others, names), *signs]
+    starts = timeline.all_rows(procedures, begun).with_columns(value=1)
+    tubes = dict.fromkeys(items.procedures["MechVent"], "tube")
+    signs += [as_events(starts, begun), as_events(starts, begun | tubes)]
+    singles = [*_converted(timeline, others, names), by_airway(pl.concat(signs))]
     scale = variable_by_item(items.gcs)
     gcs = with_gcs_totals(as_events(others.filter(ITEM.is_in(list(scale))), scale), timeline.unread)
     return pl.concat([*events, gcs, *_without_duplicates(pl.concat(singles))])
 
 
-def _number() -> pl.Expr:
+def _number() -> dict[str, pl.Expr]:
     """An intubated patient's verbal response is one point, as it is in the challenge's records."""
     items = mimic_items()
     verbal = pl.when(ITEM.is_in(items.gcs["GCSVerbal"])).then(VALUE)
-    return pl.when(verbal.str.contains(items.intubated)).then(1.0).otherwise("valuenum")
+    intubated = verbal.str.contains(items.intubated)
+    return {"value": pl.when(intubated).then(1.0).otherwise("valuenum"), "untestable": intubated}
 
 
 def _signs(rows: pl.DataFrame) -> pl.DataFrame:
@@ -52,7 +56,7 @@ def _signs(rows: pl.DataFrame) -> pl.DataFrame:
         .select(_MOMENT)
         .unique(maintain_order=True)
         .with_columns(variable=pl.lit(sign.variable), value=1)
-        for sign in mimic_items().signs
+        for sign in (*mimic_items().signs, *mimic_items().airways)
     ]
     return conform(pl.concat(found), EVENTS)
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from icurisk.clinical.mimic_items import mimic_items, variable_by_item
+from icurisk.errors import InputError
 from icurisk.sources.elapsed import hours_between
 from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
@@ -49,6 +50,14 @@ def read_labs(timeline: Timeline, labs: Table, labels: Table) -> pl.DataFrame:
         events.append(placed(pl.concat([results.filter(~is_gas, ~is_oxygen), oxygen]), mapped))
     arterial = pl.concat(specimens).group_by(_SAMPLE).agg(pl.col("arterial").all())
     sampled = pl.concat(gases).join(arterial, on=_SAMPLE, how="left", maintain_order="left")
+    if sampled.height and not sampled["arterial"].count():
+        raise InputError(
+            f"{labs.path}: no blood gas has a row that names its specimen (item "
+            f"{' or '.join(map(str, items.gases.specimen_items))}), so none is known to be "
+            "arterial. Give the whole table, of MIMIC-III 1.4 or MIMIC-IV 2.2 or 3.1."
+        )
+    if unmarked := placed(sampled.filter(pl.col("arterial").is_null()), {}).height:
+        timeline.unread["blood gas results without a specimen"] += unmarked
     is_arterial = pl.col("arterial").fill_null(False)
     events += [
         placed(sampled.filter(is_arterial), mapped),

@@ -84,14 +84,15 @@ def _age(database: Database) -> pl.Expr:
 
 
 def _services(stays: pl.DataFrame, services: pl.DataFrame) -> pl.DataFrame:
-    """The service that had the patient at ICU admission. A later move is not yet known."""
+    """The service that had the patient at ICU admission or, if none had yet, the first one."""
+    grace = pl.duration(minutes=mimic_items().grace_minutes)
+    service, known = pl.col("curr_service"), pl.col("transfertime") <= pl.col("intime") + grace
     return (
         stays.select("key", "hadm_id", "intime")
         .join(services, on="hadm_id")
-        .filter(pl.col("transfertime") <= pl.col("intime"))
-        .sort("transfertime", "curr_service")
+        .sort("transfertime", "curr_service", nulls_last=True)
         .group_by("key")
-        .agg(pl.col("curr_service").last())
+        .agg(pl.coalesce(service.filter(known).last(), service.first()))
     )
 
 

@@ -1,0 +1,107 @@
+"""Rules for events that hold for any source. Each takes all the events of some stays."""
+
+from collections import Counter
+
+import polars as pl
+
+from icurisk.errors import InputError
+
+DAILY_RATE = "mL/24h"
+"""The `unit` of a urine volume that was worked out from a rate."""
+
+_NAME, _VALUE, _HOURS = pl.col("variable"), pl.col("value"), pl.col("hours")
+_DAY_HOURS = 24
+# Separate volumes rise about as often as they fall. A running total falls only when it restarts.
+_FEWEST_RISES, _FEWEST_RISES_AMONG_OTHERS = 3, 12
+_RISING_SHARE, _STANDARD_ERRORS = 0.64, 4
+
+
+def within_stays(events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
+    """The events without those timed after the patient's death, or after ICU discharge."""
+    ends = stays.select(
+        death=pl.when(pl.col("death_hours") >= 0).then("death_hours"),
+        discharge=pl.when(~pl.col("ongoing")).then("hours_observed"),
+    )
+    for end, reason in zip(ends, ("events after death", "events after ICU discharge"), strict=True):
+        # A stated length of stay and a clock time may differ in their last digits.
+        late = (events["hours"] > (end + 1e-6).gather(events["stay"])).fill_null(False)
+        if late.any():
+            unread[reason] += int(late.sum())
+            events = events.filter(~late)
+    return events
+
+
+def without_duplicates(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
+    """Each event once. Different values at one time all count."""
+    first = events.select(pl.struct("stay", "hours", "variable", "value").is_first_distinct())
+    if repeats := int((~first.to_series()).sum()):
+        unread["exact duplicates of events"] += repeats
+        return events.filter(first.to_series())
+    return events
+
+
+def refuse_running_totals(urine: pl.DataFrame, stays: pl.DataFrame, place: str) -> None:
+    """Stop if these readings add up through the day, in all stays, one site or one long stay."""
+    steps = _steps(urine.filter(_VALUE.is_finite()))
+    counts = steps.group_by("stay").agg(
+        rises=(pl.col("step") > 0).sum().cast(pl.Int64),
+        falls=(pl.col("step") < 0).sum().cast(pl.Int64),
+    )
+    counts = counts.with_columns(site=stays["site"].gather(counts["stay"])).sort("stay")
+    rises, falls = pl.col("rises"), pl.col("falls")
+    only_rising = (rises > _FEWEST_RISES) & (falls == 0)
+    mostly_rising = (rises > _RISING_SHARE * (rises + falls)) & (
+        rises - falls > _STANDARD_ERRORS * (rises + falls).sqrt()
+    )
+    together = (pl.col("rises", "falls").sum(), pl.col("stay").sort_by("rises").last())
+    suspects = (
+        counts.select(together).filter(only_rising | mostly_rising),
+        counts.group_by("site").agg(together).filter(mostly_rising).sort("site"),
+        counts.filter(rises >= _FEWEST_RISES_AMONG_OTHERS, falls == 0),
+    )
+    for found in suspects:
+        if found.height:
+            stay = found["stay"][0]
+            values = ", ".join(f"{value:g}" for value in steps.filter(stay=stay)["value"].head(5))
+            raise InputError(
+                f"{place}: looks like a running total, as in stay {stays['stay_id'][stay]} "
+                f"({values}), so its sum would be far too large. In the variable's mapping, say "
+                "running_total = true, or false if these are separate volumes."
+            )
+
+
+def from_running_totals(readings: pl.DataFrame) -> pl.DataFrame:
+    """What each reading adds to the one before. A lower one starts a new total."""
+    added = pl.when(pl.col("step") >= 0).then("step").otherwise(_VALUE)
+    return _steps(readings).with_columns(value=added.round(6)).drop("step")
+
+
+def with_urine_volumes(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
+    """The events with each `UrinePerDay` as the volume since the last one, or since admission."""
+    is_rate = events["variable"] == "UrinePerDay"
+    if not is_rate.any():
+        return events
+    rates, others = events.filter(is_rate), events.filter(~is_rate)
+    # A daily total beside the volumes that make it up would count them twice.
+    charted = others.filter(_NAME == "Urine")["stay"].unique()
+    usable = rates.filter(~pl.col("stay").is_in(charted.implode()), _HOURS > 0)
+    unread["urine rates beside volumes, or before admission"] += rates.height - usable.height
+    means = usable.with_columns(_VALUE.mean().over("stay", "hours"))
+    since = (_HOURS - _HOURS.shift(fill_value=0).over("stay")).clip(upper_bound=_DAY_HOURS)
+    volumes = (
+        means.unique(["stay", "hours"], maintain_order=True)
+        .sort("stay", "hours")
+        .with_columns(
+            variable=pl.lit("Urine", events.schema["variable"]),
+            value=_VALUE * since / _DAY_HOURS,
+            unit=pl.lit(DAILY_RATE, events.schema["unit"]),
+        )
+    )
+    return pl.concat([others, volumes])
+
+
+def _steps(readings: pl.DataFrame) -> pl.DataFrame:
+    """The readings in order, each with its `step` from the last. Those of one time have none."""
+    same_stay = pl.col("stay") == pl.col("stay").shift()
+    step = pl.when(same_stay).then(pl.when(_HOURS.diff() > 0).then(_VALUE.diff()).otherwise(0))
+    return readings.sort("stay", "hours", "value").with_columns(step=step)
