@@ -66,6 +66,12 @@ def test_a_mirror_stands_in_for_physionet(server, tmp_path):
     assert contents(tmp_path) == TABLES
 
 
+def test_the_eicu_demo_comes_from_its_own_folder(server, tmp_path):
+    server.files = {p.replace(DEMO, "/eicu-crd-demo/2.0.1/"): b for p, b in server.files.items()}
+    assert "Pollard" in repr(icurisk.fetch("eicu-demo", to=tmp_path))
+    assert contents(tmp_path) == TABLES
+
+
 def test_the_challenge_is_held_to_pinned_checksums(server, tmp_path):
     server.files["/challenge-2012/1.0.0/set-a.tar.gz"] = b"<html>Please log in</html>"
     with pytest.raises(InputError, match=r"set-a\.tar\.gz: .* does not match its checksum"):

@@ -24,23 +24,8 @@ MEASURED_AT_ADMISSION = ("Height", "Weight")
 
 _FILES = ("variables.toml", "score_inputs.toml")
 
-_UNIT_SYNONYMS = {
-    "torr": "mmhg",
-    "cel": "°c",
-    "celsius": "°c",
-    "fahrenheit": "°f",
-    "percent": "%",
-    "min-1": "/min",
-    "permin": "/min",
-    "gpt/l": "109/l",
-    "seconds": "s",
-    "year": "years",
-    "yr": "years",
-    "yrs": "years",
-    "lbs": "lb",
-    "inches": "in",
-    "mval/l": "meq/l",
-}
+# As exports, FHIR and MEDS write a code's system before it.
+_CODE_SYSTEM = re.compile(r"(?i)^(?:(?:https?://)?loinc(?:\.org)?|omop)\s*[/:|_ ]+")
 
 
 def load_data_file(package: str, name: str, shape: type[Shape]) -> Shape:
@@ -79,6 +64,9 @@ class Variable:
     normal: tuple[float, float] | None = None
     lab: bool = False
     aliases: tuple[str, ...] = ()
+    loinc: tuple[str, ...] = ()
+    omop: tuple[int, ...] = ()
+    any_blood: tuple[str, ...] = ()
     units: dict[str, Conversion] = field(default_factory=dict)
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     held_in: Literal["events", "table", "stays"] = "events"
@@ -163,10 +151,22 @@ class Variable:
 
 def _unit_key(unit: str) -> str:
     """Spellings of one unit (`µmol/L`, `umol/l`, `mcmol / L`) share a key."""
-    micro = re.sub(r"μ|mc(?=g|mol|l)", "u", unit.casefold())
+    # UCUM's notes in braces, as in {beats}/min, do not change the unit.
+    micro = re.sub(r"μ|mc(?=g|mol|l)", "u", re.sub(r"\{.*?\}", "", unit).casefold())
     bare = re.sub(r"[\s^*.\[\]]|^[x×]|(?<=10)e(?=\d)", "", micro)
     key = bare.replace("º", "°").replace("³", "3").replace("⁹", "9")
-    return _UNIT_SYNONYMS.get(key, key)
+    return _unit_synonyms().get(key, key)
+
+
+@cache
+def _unit_synonyms() -> dict[str, str]:
+    spellings = load_data_file("icurisk.clinical", "units.toml", dict[str, tuple[str | int, ...]])
+    return {str(other): key for key, others in spellings.items() for other in others}
+
+
+def is_unit_concept(concept: str) -> bool:
+    """Whether the dictionary knows this OMOP id of a unit."""
+    return concept in _unit_synonyms()
 
 
 @cache
@@ -198,8 +198,25 @@ def name_key(name: str) -> str:
 
 
 def find_variable(name: str) -> str | None:
-    """The dictionary's name for a variable given by its name, label or an alias."""
-    return _names_by_key().get(name_key(name))
+    """The dictionary's name for a variable given by its name, label, an alias or a code."""
+    return _names_by_key().get(name_key(name)) or variables_by_code().get(bare_code(name))
+
+
+def bare_code(spelling: str) -> str:
+    """Without its system. The hyphen stays: a hospital's own item 21600 is not LOINC's 2160-0."""
+    return _CODE_SYSTEM.sub("", spelling.strip()).removesuffix(".0")
+
+
+@cache
+def variables_by_code() -> dict[str, str]:
+    """The dictionary's name for each LOINC code and OMOP concept id."""
+    entries = dictionary().items()
+    return {str(code): name for name, entry in entries for code in (*entry.loinc, *entry.omop)}
+
+
+def arterial_variable(code: str) -> str | None:
+    """The variable that a code for any blood holds where its samples are all arterial."""
+    return next((n for n, entry in variables().items() if bare_code(code) in entry.any_blood), None)
 
 
 @cache

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @command(
-    Argument("name", "NAME", "physionet2012, mimic-iii-demo or mimic-iv-demo.", str),
+    Argument("name", "NAME", "physionet2012, mimic-iii-demo, mimic-iv-demo or eicu-demo.", str),
     Argument("to", "DIR", "Default: a folder named after the data set.", is_output=True),
     Argument("mirror", "URL", "A mirror to download from instead.", str),
 )
