@@ -80,7 +80,10 @@ class RunOptions:
 class ReadingOptions(RunOptions):
     """Which columns, units and hours of the data are read, and how."""
 
-    outcome: str | None = _option("COL", "Column that holds the hospital outcome.")
+    outcome: str | None = _option("COL", "Column that holds the outcome.")
+    outcome_name: str | None = _option(
+        "TEXT", "What reports call the outcome, such as 'death within 30 days'."
+    )
     died: str | None = _option(
         "A,B", "The outcome values that mean death, where it is unclear.", accepts=_CODES
     )
@@ -93,15 +96,18 @@ class ReadingOptions(RunOptions):
     predictors: tuple[str, ...] = _option("A,B,C", "A table's predictor columns.", ())
     categorical: tuple[str, ...] = _option("A,B", "Predictors whose numbers are categories.", ())
     confirm: tuple[str, ...] = _option(
-        "A,B", "Predictors to keep despite a suspected leak or code.", ()
+        "A,B", "Inputs that are right despite a suspected leak, code or unit.", ()
     )
     id: str | None = _option("COL", "Column that identifies the stay. Default: a usual header.")
     patient: str | None = _option("COL", "Column that identifies the patient.")
     admission: str | None = _option("COL", "Column that identifies the hospital admission.")
     site: str | None = _option("COL", "Column that holds the hospital or unit.")
     date: str | None = _option("COL", "Column that holds the ICU admission date.")
-    risk: str | None = _option("COL", "Column that holds an existing risk, from 0 to 1.")
-    score: str | None = _option("COL", "Column that holds an existing SAPS II score.")
+    risk: str | None = _option("COL", "Column that holds an existing risk.")
+    risk_unit: Literal["fraction", "percent"] | None = _option(
+        "fraction|percent", "How the column of risks is written. Default: from 0 to 1."
+    )
+    score: str | None = _option("COL", "Column that holds the points of an existing score.")
     sheet: str | None = _option("NAME", "The worksheet to read.")
     decimal: Literal[".", ","] | None = _option(".|,", "The decimal mark, where it is unclear.")
     date_order: DateOrder | None = _option(

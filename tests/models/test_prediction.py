@@ -37,7 +37,7 @@ def test_pandas_gets_pandas_with_its_own_index(logistic):
 
 def test_notes_reach_the_caller_as_warnings(logistic):
     with pytest.warns(UserWarning, match="Age"):
-        logistic.predict(STAYS.with_columns(pl.col("Age") / 3))
+        logistic.predict(STAYS.with_columns(pl.col("Age") / 3), spec={"confirm": "Age"})
 
 
 def test_the_coefficients_give_the_risks(logistic):

@@ -49,7 +49,7 @@ def test_data_like_the_training_data_raises_no_alarm_however_few_the_stays(diffe
         (
             lambda events: events.with_columns(pl.col("value") + 40 * (VARIABLE == "HR")),
             "values differ",
-            "Values lie far from those of training for HR:",
+            "The case mix differs much from that of training in HR.",
         ),
     ],
 )

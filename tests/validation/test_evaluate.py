@@ -102,6 +102,8 @@ def test_empty_risks_and_outcomes_are_counted_out():
         ({"risk": pl.when(pl.int_range(900) == 4).then(-1).otherwise("risk")}, "-1"),
         ({"risk": pl.lit(None, pl.Float64)}, "empty"),
         ({"died": 0}, "0 deaths"),
+        ({"risk": 1 - pl.col("risk")}, "turned round"),
+        ({"risk": 1 - pl.col("died")}, "turned round"),
     ],
 )
 def test_unusable_columns_say_why(change, message):
@@ -109,9 +111,7 @@ def test_unusable_columns_say_why(change, message):
         icurisk.evaluate(registry().with_columns(**change), **COLUMN)
 
 
-@pytest.mark.parametrize(
-    "risk", [0.0, 1.0, 0.2, pl.col("died"), 1 - pl.col("died"), pl.col("risk").round(1)]
-)
+@pytest.mark.parametrize("risk", [0.0, 1.0, 0.2, pl.col("died"), pl.col("risk").round(1)])
 def test_degenerate_risks_still_make_a_report(risk, tmp_path):
     result = icurisk.evaluate(registry(150).with_columns(risk=risk), out=tmp_path, **COLUMN)
     assert np.isfinite(result["metrics"]["calibration_intercept"]["estimate"])
@@ -122,8 +122,6 @@ def test_degenerate_risks_still_make_a_report(risk, tmp_path):
 @pytest.mark.parametrize(
     ("risk", "words"),
     [
-        (1 - pl.col("risk"), "worse than chance"),
-        (1 - pl.col("died"), "worse than chance"),
         (pl.col("noise").rank() / 20_001, "not shown to be better than chance"),
         (pl.col("risk") / 2, "too low"),
         (1 / (1 + (2 - 1.3 * (pl.col("severity") + 1.8) / 1.6).exp()), "are well calibrated"),

@@ -113,7 +113,7 @@ def test_bad_input_writes_nothing(parent, tmp_path):
     with pytest.raises(InputError, match="10 folds need at least 10 patients who died"):
         icurisk.recalibrate(parent, with_deaths(4), folds=10, out=out)
     for local in (AWAY, with_deaths(40)):
-        with pytest.raises(InputError, match="does not rank"):
+        with pytest.raises(InputError, match="turned round"):
             icurisk.recalibrate(parent, local.with_columns(died=1 - pl.col("died")), out=out)
     with pytest.raises(UsageError, match="also an input"):
         icurisk.recalibrate(parent, AWAY, out=parent)

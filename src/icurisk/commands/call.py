@@ -61,7 +61,7 @@ class Call:
     def read_for(self, model: Model, data: Data) -> tuple["RiskModel", Cohort, Spec]:
         """The model, the data as that model reads it, and the options of that reading."""
         fitted = self.load(model)
-        self.refuse_unused_columns(fitted.feature_set)
+        self.refuse_unused_columns(fitted.feature_set, checked=True)
         spec = fitted.reading_spec(self.spec, data)
         return fitted, self.read(data, spec), spec
 
@@ -78,10 +78,11 @@ class Call:
         if self.spec.split in ("temporal", "site"):
             self.refuse(["folds"], f"with --split {self.spec.split}")
 
-    def refuse_unused_columns(self, *feature_sets: str) -> None:
+    def refuse_unused_columns(self, *feature_sets: str, checked: bool = False) -> None:
+        """Where data is `checked` against a model, any input can be confirmed."""
         when = f"with the feature set {listing(dict.fromkeys(feature_sets))}"
         if "table" not in feature_sets:
-            self.refuse(["predictors", "categorical", "confirm"], when)
+            self.refuse(["predictors", "categorical", *["confirm"] * (not checked)], when)
         if "saps2-score" not in feature_sets and self.spec.incumbent != "saps2":
             self.refuse(["score"], f"{when}, without --incumbent saps2")
 

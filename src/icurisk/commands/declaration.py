@@ -62,7 +62,7 @@ TABLE_OUT = output("FILE", "A .csv or .parquet file.")
 MODEL_OUT = output("MODEL", "The model file to write.")
 
 # The shared options that commands take together.
-COLUMNS = ("outcome", "died", "survived", "missing", "id", "patient", "admission")
+COLUMNS = ("outcome", "outcome_name", "died", "survived", "missing", "id", "patient", "admission")
 NOTATION = ("sheet", "decimal", "date_order", "encoding")
 MAPPING = ("variables", "stays", "events")
 READING = (*COLUMNS, *NOTATION, "cache", "jobs", *MAPPING)

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     DATA,
     replace(MODEL, help="A model file. Or give --risk."),
     REPORT_OUT,
-    options=("risk", "threshold", "subgroups", "incumbent", "score", "site", "seed", *APPLYING),
+    options=(
+        *("risk", "risk_unit", "score", "threshold", "subgroups", "incumbent", "site", "seed"),
+        *APPLYING,
+    ),
 )
 def evaluate(
     call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None

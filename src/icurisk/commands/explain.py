@@ -45,6 +45,7 @@ def explain(
 
     from icurisk.commands.result import SIMULATED_NOTICE, Result
     from icurisk.files import write_text
+    from icurisk.models.data_check import check_data
     from icurisk.models.explanation.stay import explain_stay
     from icurisk.models.explanation.unusual import unusual_notes
     from icurisk.models.shift import simulation_findings
@@ -54,6 +55,8 @@ def explain(
     if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: the output's name must end in .html.")
     fitted, cohort, reading = call.read_for(model, data)
+    # The other stays show a changed unit that one stay could hide.
+    check_data(fitted, fitted.dataset(cohort, reading)[0], reading)
     alone = cohort.take(np.array([_row_of(cohort, stay)]))
     dataset, new_categories = fitted.dataset(alone, reading)
     if (reason := dataset.reasons.item()) is not None:

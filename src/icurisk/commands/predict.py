@@ -28,17 +28,16 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
     from icurisk.commands.result import table_result
     from icurisk.files import check_table_name
     from icurisk.models.prediction import predict_cohort
-    from icurisk.models.shift import model_findings
     from icurisk.report.tables import number
 
     check_table_name(out)
     fitted, cohort, reading = call.read_for(model, data)
-    table, dataset, threshold = predict_cohort(fitted, cohort, reading)
+    table, dataset, threshold, findings = predict_cohort(fitted, cohort, reading)
     flow, mean = dataset.flow(), table.select("risk").mean().item()
     summary = (
         f"Gave a risk to {flow['stays']:,} of {table.height:,} stays. Their mean risk is "
         f"{number(mean, '.1%')}, and {table['prediction'].sum():,} reach the "
         f"threshold of {number(threshold, '.1%')}."
     )
-    notices = list(map(str, model_findings(fitted, dataset)))
+    notices = list(map(str, findings))
     return table_result(table, summary, notices, flow, out)

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 
 @command(
-    MODEL, DATA, MODEL_OUT, REPORT, options=("update", "threshold", "folds", "seed", *APPLYING)
+    MODEL,
+    DATA,
+    MODEL_OUT,
+    REPORT,
+    options=("update", "threshold", "folds", "site", "seed", *APPLYING),
 )
 def recalibrate(
     call: Call,
@@ -51,7 +55,7 @@ def recalibrate(
     if not isinstance(model, RiskModel):
         file = Path(model)
         identity = {"file": file.name, "sha256": sha256(file.read_bytes()).hexdigest()}
-    updated, results = recalibrated(parent, dataset, call.spec, identity)
+    updated, results = recalibrated(parent, dataset, reading, identity)
     page = recalibration_page(results)
     if out is not None:
         save_model(updated, out)

@@ -1,7 +1,7 @@
 """`Dataset`: a cohort's eligible stays with their features, and an account of all the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from icurisk.feature_sets.building import build_features
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Column, Features, Request
 from icurisk.feature_sets.eligibility import exclusion_reasons
-from icurisk.feature_sets.flow import Flow, source_flow
+from icurisk.feature_sets.flow import HOSPITAL_DEATH, Flow, outcome_name, source_flow
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ReadingOptions
 
@@ -27,6 +27,15 @@ class Dataset:
     """For each stay of the cohort, why it is left out, or null."""
     features: Features
     """A row for each stay that is not left out, in the cohort's order."""
+    outcome: str = HOSPITAL_DEATH
+    """What reports call the outcome."""
+    unseen: dict[str, pl.Series] = field(default_factory=dict)
+    """By column and for each stay of the cohort, its level if that is new to the model."""
+
+    @property
+    def new_levels(self) -> dict[str, pl.Series]:
+        """`unseen`, for the included stays."""
+        return {name: each.filter(self.reasons.is_null()) for name, each in self.unseen.items()}
 
     @property
     def rows(self) -> Ints:
@@ -86,6 +95,7 @@ class Dataset:
             **source_flow(self.cohort, self.reasons, self.features.dropped),
             "admissions": stays["admission_id"].n_unique(),
             "patients": stays["patient_id"].n_unique(),
+            "outcome": self.outcome,
             "deaths": int(stays["died"].sum()),
             "remarks": list(map(str, self.features.remarks)),
         }
@@ -111,6 +121,7 @@ class Dataset:
         values = own.values[:, found]
         values[:, found < 0] = np.nan
         notes: dict[int, list[str]] = {}
+        unseen = {}
         for index, column in enumerate(columns):
             levels = own.columns[found[index]].levels if found[index] >= 0 else None
             if not levels:
@@ -121,11 +132,17 @@ class Dataset:
                     f"'{levels[0]}', but the model was trained on numbers."
                 )
             recoded = _recoded(values[:, index], levels, column.levels)
-            for row in np.flatnonzero(np.isnan(recoded) & ~np.isnan(values[:, index])).tolist():
-                label = levels[int(values[row, index])]
+            new = np.flatnonzero(np.isnan(recoded) & ~np.isnan(values[:, index]))
+            labels = [levels[int(code)] for code in values[new, index]]
+            for row, label in zip(new.tolist(), labels, strict=True):
                 notes.setdefault(row, []).append(f"{column.name} '{label}' was not in training")
+            if labels:
+                unseen[column.name] = self.reasons.clear(len(self.reasons)).scatter(
+                    self.rows[new], labels
+                )
             values[:, index] = recoded
-        return replace(self, features=replace(own, values=values, columns=tuple(columns))), notes
+        features = replace(own, values=values, columns=tuple(columns))
+        return replace(self, features=features, unseen=unseen), notes
 
 
 def _recoded(codes: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Floats:
@@ -147,7 +164,8 @@ def build_dataset(
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=feature_set.day_one)
     rows = np.flatnonzero(reasons.is_null().to_numpy())
     features = build_features(cohort, rows, feature_set, Request(hours, options, inputs, columns))
-    dataset = Dataset(cohort, feature_set, hours, reasons, replace(features, unusable={}))
+    outcome = outcome_name(cohort.source, options.outcome, options.outcome_name)
+    dataset = Dataset(cohort, feature_set, hours, reasons, replace(features, unusable={}), outcome)
     for reason, marks in features.unusable.items():
         dataset = dataset.without(marks[np.isin(rows, dataset.rows)], reason)
     return dataset

@@ -6,6 +6,9 @@ from typing import TypedDict
 import polars as pl
 
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.source import Source
+
+HOSPITAL_DEATH = "death in hospital"
 
 
 class SourceFlow(TypedDict):
@@ -31,8 +34,17 @@ class SourceFlow(TypedDict):
 class Flow(SourceFlow):
     admissions: int
     patients: int
+    outcome: str
+    """What reports call it, as in "risks of death in hospital"."""
     deaths: int
     remarks: list[str]
+
+
+def outcome_name(source: Source, column: str | None, name: str | None) -> str:
+    """The user's name for the outcome. A column is never assumed to hold hospital death."""
+    if not source.user_columns:
+        return HOSPITAL_DEATH
+    return name or (f"death as recorded in '{column}'" if column else HOSPITAL_DEATH)
 
 
 def source_flow(cohort: Cohort, reasons: pl.Series, dropped: dict[str, int]) -> SourceFlow:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from icurisk.arrays import Floats, Ints
 from icurisk.models.calibration import balanced_threshold, blend_weights, log_probabilities
+from icurisk.models.usual_values import filled
 from icurisk.parallel import parallel_map
 from icurisk.stored import Stored, stored
 
@@ -38,6 +39,8 @@ class Blend:
     weights_: Stored[Floats]
     intercept_: Stored[float]
     beta_calibration_: Stored[tuple[Floats, float] | None]
+    usual_: Stored[Floats | None] = None
+    """For each column, what replaces a missing value, or NaN if nothing does."""
 
     def __init__(
         self,
@@ -56,8 +59,10 @@ class Blend:
         folds: Ints,
         jobs: int | None = None,
         soft_labels: Floats | None = None,
+        usual: Floats | None = None,
     ) -> Self:
         """`folds` gives each row's fold. Learners that can take `soft_labels` learn them."""
+        self.usual_, values = usual, filled(values, usual)
         count = int(folds.max()) + 1
         if not self.keep_folds:
             rarer = np.cumsum(np.minimum(np.bincount(folds, died), np.bincount(folds, 1 - died)))
@@ -99,7 +104,7 @@ class Blend:
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death; with `fold`, from the learners that never saw that fold."""
         learners = self.learners_ if fold is None else self.fold_learners_[fold]
-        return self._combined(_logits(list(learners.values()), values))
+        return self._combined(_logits(list(learners.values()), filled(values, self.usual_)))
 
     def _combined(self, logits: Floats) -> Floats:
         joined: Floats = (logits * self.weights_).sum(axis=1) + self.intercept_

@@ -8,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from icurisk.feature_sets.flow import outcome_name
 from icurisk.sources.source import SOURCES
 
 
@@ -26,6 +27,7 @@ def migrate(model: Any) -> Any:
     for flow in (new["training"], *new["recalibrations"]):
         source = SOURCES[flow["layout"]]
         flow["description"] = source.description
+        flow["outcome"] = outcome_name(source, new["reading"].get("outcome"), None)
         flow["time_series"] = source.time_series
         flow["long_stays_only"] = source.long_stays_only
     return new

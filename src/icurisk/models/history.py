@@ -13,6 +13,7 @@ class TableOptions(TypedDict, total=False):
     """The only options that a model file can set: those that say what a table's columns hold."""
 
     outcome: str
+    outcome_name: str
     died: str
     survived: str
     missing: str

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.findings import Finding
 from icurisk.messages import PythonWording
+from icurisk.models.data_check import check_data
 from icurisk.models.explanation.unusual import unusual_notes
-from icurisk.models.shift import model_findings
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import ModelOptions, SpecSource, load_spec
@@ -23,10 +24,12 @@ class Prediction(NamedTuple):
     """`stay_id`, `risk`, `prediction` and `note`, in the order of the cohort."""
     dataset: Dataset
     threshold: float
+    findings: list[Finding]
 
 
 def predict_cohort(model: "RiskModel", cohort: Cohort, options: ModelOptions) -> Prediction:
     dataset, new_categories = model.dataset(cohort, options)
+    findings = check_data(model, dataset, options).findings
     rows, threshold = dataset.rows, options.threshold or model.threshold
     risks = np.full(cohort.stays.height, np.nan)
     risks[rows] = model.risk(dataset.features.values)
@@ -41,7 +44,7 @@ def predict_cohort(model: "RiskModel", cohort: Cohort, options: ModelOptions) ->
         prediction=(risk >= threshold).cast(pl.Int8),
         note=pl.Series(notes, dtype=pl.String),
     )
-    return Prediction(table, dataset, threshold)
+    return Prediction(table, dataset, threshold, findings)
 
 
 def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: float | None) -> Any:
@@ -49,8 +52,10 @@ def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: f
     wording = PythonWording([data, spec])
     with wording.in_errors():
         options = model.reading_spec(load_spec(spec, threshold=threshold), data)
-        table, dataset, _ = predict_cohort(model, read_cohort(data, options, model.hours), options)
-    for finding in model_findings(model, dataset):
+        table, *_, findings = predict_cohort(
+            model, read_cohort(data, options, model.hours), options
+        )
+    for finding in findings:
         warnings.warn(wording(finding.text), stacklevel=3)
     return _with_index_of(data, table) if hasattr(data, "iloc") else table
 

@@ -1,7 +1,7 @@
 """`RiskModel`: everything needed to turn a cohort into calibrated risks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,9 +21,11 @@ from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.models.term_tables import coefficient_frame, partial_function_frame
+from icurisk.models.usual_values import filled, usual_of
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
+from icurisk.sources.table.other_units import converted
 from icurisk.spec import ReadingOptions, load_spec
 from icurisk.stored import stored
 
@@ -110,6 +112,11 @@ class RiskModel:
     def learnt(self) -> bool:
         """False for a published equation, whose risks do not depend on the training stays."""
         return self.method.learnt
+
+    @property
+    def outcome(self) -> str:
+        """What its risks are of: the outcome of training, or of the last recalibration."""
+        return (self.training, *self.recalibrations)[-1]["outcome"]
 
     @property
     def known_stays(self) -> list[tuple[SeenRows, int]]:
@@ -199,7 +206,11 @@ class RiskModel:
         remembered = ReadingOptions() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would reverse every outcome.
-            remembered = remembered.updated(died=None)
+            remembered = remembered.updated(outcome_name=None, died=None)
+        # What was confirmed in training says nothing about the units of new data.
+        remembered = remembered.updated(confirm=None)
+        if is_database(data) and spec.outcome is None:
+            remembered = remembered.updated(outcome_name=self.reading.get("outcome_name"))
         return spec.over(remembered).updated(hours=self.hours)
 
     def dataset(
@@ -210,16 +221,28 @@ class RiskModel:
         if not feature_set.day_one and cohort.source.time_series == (feature_set.name == "table"):
             kind = "a table of predictors" if feature_set.name == "table" else "time series"
             raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
+        cohort = self._in_training_units(cohort, options)
         built = build_dataset(cohort, feature_set, options, self.inputs, self.columns)
         if feature_set.name == "table":
             names = (column.name for column in self.columns)
             quantiles = dict(zip(names, self.profile.quantiles.T, strict=True))
-            refuse_codes_for_unknown(cohort, options, quantiles)
+            confirmed = (*self.reading.get("confirm", ()), *options.confirm)
+            refuse_codes_for_unknown(cohort, options.updated(confirm=confirmed), quantiles)
         return built.aligned(self.columns)
+
+    def _in_training_units(self, cohort: Cohort, options: ReadingOptions) -> Cohort:
+        """A predictor is converted where the mappings of training and of this table state units."""
+        trained = load_spec(variables=self.reading.get("variables")).variables
+        columns = [
+            converted(cohort.columns[name], options.variables[name], trained[name])
+            for name in options.predictors
+            if name in trained and name in options.variables and name in cohort.columns
+        ]
+        return replace(cohort, columns=cohort.columns.with_columns(columns)) if columns else cohort
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
-        logit = self.blend.logit(values, fold)
+        logit = self.blend.logit(filled(values, usual_of(self)), fold)
         for update in self.recalibrations:
             logit = update["intercept"] + update["slope"] * logit
         return logit

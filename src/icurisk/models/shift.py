@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.findings import Finding
-from icurisk.models.profile import Summary, case_mix
+from icurisk.models.profile import StayValues, Summary, stay_values, summarised
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -31,7 +31,7 @@ _SENTENCES: dict[Flag, str] = {
     "measured more": "Far more stays than in training have {}.",
     "charted less": "There are far fewer readings a stay than in training of {}.",
     "charted more": "There are far more readings a stay than in training of {}.",
-    "values differ": "Values lie far from those of training for {}: check their units.",
+    "values differ": "The case mix differs much from that of training in {}.",
 }
 
 
@@ -48,11 +48,6 @@ class Shift(TypedDict):
     sentences: list[str]
 
 
-def model_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
-    """What to know before relying on this model's risks for this data."""
-    return [*simulation_findings(model, data), *data.features.remarks, *shift_findings(model, data)]
-
-
 def simulation_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
     """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
     if data.cohort.simulated:
@@ -66,14 +61,16 @@ def simulation_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
     return [Finding("simulated_threshold", text)] if model.training["simulated"] else []
 
 
-def shift_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
+def shift_findings(
+    model: "RiskModel", data: Dataset, found: StayValues | None = None
+) -> list[Finding]:
     """The variables that the data lacks, and those charted very differently, by `Flag`."""
-    return _findings(shift(model, data)["variables"])
+    return _findings(shift(model, data, found)["variables"])
 
 
-def shift(model: "RiskModel", data: Dataset) -> Shift:
+def shift(model: "RiskModel", data: Dataset, found: StayValues | None = None) -> Shift:
     stays = len(data.rows)
-    here = case_mix(data) if stays else {}
+    here = summarised(found or stay_values(data)) if stays else {}
     variables: list[VariableShift] = [
         {
             "variable": name,

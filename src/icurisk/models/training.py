@@ -19,6 +19,7 @@ from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
 from icurisk.models.soft_labels import soft_labels_of
+from icurisk.models.usual_values import usual_values
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
 
@@ -62,7 +63,11 @@ def fit_blend(
     folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, options.seed)
     days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
     values = data.features.values if rows is None else data.features.values[rows]
-    blend.fit(values, died, folds, options.jobs, soft_labels_of(died, *days))
+    usual = None
+    # A score has its own rule for a missing item.
+    if not recipe.own_missing and not data.feature_set.name.endswith("-score"):
+        usual = usual_values(values, design.columns, data.patients[chosen])
+    blend.fit(values, died, folds, options.jobs, soft_labels_of(died, *days), usual)
     blend.threshold_ = options.threshold or blend.threshold_
     return blend
 
@@ -91,7 +96,7 @@ def _table_options(data: Dataset, options: ModelOptions) -> TableOptions:
     Other sources describe themselves, and one hospital's mapping must never override another's.
     """
     if data.cohort.source.time_series:
-        return {}
+        return {"outcome_name": options.outcome_name} if options.outcome_name else {}
     given = options.given()
     reading = cast(TableOptions, {n: given[n] for n in TableOptions.__annotations__ if n in given})
     if data.feature_set.name == "table":

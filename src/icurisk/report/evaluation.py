@@ -67,9 +67,6 @@ def _model_notices(results: ModelEvaluation) -> Iterator[str]:
             "This model's inputs are too coarse to tell stays apart, so check for yourself that "
             "none of these stays was used to fit it."
         )
-    yield from results["shift"]["sentences"]
-    if unseen := results["new_categories"]:
-        yield f"{counted(unseen, 'stay')} had a category new to the model, treated as missing."
 
 
 def _without_overlap(new: NewStays | None) -> list[Table]:

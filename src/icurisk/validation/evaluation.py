@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.shift import Shift, shift, simulation_findings
+from icurisk.models.shift import Shift, shift
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
 from icurisk.validation.assessment import outcomes_of
+from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
 from icurisk.validation.metrics import Metrics
@@ -57,6 +58,9 @@ class ColumnEvaluation(ValidationResults):
 class ModelEvaluation(ValidationResults):
     overlap: OverlapResults
     notices: list[str]
+    unfit_sites: dict[str, str]
+    model_outcome: str
+    """What the model predicts, which may not be the outcome of this data."""
     shift: Shift
     new_categories: int
 
@@ -71,7 +75,10 @@ def evaluate_column(cohort: Cohort, spec: ModelOptions) -> ColumnEvaluation:
 
 def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> ModelEvaluation:
     """`spec` is the model's `reading_spec`. Nothing, not even the threshold, is fitted here."""
+    from icurisk.models.data_check import check_data
+
     every, notes = model.dataset(cohort, spec)
+    findings, unfit_sites = check_data(model, every, spec)
     data = every.labelled()
     risks = model.risk(data.features.values)
     overlaps = find_overlaps(model, data)
@@ -92,7 +99,9 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
     return {
         **_results(subject, data, risks, spec.threshold or model.threshold, spec, fitted),
         "overlap": _overlap(overlaps, data, risks),
-        "notices": list(map(str, simulation_findings(model, data))),
+        "notices": [each.text for each in findings if each not in data.features.remarks],
+        "unfit_sites": unfit_sites,
+        "model_outcome": model.outcome,
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),
     }
@@ -106,6 +115,7 @@ def _results(
     spec: ModelOptions,
     fitted: bool = False,
 ) -> ValidationResults:
+    refuse_reversed_outcome(data.cohort.name, data.died, risks)
     rows = np.arange(len(risks))
     by, incumbent = groupings(data, spec), find_incumbent(data, spec)
     predicted = None if threshold is None else risks >= threshold

@@ -10,14 +10,15 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
+from icurisk.models.data_check import check_data
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
 from icurisk.models.seen import SeenRows
-from icurisk.models.shift import model_findings
 from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
-from icurisk.validation.estimates import bounds, point
+from icurisk.validation.direction import refuse_reversed_outcome
+from icurisk.validation.estimates import point
 from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.performance import Differences, paired_differences
 
@@ -50,6 +51,9 @@ class ThresholdChange(TypedDict):
 class RecalibrationResults(TypedDict):
     model: str
     parent: ParentFile
+    model_outcome: str
+    """What the parent model predicts."""
+    unfit_sites: dict[str, str]
     flow: Flow
     simulated: bool
     update: UpdateResults
@@ -98,16 +102,19 @@ def recalibrated(
     model: "RiskModel", data: Dataset, spec: ValidationOptions, parent: ParentFile
 ) -> tuple["RiskModel", RecalibrationResults]:
     """The updated model, what changed, and the cross-validated gain."""
-    every = data
-    data, undetectable = _local_stays(model, every)
+    findings, unfit_sites = check_data(model, data, spec)
+    # Their risks are off for another reason, which must not move the level of the other sites.
+    unfit = data.stays["site"].is_in(list(unfit_sites)).fill_null(False).to_numpy()
+    data, undetectable = _local_stays(model, data.without(unfit, "at a site that lacks an input"))
     died, values, patients = data.died, data.features.values, repeated_patients(data)
     folds = fold_numbers(died, data.patients, spec.folds, spec.seed)
     logits = model.logit(values)
+    refuse_reversed_outcome(data.cohort.name, died, logits)
     before = assess(died, expit(logits), patients)
     allowed = supported_kind(died, spec.update == "auto")
     update = fit_update(died, logits, allowed)
     auroc = before["metrics"]["auroc"]
-    if update.slope <= 0 or bounds(auroc)[1] < 0.5:
+    if update.slope <= 0:
         raise InputError(
             f"{data.cohort.name}: the model does not rank these stays by risk (AUROC "
             f"{point(auroc):.2f}), and recalibration cannot fix that. Check --died and the units."
@@ -134,6 +141,8 @@ def recalibrated(
     return updated, {
         "model": model.name,
         "parent": parent,
+        "model_outcome": model.outcome,
+        "unfit_sites": unfit_sites,
         "flow": flow,
         "simulated": flow["simulated"],
         "update": {
@@ -149,7 +158,7 @@ def recalibrated(
         "before": before,
         "after": assess(died, expit(held_out), patients),
         "change": {"brier": change["brier"], "log_loss": change["log_loss"]},
-        "notices": list(map(str, model_findings(model, every))),
+        "notices": list(map(str, findings)),
     }
 
 

@@ -8,6 +8,7 @@ from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Features
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.flow import outcome_name
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ReadingOptions
 
@@ -17,7 +18,8 @@ def risk_dataset(cohort: Cohort, spec: ReadingOptions) -> tuple[Dataset, Floats]
     name, stays = str(spec.risk), cohort.stays.height
     none_excluded = pl.Series("reason", dtype=pl.String).extend_constant(None, stays)
     no_features = Features(np.empty((stays, 0)), ())
-    every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features)
+    outcome = outcome_name(cohort.source, spec.outcome, spec.outcome_name)
+    every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features, outcome)
     risks = numeric_column(every, name)
     data = every.without(np.isnan(risks), f"no risk in '{name}'").labelled()
     return data, risks[data.rows]

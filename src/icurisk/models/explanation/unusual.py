@@ -7,6 +7,7 @@ from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.explanation.variables import Variables
 from icurisk.models.risk_model import RiskModel
+from icurisk.models.usual_values import lacking_usual
 
 # Summaries of spread and trend have such long tails that ordinary stays would be flagged.
 _LEVELS = ("mean", "min", "max")
@@ -18,6 +19,12 @@ def unusual_notes(model: RiskModel, data: Dataset) -> dict[int, list[str]]:
     notes = {row: [note] for row, note in _sparse(variables, values).items()}
     for row, note in _far_outside(variables, values).items():
         notes.setdefault(row, []).append(note)
+    lacking: dict[int, list[str]] = {}
+    for name, stays in lacking_usual(model, data).items():
+        for row in np.flatnonzero(stays).tolist():
+            lacking.setdefault(row, []).append(name)
+    for row, names in lacking.items():
+        notes.setdefault(row, []).append(f"missing, so taken as usual: {listing(names, most=3)}")
     return notes
 
 

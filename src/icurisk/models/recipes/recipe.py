@@ -68,6 +68,8 @@ class Recipe:
     """Simple enough for its bootstrap optimism to be trusted."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     details: Callable[[Blend, tuple[Column, ...]], Details] = lambda _blend, _columns: {}
+    own_missing: bool = False
+    """Its learners must see every missing value, as multiple imputation does."""
 
     def described(self, settings: Mapping[str, object]) -> Method:
         description, learnt = self.method.format_map(settings), self.name != PUBLISHED_MODEL

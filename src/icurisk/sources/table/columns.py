@@ -1,5 +1,6 @@
 """How each kind of column in a table of stays is read: predictor, risk, score or score item."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
@@ -14,6 +15,8 @@ from icurisk.sources.table.outcomes import read_flags
 
 MAX_LEVELS = 500
 
+_PERCENT = re.compile(r"(?i)%|(?<![a-z])(?:percent|pct)(?![a-z])")
+_UNKNOWN = "If it is unknown, leave it blank or name its code in --missing."
 _HIGHEST_SAPS2 = 182  # Some registries add up the chronic diseases; 163 otherwise.
 
 
@@ -74,8 +77,9 @@ def _refuse_numbers_with_units(distinct: Cells) -> None:
         )
 
 
-def read_risk(cells: Cells) -> pl.Series:
-    """Probabilities. A cell with a percent sign says what it is; a bare 35 does not."""
+def read_risk(cells: Cells, unit: str | None = None) -> pl.Series:
+    """Probabilities. A percent sign in a cell or the header says what it is; a bare 35 does not."""
+    percent = unit == "percent" or (unit is None and bool(_PERCENT.search(cells.values.name)))
     if cells.values.dtype == pl.String and cells.values.str.contains("%", literal=True).any():
         text = cells.text()
         numbers = read_numbers(replace(cells, values=text.str.strip_suffix("%")))
@@ -84,15 +88,25 @@ def read_risk(cells: Cells) -> pl.Series:
             "has no percent sign, though other rows have one. Write risks one way.",
         )
         risks = (numbers / 100).round_sig_figs(15)
+    elif percent:
+        numbers = read_numbers(cells)
+        cells.fault(~numbers.is_between(0, 100), "is not a risk from 0 to 100 %. " + _UNKNOWN)
+        # A cell that a workbook shows as 35 % holds 0.35.
+        if numbers.count() and (numbers <= 1).all():
+            raise InputError(
+                f"{cells.place}: no risk is above 1, so they do not seem to be in percent. "
+                "Give --risk-unit fraction."
+            )
+        risks = (numbers / 100).round_sig_figs(15)
     else:
         risks = read_numbers(cells)
         if risks.is_between(0, 100).all() and (risks > 1).sum() > 0.1 * risks.count():
             cells.fault(
-                risks > 1, "is above 1, so the risks seem to be in percent. Divide them by 100."
+                risks > 1,
+                "is above 1, so the risks seem to be in percent. Give --risk-unit percent, "
+                "or --score COL if they are the points of a score.",
             )
-    cells.fault(
-        ~risks.is_between(0, 1), "is not a risk from 0 to 1. Leave it blank if it is unknown."
-    )
+    cells.fault(~risks.is_between(0, 1), "is not a risk from 0 to 1. " + _UNKNOWN)
     return risks
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from icurisk.clinical.dictionary import dictionary, find_variable, name_key
 from icurisk.mapping import VariableMapping
 
-_EXTREMES = {"min", "max", "minimum", "maximum", "low", "high", "lowest", "highest", "worst"}
+EXTREMES = {"min", "max", "minimum", "maximum", "low", "high", "lowest", "highest", "worst"}
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[]\s*(.+?)\s*[)\]](.*)")
 _POINTS = re.compile(r"(.+?)[\W_]+(?:points|pts)", re.IGNORECASE)
 
@@ -25,9 +25,9 @@ def recognise(header: str) -> VariableMapping | None:
     unit = None
     if bracketed := _BRACKETED_UNIT.fullmatch(header):
         header = f"{bracketed[1]} {bracketed[3]}"
-        unit = None if bracketed[2].casefold() in _EXTREMES else bracketed[2]
+        unit = None if bracketed[2].casefold() in EXTREMES else bracketed[2]
     words = [word for word in re.split(r"[\W_]+", header) if word]
-    plain = [word for word in words if word.casefold() not in _EXTREMES]
+    plain = [word for word in words if word.casefold() not in EXTREMES]
     # A closing "min" may also end a unit, as in `dopamine_ug_kg_min`.
     per_minute = bool(words) and words[-1].casefold() == "min"
     return _variable_and_unit(plain, unit) or (

@@ -25,6 +25,7 @@ from icurisk.sources.table.dates import read_dates
 from icurisk.sources.table.headers import column_variable, recognise
 from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.numbers import read_numbers
+from icurisk.sources.table.other_units import converted, header_in_other_unit
 from icurisk.sources.table.outcomes import read_outcome, read_sex
 from icurisk.sources.table.sheet import Sheet, numbered_rows
 from icurisk.spec import ReadingOptions
@@ -150,6 +151,11 @@ def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series
                 columns[name] = Cells(sheet.name, name, columns[name], sheet.rows).labels()
             elif name in columns or (role == "--subgroups" and _is_only_a_field(sheet, name)):
                 continue
+            elif not sheet.find(name) and (other := header_in_other_unit(name, sheet.header)):
+                given, wanted = recognise(other), recognise(name)
+                assert given is not None
+                assert wanted is not None
+                columns[name] = converted(read_mapped(sheet.column(other), given), given, wanted)
             else:
                 columns[name] = read_predictor(sheet.column(name, role), categorical(name))
     if options.incumbent not in (None, "saps2"):
@@ -157,7 +163,7 @@ def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series
     if options.score is not None:
         columns[options.score] = read_score(sheet.column(options.score, "--score"))
     if options.risk is not None:
-        columns[options.risk] = read_risk(sheet.column(options.risk, "--risk"))
+        columns[options.risk] = read_risk(sheet.column(options.risk, "--risk"), options.risk_unit)
     return columns
 
 
