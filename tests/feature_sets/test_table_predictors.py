@@ -102,7 +102,7 @@ def test_support2_stops_on_death_and_not_on_its_baseline(real_data):
     path = real_data / "tables" / "support2.csv"
     guard(path, outcome="hospdead", predictors=f"{BASELINE},sps,aps,surv2m,prg2m")
     with pytest.raises(
-        InputError, match=r"'death' \(where it is 0, 0 of 2,904 died.*confirm=.death"
+        InputError, match=r"'death' \(.*where it is 0, 0 of 2,904 died.*confirm=.death"
     ):
         icurisk.train(path, model="logistic", outcome="hospdead", predictors=f"{BASELINE},death")
     guard(path, outcome="hospdead", predictors="age,death", confirm="DEATH")
@@ -115,7 +115,7 @@ def test_support2_stops_on_death_and_not_on_its_baseline(real_data):
         (pl.when("died").then(pl.col("lactate")), "where it is empty, 0 of"),
         (
             pl.when(pl.col("died") & (pl.col("id") < 200)).then(pl.lit("morgue")).otherwise("ward"),
-            "'morgue', 0 of",
+            r"'morgue', (\d+) of \1 died",
         ),
     ],
 )

@@ -16,6 +16,11 @@ from icurisk.commands.declaration import Command
 from icurisk.commands.public import COMMANDS
 from icurisk.errors import InputError, UsageError
 
+_OUT_OF_MEMORY = (
+    "the memory ran out. Earlier outputs are unchanged. Close other programs, use --jobs 1, or "
+    "give fewer stays or columns at a time."
+)
+
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
@@ -62,6 +67,9 @@ def _on_command_line(command: Command) -> Callable[..., None]:
         except (InputError, OSError) as error:
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+        except MemoryError:
+            print(f"Error: {_OUT_OF_MEMORY}", file=sys.stderr)
+            raise typer.Exit(1) from None
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             print(f"Warning: {message}", file=sys.stderr)
         print(result)

@@ -1,9 +1,13 @@
 """The guard against a table's predictors that were recorded after the outcome."""
 
+from collections.abc import Iterator
+
 import numpy as np
+import polars as pl
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.errors import InputError, UsageError, suggestion
+from icurisk.clinical.recorded_late import recorded_late
+from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.sources.names import named
@@ -12,11 +16,13 @@ from icurisk.spec import ReadingOptions
 # The best published ICU scores reach about 0.93.
 _SUSPECT_AUROC = 0.95
 _MIN_CLASS_SIZE = 10
-# A level is suspect when it has at most one in so many of the deaths (or survivors) that the other
-# stays' rate would give it, and that rate would give it at least so many. Real groups of very low
-# risk are common and those of near-certain death are rare, hence the two pairs.
+# A level is suspect when it has at most one in so many of the deaths that the other stays' rate
+# would give it, and that rate would give it at least so many. Groups of very low risk are common.
 _DEATHS_ONE_IN, _DEATHS_EXPECTED = 500, 50
-_SURVIVORS_ONE_IN, _SURVIVORS_EXPECTED = 100, 30
+# These two judge the upper limit of the count, so that a few wrong outcomes do not hide a leak.
+# Few real groups hold a quarter of all stays at so low a risk, and almost none are so fatal.
+_DEATHS_ONE_IN_IF_LARGE, _LARGE_SHARE = 25, 0.25
+_SURVIVORS_ONE_IN = 8
 
 
 def refuse_leaks(data: Dataset, options: ReadingOptions) -> None:
@@ -30,20 +36,31 @@ def refuse_leaks(data: Dataset, options: ReadingOptions) -> None:
     for name in options.confirm:
         if not named(*names)(name):
             raise UsageError(f"'{name}' (--confirm) is not a predictor. {suggestion(name, names)}")
-    died, confirmed = data.died, named(*options.confirm)
-    suspects = {
-        column.name: sign
-        for column, values in zip(data.features.columns, data.features.values.T, strict=True)
-        if not confirmed(column.name) and (sign := _sign_of_leak(column, values, died))
-    }
+    died, patients, confirmed = data.died, data.patients, named(*options.confirm)
+    suspects = {}
+    for column, values in zip(data.features.columns, data.features.values.T, strict=True):
+        if confirmed(column.name):
+            continue
+        rows = _once_a_patient(patients, values, died)
+        if sign := _sign_of_leak(column, values[rows], died[rows]):
+            suspects[column.name] = f"it almost reveals the outcome: {sign}"
+        elif what := recorded_late(column.name):
+            suspects[column.name] = f"its name suggests {what}, which is not known at admission"
     if suspects:
-        signs = "; ".join(f"'{name}' ({sign})" for name, sign in list(suspects.items())[:3])
-        more = f" and {len(suspects) - 3} more" if len(suspects) > 3 else ""
+        signs = listing((f"'{name}' ({sign})" for name, sign in suspects.items()), most=12)
         raise InputError(
-            f"{data.cohort.name}: the outcome is almost revealed by {signs}{more}. Leave out "
+            f"{data.cohort.name}: the outcome may leak through {signs}. Leave out "
             "what was recorded later. To keep what was truly known in time, give "
             f"--confirm {','.join([*options.confirm, *suspects])}."
         )
+
+
+def _once_a_patient(patients: Ints, values: Floats, died: Ints) -> Ints | slice:
+    """A patient's rows with one value and outcome are a single piece of evidence."""
+    if patients.max() + 1 == len(patients):
+        return slice(None)
+    rows = pl.DataFrame({"patient": patients, "value": values, "died": died})
+    return np.flatnonzero(rows.select(pl.struct(pl.all()).is_first_distinct()).to_numpy())
 
 
 def _sign_of_leak(column: Column, values: Floats, died: Ints) -> str | None:
@@ -55,16 +72,14 @@ def _sign_of_leak(column: Column, values: Floats, died: Ints) -> str | None:
     survivors = stays - deaths
     ordered = ~np.isnan(levels) & (column.levels is None)
 
-    for found, one_in, least, word in (
-        (deaths, _DEATHS_ONE_IN, _DEATHS_EXPECTED, "died"),
-        (survivors, _SURVIVORS_ONE_IN, _SURVIVORS_EXPECTED, "survived"),
-    ):
-        expected = stays * _rate_elsewhere(found, stays, ordered)
-        for level in np.flatnonzero((expected >= least) & (found * one_in <= expected)):
-            return (
-                f"where it is {_label(column, levels[level])}, {found[level]:,.0f} of "
-                f"{stays[level]:,} {word}"
-            )
+    for level, sign in _extreme_levels(deaths, stays, ordered):
+        return f"where it is {_label(column, levels[level])}, {sign}"
+    # A day of death has many values, each rare. Together they are one group.
+    for usual in dict.fromkeys((*np.flatnonzero(np.isnan(levels)), stays.argmax())):
+        pooled = (np.array([n.sum() - n[usual], n[usual]]) for n in (deaths, stays))
+        for level, sign in _extreme_levels(*pooled, np.zeros(2, dtype=bool)):
+            if level == 0:
+                return f"where it is not {_label(column, levels[usual])}, {sign}"
 
     if column.levels is None:
         auroc = _suspect_auroc(deaths[ordered], survivors[ordered])
@@ -75,6 +90,23 @@ def _sign_of_leak(column: Column, values: Floats, died: Ints) -> str | None:
         order = np.argsort(deaths / np.maximum(deaths + survivors, 1))
         auroc = _suspect_auroc(deaths[order], survivors[order])
     return None if auroc is None else f"alone it has an AUROC of {auroc:.3f}"
+
+
+def _extreme_levels(deaths: Floats, stays: Ints, ordered: Bools) -> Iterator[tuple[int, str]]:
+    """The levels at which almost nobody dies, or almost nobody survives."""
+    survivors = stays - deaths
+    expected = stays * _rate_elsewhere(deaths, stays, ordered)
+    safe = (expected >= _DEATHS_EXPECTED) & (deaths * _DEATHS_ONE_IN <= expected)
+    large = stays >= _LARGE_SHARE * stays.sum()
+    safe |= large & (_upper_limit(deaths) * _DEATHS_ONE_IN_IF_LARGE <= expected)
+    expected = stays * _rate_elsewhere(survivors, stays, ordered)
+    for level in np.flatnonzero(safe | (_upper_limit(survivors) * _SURVIVORS_ONE_IN <= expected)):
+        yield int(level), f"{deaths[level]:,.0f} of {stays[level]:,} died"
+
+
+def _upper_limit(count: Floats) -> Floats:
+    """Close to the one-sided 95 % limit of a Poisson count."""
+    return count + 1.64 * np.sqrt(count) + 2.5
 
 
 def _rate_elsewhere(found: Floats, stays: Ints, ordered: Bools) -> Floats:

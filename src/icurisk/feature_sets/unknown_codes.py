@@ -30,7 +30,7 @@ def refuse_codes_for_unknown(
             raise InputError(
                 f"{cohort.name}, column '{name}': {code} occurs in {count:,} "
                 f"row{'s' * (count > 1)}, apart from all other values, like a code for unknown. "
-                "Leave those cells blank or, if it is a real value, give "
+                f"Give --missing {name}={code} or, if it is a real value, "
                 f"--confirm {','.join([*options.confirm, name])}."
             )
 

@@ -7,6 +7,7 @@ import numpy as np
 from icurisk.arrays import Floats
 from icurisk.models.base_learner import USUAL_ROWS, BaseLearner
 from icurisk.models.binary import Columns, require_number
+from icurisk.models.openmp import load_lightgbm
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
 
@@ -61,8 +62,7 @@ class BoostedTrees(BaseLearner):
     forest_: Stored[Forest] = field(init=False)
 
     def _learn(self, values: Floats, target: Floats) -> None:
-        import lightgbm
-
+        lightgbm = load_lightgbm()
         require_effort(self.effort)
         trees = round(TREES * self.effort)
         settings = _settings(len(values), values.shape[1], trees) | {"seed": self.random_state}

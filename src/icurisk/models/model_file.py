@@ -11,7 +11,7 @@ import numpy as np
 
 from icurisk.errors import InputError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
-from icurisk.files import PathLike, atomic
+from icurisk.files import MODEL_DOCUMENT, PathLike, atomic, is_model_file, protect_other_files
 
 # Importing a class registers its part. Format 1's learners stay, whichever recipes use them.
 from icurisk.models import boosting, gated, linear  # noqa: F401
@@ -25,7 +25,6 @@ from icurisk.spec import load_spec
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2**30
 
-_DOCUMENT = "model.json"
 # What a damaged archive, or a document that is not a model, can raise as it is read or first used.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError, TokenError),
@@ -56,11 +55,12 @@ def save_model(model: RiskModel, path: PathLike) -> None:
     document = {"format": FORMAT_VERSION, "model": encode(model, arrays)}
     # A file that could not be loaded is never written.
     Decoder(dict(enumerate(arrays))).decode(document["model"], RiskModel, "model")
-    members = {_DOCUMENT: json.dumps(document, allow_nan=False).encode()}
+    members = {MODEL_DOCUMENT: json.dumps(document, allow_nan=False).encode()}
     for index, array in enumerate(arrays):
         buffer = BytesIO()
         np.save(buffer, array, allow_pickle=False)
         members[f"arrays/{index}.npy"] = buffer.getvalue()
+    protect_other_files(path, "model file", is_model_file)
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, content in members.items():
             # ZipInfo's fixed date makes the same model the same bytes.
@@ -117,7 +117,7 @@ class _RefusedError(Exception):
 def _read(archive: zipfile.ZipFile) -> RiskModel:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise _RefusedError(f"it unpacks past the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
-    document = json.loads(archive.read(_DOCUMENT))
+    document = json.loads(archive.read(MODEL_DOCUMENT))
     version, content = document["format"], document["model"]
     if version > FORMAT_VERSION:
         raise _RefusedError(

@@ -3,20 +3,23 @@
 import json
 import math
 import re
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+import signal
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import current_thread, main_thread
 
 import numpy as np
 
 from icurisk import __version__
 from icurisk.errors import InputError
-from icurisk.files import PathLike, atomic
+from icurisk.files import PathLike, flush_to_disk, is_page, protect_other_files, staged
 from icurisk.report.page import Page
 from icurisk.spec import Spec, load_spec
 
 REPORT, RESULTS, STUDY = "report.html", "results.json", "study.toml"
 
+_STUDY_MARK = "# Repeat this run with --spec"
 _ATTACHMENT = re.compile(r"figures/[a-z0-9-]+\.svg|tables/[a-z0-9-]+\.csv")
 
 
@@ -29,15 +32,51 @@ def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: 
     document = {"icurisk": __version__, **results, "files": sorted(attachments)}
     texts = {REPORT: html, RESULTS: json.dumps(plain(document), indent=1) + "\n", **attachments}
     if not holds_spec(root / STUDY, spec):
-        texts[STUDY] = f"# Repeat this run with --spec {STUDY}\n{spec.to_toml()}"
-    outdated = set(earlier_attachments(root)) - set(attachments)
+        texts[STUDY] = f"{_STUDY_MARK} {STUDY}\n{spec.to_toml()}"
+    check_report_folder(root, spec, attachments)
     with ExitStack() as pending:
+        partials = {}
         for name, text in texts.items():
-            partial = pending.enter_context(atomic(root / name))
-            partial.write_text(text, encoding="utf-8", newline="\n")
-    for name in outdated:
-        (root / name).unlink(missing_ok=True)
+            partials[name] = pending.enter_context(staged(root / name))
+            partials[name].write_text(text, encoding="utf-8", newline="\n")
+            flush_to_disk(partials[name])
+        # The page goes first and comes back last, so it never stands beside another run's files.
+        # The results list the other files, so they come back first.
+        with _uninterrupted():
+            for name in (REPORT, *earlier_attachments(root), *texts.keys() & {STUDY}):
+                (root / name).unlink(missing_ok=True)
+            for name in sorted(partials, key=lambda name: (name != RESULTS, name == REPORT)):
+                partials[name].replace(root / name)
     return root / REPORT
+
+
+def check_report_folder(root: Path, spec: Spec, attachments: Iterable[str] = ()) -> None:
+    """Refuse a folder in which the report would replace a file of the user's own."""
+    protect_other_files(root / REPORT, "report", is_page)
+    protect_other_files(
+        root / RESULTS, "result", lambda old: b'"icurisk": ' in old.read_bytes()[:20]
+    )
+    if not holds_spec(root / STUDY, spec):
+        protect_other_files(
+            root / STUDY, "spec", lambda old: old.read_text("utf-8").startswith(_STUDY_MARK)
+        )
+    for name in set(attachments) - set(earlier_attachments(root)):
+        protect_other_files(root / name, "part of this report", lambda _: False)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and a polite kill until the block ends. Only the main thread gets them."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def holds_spec(path: PathLike, spec: Spec) -> bool:

@@ -117,13 +117,19 @@ class Cohort:
     faults: dict[str, str] = field(default_factory=dict)
     """By header, why a clinical column could not be read. Only a step that needs it raises this."""
     outcome_fault: str | None = None
-    """Why the outcome could not be read. Prediction does not need it."""
+    """Why the outcome, or a column that groups the stays, is unreadable. A risk needs neither."""
+    numbered: bool = False
+    """Nothing identifies the stays, so `stay_id` holds the numbers of their rows."""
     files: tuple[Path, ...] = ()
     """Every file that was read, so that no output replaces one."""
     simulated: bool = False
 
     def __repr__(self) -> str:
         return f"Cohort({self.name!r}: {self.stays.height:,} stays, {self.events.height:,} events)"
+
+    def headed(self, table: pl.DataFrame) -> pl.DataFrame:
+        """An output table, in which row numbers cannot be mistaken for the user's own ids."""
+        return table.rename({"stay_id": "row"}) if self.numbered else table
 
     def take(self, rows: Ints) -> "Cohort":
         """The cohort of these distinct rows of `stays`, in this order."""

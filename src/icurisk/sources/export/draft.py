@@ -10,7 +10,7 @@ from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_
 from icurisk.errors import InputError
 from icurisk.sources.export.categories import CATEGORIES, unknown_labels
 from icurisk.sources.export.events import Readings, readings_by_variable
-from icurisk.sources.export.layout import Columns, Export, TableName, roles
+from icurisk.sources.export.layout import Columns, Export, TableName
 from icurisk.sources.export.variables import (
     in_standard_unit,
     measured_name,
@@ -22,6 +22,7 @@ from icurisk.sources.table.headers import recognise
 from icurisk.sources.table.numbers import try_numbers
 from icurisk.sources.table.outcomes import read_sex
 from icurisk.sources.table.sheet import Sheet
+from icurisk.sources.usual_headers import roles
 from icurisk.spec import ReadingOptions
 
 _HEADING = """\

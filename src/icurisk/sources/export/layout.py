@@ -4,18 +4,17 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError, listing
 from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
 from icurisk.sources.table.sheet import Sheet, Wanted
+from icurisk.sources.usual_headers import roles
 from icurisk.spec import ReadingOptions, load_spec
 
 TableName = Literal["stays", "events"]
@@ -27,20 +26,19 @@ OPTION_ROLES = ("id", "patient", "admission", "site", "date", "outcome")
 _TABLES: tuple[TableName, ...] = ("stays", "events")
 _EVENT_TIMES = ("time", "hours", "minutes")
 _READING_OPTIONS = {
-    *(*OPTION_ROLES, *_TABLES, "variables", "died", "sheet", "decimal", "date_order", "encoding")
+    *(
+        *OPTION_ROLES,
+        *_TABLES,
+        "variables",
+        "died",
+        "survived",
+        "missing",
+        "sheet",
+        "decimal",
+        "date_order",
+        "encoding",
+    )
 }
-
-
-@dataclass(frozen=True)
-class Role:
-    holds: str
-    usual: tuple[str, ...] = ()
-    possible: tuple[str, ...] = ()
-
-
-@cache
-def roles() -> dict[str, dict[str, Role]]:
-    return load_data_file(__package__, "headers.toml", dict[str, dict[str, Role]])
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def read_as_table(export: Export, stays: Columns, options: ReadingOptions) -> Co
     columns = {role: stays.headers.get(role) for role in OPTION_ROLES} | {
         "id": stays["id"].name,
         "date": None,
+        **{role: stays.headers.get(role, "") for role in ("patient", "admission")},
     }
     own = {
         name: meaning

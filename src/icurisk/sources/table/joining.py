@@ -14,7 +14,7 @@ from icurisk.spec import ReadingOptions
 
 
 def join_tables(tables: Sequence[Cohort], options: ReadingOptions) -> Cohort:
-    if options.id is None and sum("1" in table.stays["stay_id"] for table in tables) > 1:
+    if any(table.numbered for table in tables):
         raise UsageError(
             f"{' + '.join(table.name for table in tables)}: row numbers cannot tell the stays of "
             "several tables apart. Name the column that does with --id."

@@ -1,14 +1,16 @@
 """A table with one row a stay, as a `Cohort`."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from icurisk.clinical.dictionary import dictionary
-from icurisk.errors import InputError, UsageError
+from icurisk.errors import Faults, InputError, UsageError
 from icurisk.mapping import VariableMapping
 from icurisk.sources.cohort import Cohort, Meaning, make_stays
 from icurisk.sources.names import named
@@ -23,11 +25,13 @@ from icurisk.sources.table.columns import (
 )
 from icurisk.sources.table.dates import read_dates
 from icurisk.sources.table.headers import column_variable, recognise
+from icurisk.sources.table.identity import is_usual_identifier, read_identity
 from icurisk.sources.table.loading import read_sheet
+from icurisk.sources.table.missing_codes import without_codes
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.other_units import converted, header_in_other_unit
 from icurisk.sources.table.outcomes import read_outcome, read_sex
-from icurisk.sources.table.sheet import Sheet, numbered_rows
+from icurisk.sources.table.sheet import Sheet
 from icurisk.spec import ReadingOptions
 
 _SEX_HEADERS = ("sex", "gender")
@@ -70,14 +74,24 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     sheet = read_sheet(
         source,
         options,
-        wanted=lambda name: is_text(name) or is_named(name) or recognise(name) is not None,
-        numeric=lambda name: not is_text(name),
+        wanted=lambda name: bool(
+            is_text(name) or is_named(name) or is_usual_identifier(name) or recognise(name)
+        ),
+        numeric=lambda name: not (is_text(name) or is_usual_identifier(name)),
     )
     if sheet.height == 0:
         raise InputError(f"{sheet.name}: has no rows under its header.")
     _refuse_totals(sheet)
-    columns = _named_columns(sheet, options)
-    stays = _identities(sheet, options)
+    sheet, unread = _without_codes(sheet, options)
+    with Faults() as found:
+        columns = _named_columns(sheet, options, found)
+        with found.caught():
+            identity = read_identity(sheet, options)
+        with found.caught():
+            dates = options.date and {
+                "admitted_at": read_dates(sheet.column(options.date, "--date"))
+            }
+    stays = identity.stays | (dates or {})
 
     clinical, meanings, faults = {}, {}, {}
     for header, mapping in _mappings(sheet, options).items():
@@ -88,10 +102,11 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
             clinical[header] = read_clinical(sheet.column(header), mapping)
         except InputError as error:
             faults[header] = str(error) + ("" if mapped else _RECOGNISED)
-    outcome_fault = None
+    outcome_fault = identity.fault
     if options.outcome is not None:
         try:
-            stays["died"] = read_outcome(sheet.column(options.outcome, "--outcome"), options.died)
+            outcomes = sheet.column(options.outcome, "--outcome")
+            stays["died"] = read_outcome(outcomes, options.died, options.survived)
         except InputError as error:
             outcome_fault = str(error)
 
@@ -105,6 +120,8 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
         files=(Path(source),) if isinstance(source, str | os.PathLike) else (),
         faults=faults,
         outcome_fault=outcome_fault,
+        unread=unread,
+        numbered=identity.numbered,
     )
 
 
@@ -133,7 +150,7 @@ def _refuse_totals(sheet: Sheet) -> None:
         )
 
 
-def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series]:
+def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict[str, pl.Series]:
     categorical = named(*options.categorical)
     listed = named(*options.predictors, *options.subgroups)
     for name in options.categorical:
@@ -141,10 +158,16 @@ def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series
             raise UsageError(
                 f"'{name}' is in --categorical, but not in --predictors. Add it there."
             )
-    columns = {}
+    columns: dict[str, pl.Series] = {}
+
+    def read(name: str | None, role: str, reader: Callable[[Cells], pl.Series]) -> None:
+        if name is not None:
+            with found.caught():
+                columns[name] = reader(sheet.column(name, role))
+
     for name, meaning in options.variables.items():
         if meaning.variable:
-            columns[name] = read_mapped(sheet.column(name, "named under [variables]"), meaning)
+            read(name, "named under [variables]", partial(read_mapped, meaning=meaning))
     for role, names in (("--predictors", options.predictors), ("--subgroups", options.subgroups)):
         for name in names:
             if name in columns and categorical(name):
@@ -157,13 +180,11 @@ def _named_columns(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series
                 assert wanted is not None
                 columns[name] = converted(read_mapped(sheet.column(other), given), given, wanted)
             else:
-                columns[name] = read_predictor(sheet.column(name, role), categorical(name))
-    if options.incumbent not in (None, "saps2"):
-        columns[options.incumbent] = read_numbers(sheet.column(options.incumbent, "--incumbent"))
-    if options.score is not None:
-        columns[options.score] = read_score(sheet.column(options.score, "--score"))
-    if options.risk is not None:
-        columns[options.risk] = read_risk(sheet.column(options.risk, "--risk"), options.risk_unit)
+                read(name, role, partial(read_predictor, categorical=categorical(name)))
+    if options.incumbent != "saps2":
+        read(options.incumbent, "--incumbent", read_numbers)
+    read(options.score, "--score", read_score)
+    read(options.risk, "--risk", lambda cells: read_risk(cells, options.risk_unit))
     return columns
 
 
@@ -172,35 +193,20 @@ def _is_only_a_field(sheet: Sheet, name: str) -> bool:
     return name in ("site", "age", "sex") and sheet.find(name) is None
 
 
-def _identities(sheet: Sheet, options: ReadingOptions) -> dict[str, pl.Series]:
-    if options.id is None:
-        stay_ids = numbered_rows(1, sheet.height).cast(pl.String)
-    else:
-        stay_ids = _stay_ids(sheet.column(options.id, "--id"))
-    stays = {"stay_id": stay_ids}
-    for role, name in (("patient", options.patient), ("admission", options.admission)):
-        if name is not None:
-            # Unidentified stays stand alone, under a name that is no other patient's number.
-            labels = sheet.column(name, f"--{role}").labels()
-            stays[f"{role}_id"] = labels.fill_null("stay " + stay_ids)
-    if options.site is not None:
-        stays["site"] = sheet.column(options.site, "--site").labels()
-    if options.date is not None:
-        stays["admitted_at"] = read_dates(sheet.column(options.date, "--date"))
-    return stays
-
-
-def _stay_ids(cells: Cells) -> pl.Series:
-    ids = cells.identifiers()
-    if ids.str.ends_with(".0").all():  # As pandas writes whole numbers.
-        ids = ids.str.strip_suffix(".0")
-    cells.fault(ids.is_null(), "identifies no stay. Give the row an id, or remove it.")
-    if not np.diff(np.sort(ids.hash().to_numpy())).all():  # Far faster than comparing text.
-        cells.fault(
-            ~ids.is_first_distinct(),
-            "is also an earlier row's id. Give each stay one row, or use --patient for patients.",
-        )
-    return ids
+def _without_codes(sheet: Sheet, options: ReadingOptions) -> tuple[Sheet, dict[str, int]]:
+    """The sheet without the codes of `--missing`, and their count. Ids may be any number."""
+    if options.missing is None:
+        return sheet, {}
+    is_id = named(options.id, options.patient, options.admission, options.site)
+    loaded, counts = dict(sheet.loaded), {}
+    for position, values in sheet.loaded.items():
+        header = sheet.header[position]
+        if not (is_id(header) or is_usual_identifier(header) or values.dtype.is_nested()):
+            cells = Cells(sheet.name, header, values, sheet.rows, sheet.notation)
+            loaded[position] = without_codes(cells, options).values
+            if count := values.count() - loaded[position].count():
+                counts[f"codes for unknown in '{header}'"] = count
+    return replace(sheet, loaded=loaded), counts
 
 
 def _age_and_sex(
