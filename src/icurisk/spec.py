@@ -128,7 +128,7 @@ class ModelOptions(ReadingOptions):
     """Which model is fitted to the data that was read."""
 
     model: str | None = _option("NAME", "The model to train.")
-    set: str | None = _option("rich|steinmeyer|saps2", "The feature set.")
+    set: str | None = _option("hourly|rich|steinmeyer|saps2", "The feature set.")
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
     settings: dict[str, Any] = _table(
         "One model's settings, or a table of them under each model's name."

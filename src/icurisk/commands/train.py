@@ -46,6 +46,8 @@ def train(
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
     from icurisk.commands.result import SIMULATED_NOTICE, Result
+    from icurisk.models.blend import Blend
+    from icurisk.models.landmarks import LANDMARK_HOURS
     from icurisk.models.model_file import save_model
     from icurisk.models.training import train_model, training_data
     from icurisk.report.development import training_page
@@ -59,7 +61,9 @@ def train(
     call.refuse_unused_folds()
     spec = call.spec
     recipe = get_recipe(spec.model or DEFAULT_MODEL)
-    dataset = training_data(call.read(data), recipe, spec)
+    by_hour = recipe.is_by_hour(spec.set or recipe.feature_set)
+    until = LANDMARK_HOURS[-1] if by_hour and spec.hours is None else None
+    dataset = training_data(call.read(data, until=until), recipe, spec)
     call.refuse_unused_columns(dataset.feature_set.name)
     if report:
         check_validation(recipe, dataset, spec)
@@ -81,7 +85,7 @@ def train(
         "Add --report DIR to see how good it is.",
     ]
     notices = [SIMULATED_NOTICE] * flow["simulated"] + flow["remarks"]
-    for learner in model.blend.learners_.values():
+    for learner in model.blend.learners_.values() if isinstance(model.blend, Blend) else ():
         notices += [
             notice.text for notice in separation_notices(getattr(learner, "separated_", []))
         ]

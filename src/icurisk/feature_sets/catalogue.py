@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from icurisk.errors import UsageError, suggestion
-from icurisk.feature_sets import rich, saps2, saps2_score, table
+from icurisk.feature_sets import hourly, rich, saps2, saps2_score, table
 from icurisk.feature_sets.columns import Features, Request
 from icurisk.feature_sets.steinmeyer import challenge, mimic
 from icurisk.sources.cohort import Cohort
@@ -30,6 +30,7 @@ class FeatureSet:
 FEATURE_SETS = {
     entry.name: entry
     for entry in (
+        FeatureSet("hourly", hourly.build, hourly.choose_inputs),
         FeatureSet("rich", rich.build, rich.choose_inputs),
         FeatureSet("steinmeyer", challenge.build, lambda _usage: challenge.INPUTS),
         FeatureSet("steinmeyer-mimic", mimic.build, mimic.choose_inputs),
@@ -38,7 +39,7 @@ FEATURE_SETS = {
         FeatureSet("table", table.build),
     )
 }
-_SELECTABLE = ("rich", "steinmeyer", "saps2")
+_SELECTABLE = ("hourly", "rich", "steinmeyer", "saps2")
 
 
 def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
@@ -48,7 +49,7 @@ def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
     if default == "saps2-score":
         return FEATURE_SETS[default]
     if not cohort.source.time_series:
-        if asked in ("rich", "steinmeyer"):
+        if asked in ("hourly", "rich", "steinmeyer"):
             raise UsageError(
                 f"{cohort.name} has one row a stay, and --set {asked} needs time series. "
                 "Name its columns with --predictors."

@@ -67,7 +67,7 @@ class BaseLearner(BinaryClassifier):
         The log odds then rank the rows but are not those of `y`, until they are calibrated.
         """
         values, died = self._training_data(X, y)
-        self.levels_ = [_common_levels(values[:, index]) for index in self._category_positions()]
+        self.levels_ = [common_levels(values[:, index]) for index in self._category_positions()]
         target = (
             died.astype(float) if soft_labels is None else checked_labels(soft_labels, len(died))
         )
@@ -117,7 +117,7 @@ def _with_empty_records(values: Floats, target: Floats, kept: list[int]) -> tupl
     return np.vstack([values, empty]), np.concatenate([target, target[rows]])
 
 
-def _common_levels(codes: Floats) -> Floats:
+def common_levels(codes: Floats) -> Floats:
     levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
     common: Floats = levels[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
     # A column with no value at all still needs a column, which stays missing.

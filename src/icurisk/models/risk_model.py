@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from icurisk.arrays import Floats
 from icurisk.errors import UsageError
@@ -17,6 +17,7 @@ from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.files import PathLike
 from icurisk.models.blend import Blend
 from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord
+from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
@@ -46,7 +47,7 @@ class RiskModel:
     feature_set : str
         The name of the feature set that computes its columns.
     hours : float
-        The window: it sees so many hours from ICU admission. Not used for a table.
+        The hour of a finished stay's risk, counted from ICU admission. Not used for a table.
     columns : tuple of Column
         The columns of its feature matrix.
     inputs : tuple of str
@@ -85,7 +86,7 @@ class RiskModel:
     columns: tuple[Column, ...]
     inputs: tuple[str, ...]
     reading: TableOptions
-    blend: Blend
+    blend: Blend | HourlyBlend
     threshold: float
     training: TrainingRecord
     profile: Profile
@@ -117,6 +118,25 @@ class RiskModel:
     def outcome(self) -> str:
         """What its risks are of: the outcome of training, or of the last recalibration."""
         return (self.training, *self.recalibrations)[-1]["outcome"]
+
+    @property
+    def any_hour(self) -> bool:
+        """Whether it gives a risk at every hour up to `last_hour`, and not at `hours` alone."""
+        return isinstance(self.blend, HourlyBlend)
+
+    @property
+    def last_hour(self) -> float:
+        """The latest hour at which it gives a risk; infinite if its window moves on with time."""
+        return self.blend.last_hour if isinstance(self.blend, HourlyBlend) else self.hours
+
+    def threshold_at(self, hours: Floats) -> Floats:
+        """The threshold at each of these hours. At the model's own `hours`, it is `threshold`."""
+        if not isinstance(self.blend, HourlyBlend):
+            return np.full(len(hours), self.threshold)
+        trained = self.blend.threshold_at(np.append(self.hours, hours))
+        moved = self._recalibrated(logit(trained))
+        shifted = expit(logit(self.threshold) + moved[1:] - moved[0])
+        return np.where(trained[1:] == trained[0], self.threshold, shifted)
 
     @property
     def known_stays(self) -> list[tuple[SeenRows, int]]:
@@ -242,10 +262,12 @@ class RiskModel:
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
-        logit = self.blend.logit(filled(values, usual_of(self)), fold)
+        return self._recalibrated(self.blend.logit(filled(values, usual_of(self)), fold))
+
+    def _recalibrated(self, odds: Floats) -> Floats:
         for update in self.recalibrations:
-            logit = update["intercept"] + update["slope"] * logit
-        return logit
+            odds = update["intercept"] + update["slope"] * odds
+        return odds
 
     def risk(self, values: Floats) -> Floats:
         """The probability of death for each row of a feature matrix."""

@@ -69,4 +69,4 @@ def _details(model: "RiskModel") -> "Details":
             "This model was recalibrated, so its terms no longer give its risks. Ask the original "
             "model, and see `recalibrations` for the intercept and slope that were applied."
         )
-    return get_recipe(model.name).details(model.blend, model.columns)
+    return get_recipe(model.name).details_of(model.blend, model.columns)

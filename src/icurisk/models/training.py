@@ -13,6 +13,8 @@ from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.models.blend import INNER_FOLDS, Blend
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import TableOptions
+from icurisk.models.hourly_blend import HourlyBlend
+from icurisk.models.landmarks import fit_landmarks
 from icurisk.models.profile import profile_of
 from icurisk.models.recipes import MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
@@ -45,9 +47,20 @@ def settings_for(recipe: Recipe, options: ModelOptions) -> dict[str, Any]:
 
 
 def fit_blend(
-    recipe: Recipe, data: Dataset, options: ModelOptions, rows: Ints | None = None
-) -> Blend:
-    """Every learnt step, from `rows` of the data alone (default: all). Rows may repeat."""
+    recipe: Recipe,
+    data: Dataset,
+    options: ModelOptions,
+    rows: Ints | None = None,
+    every_hour: bool = False,
+) -> Blend | HourlyBlend:
+    """Every learnt step, from `rows` of the data alone (default: all). Rows may repeat.
+
+    A model that is fitted by hour serves the data's own hour alone, unless `every_hour` is set.
+    """
+    if recipe.is_by_hour(data.feature_set.name):
+        effort = settings_for(recipe, options)["effort"]
+        by_hour = fit_landmarks(data, options, effort, rows, every_hour)
+        return by_hour.with_threshold(options.threshold) if options.threshold else by_hour
     chosen = np.arange(len(data.died)) if rows is None else rows
     died = data.died[chosen]
     design = Design(
@@ -73,10 +86,10 @@ def fit_blend(
 
 
 def train_model(recipe: Recipe, data: Dataset, options: ModelOptions) -> RiskModel:
-    blend = fit_blend(recipe, data, options)
+    blend = fit_blend(recipe, data, options, every_hour=True)
     folds = fold_numbers(data.died, data.patients, INNER_FOLDS, options.seed)
     return RiskModel(
-        method=recipe.described(settings_for(recipe, options)),
+        method=recipe.described(settings_for(recipe, options), data.feature_set.name),
         feature_set=data.feature_set.name,
         hours=data.hours,
         columns=data.features.columns,

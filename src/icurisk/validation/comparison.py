@@ -67,7 +67,7 @@ def compare_recipes(
     for recipe, chosen, own, count, out in zip(
         recipes, settings, datasets, suited, held, strict=True
     ):
-        subject = model_subject(recipe.described(chosen), own)
+        subject = model_subject(recipe.described(chosen, own.feature_set.name), own)
         found = model_results(subject, data, by, out.rows, out.risks, out.predicted)
         models[recipe.name] = {**found, "stays_suited": count}
     names, metrics = list(models), [model["metrics"] for model in models.values()]

@@ -58,7 +58,7 @@ def validate_training(
         "optimism": optimism,
         "case_mix": model.profile.case_mix,
         "variables": variable_effects(model, data, spec.seed),
-        "details": recipe.details(model.blend, model.columns),
+        "details": recipe.details_of(model.blend, model.columns),
     }
 
 

@@ -12,6 +12,7 @@ from icurisk.stored import stored
 if TYPE_CHECKING:
     from icurisk.models.cutoffs import BedsideScore
     from icurisk.models.gam.details import OddsRatios, PartialFunctions
+    from icurisk.models.hourly_blend import HourlyBlend
     from icurisk.models.recipes.network import Selection
     from icurisk.models.recipes.saps2 import EquationDetails
 
@@ -70,7 +71,16 @@ class Recipe:
     details: Callable[[Blend, tuple[Column, ...]], Details] = lambda _blend, _columns: {}
     own_missing: bool = False
     """Its learners must see every missing value, as multiple imputation does."""
+    by_hour: str | None = None
+    """The `method` of a recipe that, on the hourly set, is fitted at landmark hours."""
 
-    def described(self, settings: Mapping[str, object]) -> Method:
-        description, learnt = self.method.format_map(settings), self.name != PUBLISHED_MODEL
+    def details_of(self, blend: "Blend | HourlyBlend", columns: tuple[Column, ...]) -> Details:
+        return self.details(blend, columns) if isinstance(blend, Blend) else {}
+
+    def is_by_hour(self, feature_set: str) -> bool:
+        return self.by_hour is not None and feature_set == "hourly"
+
+    def described(self, settings: Mapping[str, object], feature_set: str = "") -> Method:
+        method = (self.is_by_hour(feature_set) and self.by_hour) or self.method
+        description, learnt = method.format_map(settings), self.name != PUBLISHED_MODEL
         return Method(self.name, description, dict(settings), self.calibrate, learnt)

@@ -13,6 +13,7 @@ from icurisk.validation.splits import Scheme
 from icurisk.validation.subject import ModelSubject, PastRecalibration, Subject
 
 _FEATURE_SETS = {
+    "hourly": "how far each measurement lay in its harmful direction, lately and over two days",
     "rich": "summaries of each measurement's level, spread and trend",
     "steinmeyer": "the summaries of Steinmeyer and Wiese",
     "steinmeyer-mimic": "the summaries of Steinmeyer and Wiese",

@@ -98,7 +98,7 @@ def reproduce_papoila(cohort: Cohort, options: ValidationOptions) -> PapoilaResu
     for recipe, chosen, own, held_out in zip(recipes, settings, datasets, held, strict=True):
         blend = fit_blend(recipe, own, options)
         apparent = expit(blend.logit(own.features.values))
-        details[recipe.name] = recipe.details(blend, own.features.columns)
+        details[recipe.name] = recipe.details_of(blend, own.features.columns)
         models[recipe.name] = {
             "subject": model_subject(recipe.described(chosen), own),
             "whole_sample": assess(died, apparent, patients, fitted=recipe.name != "saps2"),

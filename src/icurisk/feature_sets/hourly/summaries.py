@@ -1,0 +1,63 @@
+"""The columns of the hourly set: which summaries each signal gets, and what each column means."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION
+from icurisk.clinical.harm import Feed, Side
+from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.hourly.signals import Signal
+
+WINDOW_HOURS = 48
+SUMMARIES = (
+    *("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "min_48h", "q80_48h", "max_48h"),
+    *("recovery", "first", "change", "fresh"),
+)
+
+HOUR = Column("Hour", "Hour", helper=True)
+"""Where the window ends: the hour asked for, or earlier if all data has stopped."""
+SILENT_HOURS = Column("SilentHours", "Hour", helper=True)
+FEEDS: tuple[Feed, ...] = ("vital signs", "GCS", "urine", "labs")
+"""The classes of inputs whose absence can be told from a stay's record."""
+
+_OF_BEDSIDE = ("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "q80_48h")
+_OF_LAB = ("latest", "mean_24h", "mean_48h", "min_48h")
+_WITHOUT_DIRECTION = ("latest", "mean_24h", "min_48h", "max_48h")
+
+
+@dataclass(frozen=True)
+class Summary:
+    signal: Signal
+    side: Side | None
+    """The harm scale whose points are summarised. None for the readings themselves."""
+    name: str
+
+    @property
+    def column(self) -> Column:
+        parts = (self.signal.name, self.side, self.name)
+        return Column(".".join(filter(None, parts)), self.signal.name)
+
+
+def feed_column(feed: Feed) -> Column:
+    """The share of the window's hours in which the feed is fresh; missing if the stay lacks it."""
+    return Column(f"Feed.{feed}", "Hour", helper=True)
+
+
+def feeds_of(signals: tuple[Signal, ...]) -> list[Feed]:
+    return [feed for feed in FEEDS if any(one.feed == feed for one in signals)]
+
+
+@lru_cache(maxsize=8)
+def summaries_of(signals: tuple[Signal, ...]) -> tuple[Summary, ...]:
+    return tuple(summary for one in signals for summary in _summaries(one))
+
+
+def _summaries(signal: Signal) -> list[Summary]:
+    if signal.harm is None:
+        body = signal.name in MEASURED_AT_ADMISSION
+        names = ("first", "change")[: 1 + (signal.name == "Weight")] if body else _WITHOUT_DIRECTION
+        return [Summary(signal, None, name) for name in names]
+    names = (_OF_LAB if signal.feed == "labs" else _OF_BEDSIDE) + (
+        "recovery",
+    ) * signal.harm.recovers
+    return [Summary(signal, side, name) for side in signal.harm.scales for name in names]

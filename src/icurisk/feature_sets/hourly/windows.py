@@ -1,0 +1,187 @@
+"""The compiled loop that summarises the two days before any hour of any stay.
+
+The window is cut into hours, counted back from its end. An hour holds the mean of its readings, or
+else the reading before it, so a summary weighs time and not how often someone charted.
+"""
+
+import numpy as np
+from numba import njit
+
+from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.hourly.summaries import SUMMARIES, WINDOW_HOURS
+
+(_LATEST, _MEAN_6, _MEAN_24, _MEAN_48, _LEAST_24, _LEAST_48, _UPPER, _MOST, _RECOVERY) = range(9)
+_FIRST, _CHANGE, _FRESH = range(9, len(SUMMARIES))
+
+_CARRIED_HOURS = 24.0
+# With no bedside entry for longer than this, the record has a hole, which no summary counts.
+_SILENT_HOURS = 5.0
+_FRESH_HOURS = 6.0
+# When all data stops, the window ends so long after the last reading, but lags by a day at most.
+_GRACE_HOURS, _LONGEST_LAG = 2.0, 24.0
+_MOST_RECOVERY = 2.0
+
+
+@njit(cache=True, nogil=True)
+def summarise(
+    starts: Ints,
+    times: Floats,
+    values: Floats,
+    bedside: Bools,
+    channels: Ints,
+    lasts: Floats,
+    stays: Ints,
+    hours: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Rows by channels by `SUMMARIES`; and for each row, its window's end and its silent hours.
+
+    `starts` bounds each stay's run of each signal in `times`, and `values` has a row for each side.
+    A channel is a signal, a side, and whether a reading describes the time since the one before.
+    """
+    signals = len(bedside)
+    out = np.full((len(stays), len(channels), len(SUMMARIES)), np.nan, dtype=np.float32)
+    ends, silent = np.empty(len(stays)), np.zeros(len(stays))
+    clock, cells, counts = np.empty(WINDOW_HOURS), np.empty(WINDOW_HOURS), np.empty(WINDOW_HOURS)
+    newest = np.empty(WINDOW_HOURS, dtype=np.int64)
+    for row in range(len(stays)):
+        runs = starts[stays[row] * signals : (stays[row] + 1) * signals + 1]
+        end = ends[row] = _window_end(runs, times, bedside, hours[row])
+        size = min(WINDOW_HOURS, max(int(np.ceil(end)), 1))
+        _set_clock(clock[:size], runs, times, bedside, end)
+        for cell in range(size):
+            silent[row] += _is_silent(clock[cell], end - cell)
+        silent[row] += hours[row] - end
+        for channel in range(len(channels)):
+            signal, side, backwards = channels[channel]
+            first = runs[signal]
+            count = np.searchsorted(times[first : runs[signal + 1]], end, side="right")
+            if count == 0:
+                continue
+            when, value = times[first : first + count], values[side, first : first + count]
+            found = out[row, channel]
+            found[_FIRST], found[_CHANGE] = value[0], value[-1] - value[0]
+            if when[-1] >= end - WINDOW_HOURS - _CARRIED_HOURS:
+                _bin(cells[:size], counts, newest, when, value, end, backwards)
+                _carry(found, cells[:size], counts, newest, when, value, end, clock, lasts[signal])
+                _describe(found, cells[:size], _worst_at(when, value, len(when) - 1))
+    return out, ends, silent
+
+
+@njit(cache=True, nogil=True)
+def _window_end(runs: Ints, times: Floats, bedside: Bools, hour: float) -> float:
+    latest, monitored = -np.inf, False
+    for signal in range(len(bedside)):
+        count = np.searchsorted(times[runs[signal] : runs[signal + 1]], hour, side="right")
+        if count:
+            latest = max(latest, times[runs[signal] + count - 1])
+            monitored |= bedside[signal]
+    return min(hour, max(latest + _GRACE_HOURS, hour - _LONGEST_LAG, 1.0)) if monitored else hour
+
+
+@njit(cache=True, nogil=True)
+def _set_clock(clock: Floats, runs: Ints, times: Floats, bedside: Bools, end: float) -> None:
+    """The time of the latest bedside entry at the end of each hour; NaN before the first."""
+    clock[:] = np.nan
+    for signal in range(len(bedside)):
+        if bedside[signal]:
+            when = times[runs[signal] : runs[signal + 1]]
+            start = np.searchsorted(when, end - WINDOW_HOURS - _CARRIED_HOURS)
+            for time in when[start : np.searchsorted(when, end, side="right")]:
+                cell = min(int(end - time), len(clock) - 1)
+                clock[cell] = np.fmax(clock[cell], time)
+    for cell in range(len(clock) - 2, -1, -1):
+        clock[cell] = np.fmax(clock[cell], clock[cell + 1])
+
+
+@njit(cache=True, nogil=True)
+def _is_silent(clock: float, time: float) -> bool:
+    return time - clock > _SILENT_HOURS
+
+
+@njit(cache=True, nogil=True)
+def _worst_at(when: Floats, value: Floats, index: int) -> float:
+    """Of readings at one time, such as line and cuff, the worst counts."""
+    worst: float = value[index]
+    while index > 0 and when[index - 1] == when[index]:
+        index -= 1
+        worst = max(worst, value[index])
+    return worst
+
+
+@njit(cache=True, nogil=True)
+def _bin(
+    cells: Floats,
+    counts: Floats,
+    newest: Ints,
+    when: Floats,
+    value: Floats,
+    end: float,
+    backwards: int,
+) -> None:
+    """Each hour's total and count of readings, and the position of the newest up to its end."""
+    size = len(cells)
+    cells[:], counts[:], newest[:] = 0, 0, -1
+    for index in range(np.searchsorted(when, end - WINDOW_HOURS - _CARRIED_HOURS), len(when)):
+        cell = int(end - when[index])
+        newest[min(cell, size - 1)] = index
+        since = max(when[index - 1] if index else 0.0, when[index] - _CARRIED_HOURS)
+        for covered in range(cell, min(size, max(cell + 1, int(end - since) * backwards))):
+            cells[covered] += value[index]
+            counts[covered] += 1
+            newest[covered] = index
+    for cell in range(size - 2, -1, -1):
+        newest[cell] = max(newest[cell], newest[cell + 1])
+
+
+@njit(cache=True, nogil=True)
+def _carry(
+    found: Floats,
+    cells: Floats,
+    counts: Floats,
+    newest: Ints,
+    when: Floats,
+    value: Floats,
+    end: float,
+    clock: Floats,
+    lasts: float,
+) -> None:
+    """Turn the totals into each hour's value, and note the latest value and how fresh they are."""
+    fresh, hours = 0, 0
+    for cell in range(len(cells)):
+        index, skipped = newest[cell], cell > 0 and _is_silent(clock[cell], end - cell)
+        held = np.nan if index < 0 else _worst_at(when, value, index)
+        if index >= 0 and clock[cell] - when[index] > lasts:
+            held = 0.0
+        if cell == 0:
+            found[_LATEST] = held
+        if counts[cell]:
+            cells[cell] /= counts[cell]
+        else:
+            cells[cell] = np.nan if skipped else held
+        if not skipped:
+            hours += 1
+            fresh += index >= 0 and abs(end - cell - when[index]) <= _FRESH_HOURS
+    found[_FRESH] = fresh / hours
+
+
+@njit(cache=True, nogil=True)
+def _describe(found: Floats, cells: Floats, last_reading: float) -> None:
+    total, count, least, most = 0.0, 0, np.inf, -np.inf
+    for cell in range(WINDOW_HOURS):
+        if cell < len(cells) and not np.isnan(cells[cell]):
+            value = cells[cell]
+            total, least, most = total + value, min(least, value), max(most, value)
+            # The hours with a value are kept in order, by insertion, where they have been read.
+            place = count
+            while place > 0 and cells[place - 1] > value:
+                cells[place] = cells[place - 1]
+                place -= 1
+            cells[place] = value
+            count += 1
+        if cell == 5:
+            found[_MEAN_6] = total / count
+        elif cell == 23:
+            found[_MEAN_24], found[_LEAST_24] = total / count, least
+    found[_MEAN_48], found[_LEAST_48], found[_MOST] = total / count, least, most
+    found[_UPPER] = cells[count - 1 - count // 5]
+    found[_RECOVERY] = min(max(most - max(last_reading, found[_MEAN_6]), 0.0), _MOST_RECOVERY)

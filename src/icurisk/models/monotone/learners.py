@@ -1,0 +1,202 @@
+"""Boosted trees and a mixture of ridge regressions, both monotone by construction."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator
+
+from icurisk.arrays import Bools, Floats
+from icurisk.models.base_learner import USUAL_ROWS
+from icurisk.models.monotone.design import MonotoneDesign, Role
+from icurisk.models.openmp import load_lightgbm
+from icurisk.models.trees import MAX_LEAVES, Forest
+from icurisk.stored import Stored, stored
+
+TREES = 800
+
+_KNEE = 0.7
+_CAUSES = 6
+_SOFTNESS = 0.6
+_RELEVANCE_POWER = 0.65
+_ITERATIONS = 25
+# Ridge penalties for each column: of the first fit, the shared slopes, and each cause's own.
+_FIRST, _SHARED, _OWN = 0.6, 0.25, 0.65
+_FEWEST_COLUMNS = 40
+
+
+@dataclass(eq=False, repr=False)
+class MonotoneLearner(BaseEstimator):
+    """A subclass gives `_learn` and `_logit`, which see the `MonotoneDesign` of the `roles`."""
+
+    roles: tuple[Role, ...] = ()
+    effort: float = 1.0
+    random_state: int = 0
+
+    design_: Stored[MonotoneDesign] = field(init=False)
+
+    def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
+        raise NotImplementedError
+
+    def _logit(self, scores: Floats) -> Floats:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, soft_labels: Any = None) -> Self:
+        values = _single(X)
+        self.design_ = MonotoneDesign.of(values, self.roles)
+        target = np.asarray(y if soft_labels is None else soft_labels, dtype=np.float64)
+        self._learn(self.design_.transform(values), target, self.design_.offset(values))
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        values = _single(X)
+        return self._logit(self.design_.transform(values)) + self.design_.offset(values)
+
+
+def _single(values: Any) -> Floats:
+    return np.asarray(np.clip(values, -1e30, 1e30), dtype=np.float32)
+
+
+@stored("monotone_trees")
+@dataclass(eq=False, repr=False)
+class MonotoneTrees(MonotoneLearner):
+    """Many small trees with random splits, under LightGBM's monotone constraints."""
+
+    intercept_: Stored[float] = field(init=False)
+    forest_: Stored[Forest] = field(init=False)
+
+    def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
+        lightgbm = load_lightgbm()
+
+        size, columns = len(scores) / USUAL_ROWS, scores.shape[1]
+        trees = max(round(TREES * self.effort * min(1.25 * size, 1)), 20)
+        settings = {
+            "objective": "cross_entropy",
+            "monotone_constraints": self.design_.rising.astype(int).tolist(),
+            "learning_rate": min(20 * min(size**0.55, size**0.3) / trees, 0.2),
+            "num_leaves": int(np.clip(round(12 * size**0.4), 3, MAX_LEAVES)),
+            "min_data_in_leaf": int(np.clip(15 * size**0.5, 3, 100)),
+            "feature_fraction": min(1.1 / columns**0.5 + 2 / columns, 1),
+            "extra_trees": True,
+            "max_bin": 31,
+            "seed": self.random_state,
+            "num_threads": 1,
+            "deterministic": True,
+            "force_col_wise": True,
+            "feature_pre_filter": False,
+            "verbosity": -1,
+        }
+        self.intercept_ = float(logit(target.mean()))
+        rows = lightgbm.Dataset(scores, target, init_score=offset + self.intercept_)
+        booster = lightgbm.train(settings, rows, trees, keep_training_booster=True)
+        self.forest_ = Forest.from_lightgbm(booster.model_to_string())
+
+    def _logit(self, scores: Floats) -> Floats:
+        return self.intercept_ + self.forest_.total(scores)
+
+
+@stored("competing_causes")
+@dataclass(eq=False, repr=False)
+class CompetingCauses(MonotoneLearner):
+    """The soft maximum of several ridge logistic regressions, whose slopes keep their signs.
+
+    A patient dies of the worst problem, so a second one adds less than it would alone. A sum
+    cannot say that, but a maximum can, and it still rises with each of its terms. Below an `effort`
+    of 1/3 there is one regression.
+    """
+
+    slopes_: Stored[Floats] = field(init=False)
+    """Columns by members by causes."""
+    intercepts_: Stored[Floats] = field(init=False)
+
+    def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
+        design, rising = _with_knees(scores), np.tile(self.design_.rising, 2)
+        centre = design.mean(axis=0)
+        design -= centre
+        unit = max(design.shape[1], _FEWEST_COLUMNS)
+        problem = _Problem(design, target.astype(np.float32), offset.astype(np.float32), rising)
+        fit = problem.solved(np.zeros((design.shape[1], 1)), logit(target.mean()), _FIRST * unit)
+        relevance = _relevance(problem, fit[0][:, 0])
+        design *= relevance
+        fits = [
+            problem.solved(fit[0] / np.maximum(relevance, 0.1)[:, None], fit[1], _SHARED * unit)
+        ]
+        if members := round(2 * self.effort * min(4 * len(design) / USUAL_ROWS, 1) - 0.17):
+            (slopes, intercept), rng = fits[0], np.random.default_rng(self.random_state)
+            starts = slopes * rng.exponential(size=(members, len(slopes), _CAUSES))
+            fits = [problem.solved(one, intercept, _SHARED * unit, _OWN * unit) for one in starts]
+        scaled = np.stack([slopes for slopes, _ in fits], axis=1) * relevance[:, None, None]
+        self.slopes_ = scaled.astype(np.float32)
+        self.intercepts_ = np.stack([b for _, b in fits]) - np.tensordot(centre, scaled, 1)
+
+    def _logit(self, scores: Floats) -> Floats:
+        # Double precision keeps a row's result independent of its batch.
+        causes = np.tensordot(_with_knees(scores).astype(np.float64), self.slopes_, 1)
+        mean: Floats = _soft_maximum(causes + self.intercepts_)[0].mean(axis=1)
+        return mean
+
+
+@dataclass(frozen=True)
+class _Problem:
+    design: Floats
+    target: Floats
+    offset: Floats
+    rising: Bools
+
+    def solved(
+        self, slopes: Floats, intercept: Floats, shared: float, own: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Slopes and intercepts of each cause, from this start and under these ridge penalties."""
+        causes = slopes.shape[1]
+        # With the same curvature for the intercepts as for the slopes, the fit converges sooner.
+        stretch = (1 + 100 * shared / len(self.target)) ** 0.5
+
+        def loss(point: Floats) -> tuple[float, Floats]:
+            weights = point[causes:].reshape(-1, causes)
+            linear = self.design @ weights.astype(np.float32) + np.float32(stretch * point[:causes])
+            odds, shares = _soft_maximum(linear)
+            odds += self.offset
+            errors = shares * (expit(odds) - self.target)[:, None]
+            mean = weights.mean(axis=1, keepdims=True)
+            pull = (shared * mean + own * (weights - mean)) / causes
+            misfit = np.sum(np.logaddexp(0, odds) - self.target * odds, dtype=np.float64)
+            gradient = np.append(stretch * errors.sum(axis=0), (errors.T @ self.design).T + pull)
+            return float(misfit + np.vdot(pull, weights) / 2), gradient
+
+        lowest = np.repeat(np.where(np.append(False, self.rising), 0, -np.inf), causes)
+        best = minimize(
+            loss,
+            np.append(np.broadcast_to(intercept / stretch, causes), slopes),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(lowest),
+            options={"maxiter": _ITERATIONS, "ftol": 2e-6},
+        ).x
+        return best[causes:].reshape(-1, causes), stretch * best[:causes]
+
+
+def _soft_maximum(causes: Floats) -> tuple[Floats, Floats]:
+    """Along the last axis; and each cause's share in it."""
+    most = causes.max(axis=-1, keepdims=True)
+    weights = np.exp((causes - most) / _SOFTNESS)
+    total = weights.sum(axis=-1, keepdims=True)
+    return (most + _SOFTNESS * np.log(total / causes.shape[-1]))[..., 0], weights / total
+
+
+def _with_knees(scores: Floats) -> Floats:
+    """Each score, and its part above a knee, so that an effect can steepen."""
+    return np.hstack([scores, np.maximum(scores, _KNEE)])
+
+
+def _relevance(problem: _Problem, slopes: Floats) -> Floats:
+    """A scale for each column, from its first slope and its correlation with the target."""
+    design, target = problem.design, problem.target
+    spread = np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
+    correlation = (target - target.mean()) @ design / (spread + 0.1)
+    correlation[problem.rising & (correlation < 0)] *= 0.3
+    evidence = np.abs([slopes, correlation]) + 1e-12
+    scale = (evidence / evidence.sum(axis=1, keepdims=True)).sum(axis=0) ** _RELEVANCE_POWER
+    relevance: Floats = (scale * len(scale) ** 0.5 / np.linalg.norm(scale)).astype(np.float32)
+    return relevance
