@@ -54,6 +54,9 @@ def test_the_earlier_output_survives(tables, tmp_path, write, fault):
     if fault == "kill":
         after = {path: content for path, content in after.items() if path.suffix != ".partial"}
     assert after == earlier
+    if fault == "kill":
+        assert icurisk_command(*arguments(0)).exit_code == 0
+        assert contents(tmp_path) == earlier
     if fault == "full disk":
         assert "cannot be written" in done.stderr
 

@@ -68,10 +68,10 @@ def test_an_empty_outcome_is_excluded_and_counted(stays):
     assert labelled(unknown, predictors="lactate")[0].flow()["excluded"] == {"outcome unknown": 7}
 
 
-def test_stays_without_a_patient_join_no_other_patient():
-    source = pl.DataFrame({"mrn": ["2", None, "ab", "AB "]})
+def test_a_patients_id_is_one_in_any_case_and_spacing():
+    source = pl.DataFrame({"mrn": ["2", "ab", "AB "]})
     patients = read_table(source, load_spec(patient="mrn")).stays["patient_id"]
-    assert patients.to_list() == ["2", "stay 2", "ab", "ab"]
+    assert patients.to_list() == ["2", "ab", "ab"]
 
 
 def test_prediction_reads_each_column_as_training_did(stays):

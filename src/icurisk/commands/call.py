@@ -9,9 +9,16 @@ from zipfile import is_zipfile
 from icurisk.commands.declaration import COLUMNS, MAPPING, NOTATION
 from icurisk.commands.result import SIMULATED_NOTICE, Result
 from icurisk.errors import UsageError, listing
-from icurisk.files import PathLike, protect_inputs
+from icurisk.files import PathLike, is_model_file, protect_inputs, protect_other_files
 from icurisk.report.page import Page
-from icurisk.report.writing import REPORT, RESULTS, STUDY, holds_spec, write_report
+from icurisk.report.writing import (
+    REPORT,
+    RESULTS,
+    STUDY,
+    check_report_folder,
+    holds_spec,
+    write_report,
+)
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import OPTIONS, Spec
@@ -35,6 +42,7 @@ class Call:
     """The options of the call itself. A spec file may also hold those of other commands."""
     inputs: Sequence[Path]
     outputs: Sequence[Path]
+    model_output: Path | None
 
     def refuse(self, options: Iterable[str], when: str) -> None:
         """Stop if one of these options, which would have no effect, was given."""
@@ -52,6 +60,11 @@ class Call:
         self._refuse_unused(cohort)
         replaced = [path for output in self.outputs for path in _replaced_by(output, spec)]
         protect_inputs(replaced, [*cohort.files, *self.inputs])
+        # Writing checks these again, but by then the work would be lost.
+        if self.model_output is not None:
+            protect_other_files(self.model_output, "model file", is_model_file)
+        for folder in filter(Path.is_dir, self.outputs):
+            check_report_folder(folder, self.spec)
         return cohort
 
     @staticmethod

@@ -150,6 +150,7 @@ class Command:
             given=frozenset(given),
             inputs=[path for name, path in paths.items() if not self.arguments[name].is_output],
             outputs=[path for name, path in paths.items() if self.arguments[name].is_output],
+            model_output=paths.get("out") if MODEL_OUT in self.arguments.values() else None,
         )
         return self.function(call, **own)
 

@@ -48,4 +48,6 @@ def features(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     ]
     summary = f"{len(columns):,} features of {table.height:,} stays."
     flow = dataset.flow()
-    return table_result(table.hstack(columns), summary, flow["remarks"], flow, out)
+    return table_result(
+        dataset.cohort.headed(table).hstack(columns), summary, flow["remarks"], flow, out
+    )

@@ -46,7 +46,7 @@ def score(call: Call, name: str, data: Data, *, out: PathLike | None = None) -> 
     scored = score_cohort(name, cohort, spec, spec.hours)
     flow = source_flow(cohort, scored.reasons, scored.dropped)
     notices = _notices(scored, cohort.source.time_series)
-    result = table_result(scored.table, _summary(scored), notices, flow, out)
+    result = table_result(cohort.headed(scored.table), _summary(scored), notices, flow, out)
     completeness = {"partial": list(scored.partial), "no_risk": scored.no_risk}
     return replace(result, data={"flow": {**flow, **completeness}})
 

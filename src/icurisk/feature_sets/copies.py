@@ -2,23 +2,24 @@
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from icurisk.arrays import Floats, Ints
 
 _CHANCE = 0.01
 
 
-def joined_with_copies(patients: Ints, values: Floats, died: Ints) -> Ints:
+def joined_with_copies(patients: Ints, values: Floats) -> Ints:
     """`patients`, numbered in order, with those that share an unlikely identical row made one."""
-    rows = pl.DataFrame(values).with_columns(died=died)
+    rows = pl.DataFrame(values)
     repeated = np.flatnonzero(rows.hash_rows().is_duplicated().to_numpy())
     if not len(repeated):
         return patients
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     # How many other rows would match by chance, if the columns were independent.
     log_share = pl.sum_horizontal((pl.len().over(name) / pl.len()).log() for name in rows.columns)
-    expected = len(died) * np.exp(rows.select(log_share).to_series().to_numpy()[repeated])
+    expected = len(values) * np.exp(rows.select(log_share).to_series().to_numpy()[repeated])
     copies = repeated[expected < _CHANCE]
     first = rows[copies].with_columns(row=copies).select(pl.col("row").first().over(rows.columns))
     pairs = patients[copies], patients[first.to_series().to_numpy()]

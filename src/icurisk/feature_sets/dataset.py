@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from icurisk.errors import InputError, listing
 from icurisk.feature_sets.building import build_features
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Column, Features, Request
+from icurisk.feature_sets.copies import joined_with_copies
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.flow import HOSPITAL_DEATH, Flow, outcome_name, source_flow
 from icurisk.sources.cohort import Cohort
@@ -54,12 +56,18 @@ class Dataset:
             raise ValueError("an unknown outcome is not a survival: call labelled() first")
         return died.cast(pl.Int64).to_numpy()
 
-    @property
+    @cached_property
     def patients(self) -> Ints:
-        """A number for each stay's patient, counting up in order of appearance."""
+        """A number for each stay's patient, counting up in order of appearance.
+
+        In a table, rows that are copies of one another count as one patient, whatever their ids.
+        """
         numbered = self.stays.select("patient_id").with_row_index()
         number = pl.col("index").min().over("patient_id").rank("dense").cast(pl.Int64) - 1
-        return numbered.select(number).to_series().to_numpy()
+        patients = numbered.select(number).to_series().to_numpy()
+        if self.cohort.source.time_series or self.features.values.shape[1] < 2:
+            return patients
+        return joined_with_copies(patients, self.features.values)
 
     def without(self, unwanted: Bools, reason: str) -> "Dataset":
         """Leave out the included stays that are marked, for this reason."""

@@ -44,7 +44,7 @@ def predict_cohort(model: "RiskModel", cohort: Cohort, options: ModelOptions) ->
         prediction=(risk >= threshold).cast(pl.Int8),
         note=pl.Series(notes, dtype=pl.String),
     )
-    return Prediction(table, dataset, threshold, findings)
+    return Prediction(cohort.headed(table), dataset, threshold, findings)
 
 
 def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: float | None) -> Any:

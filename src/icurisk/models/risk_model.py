@@ -27,7 +27,7 @@ from icurisk.sources.cohort import Cohort
 from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
 from icurisk.sources.table.other_units import converted
-from icurisk.spec import ReadingOptions, load_spec
+from icurisk.spec import ReadingOptions, Remembered, load_spec
 from icurisk.stored import stored
 
 Options = TypeVar("Options", bound=ReadingOptions)
@@ -226,9 +226,13 @@ class RiskModel:
         remembered = ReadingOptions() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would reverse every outcome.
-            remembered = remembered.updated(outcome_name=None, died=None)
+            remembered = remembered.updated(outcome_name=None, died=None, survived=None)
         # What was confirmed in training says nothing about the units of new data.
         remembered = remembered.updated(confirm=None)
+        identities = {
+            role: getattr(remembered, role) for role in ("id", "patient", "admission", "site")
+        }
+        remembered = remembered.updated(**{k: v and Remembered(v) for k, v in identities.items()})
         if is_database(data) and spec.outcome is None:
             remembered = remembered.updated(outcome_name=self.reading.get("outcome_name"))
         return spec.over(remembered).updated(hours=self.hours)

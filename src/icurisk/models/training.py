@@ -1,5 +1,6 @@
 """From a recipe and a dataset to a fitted blend, and on to a whole model."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -10,6 +11,7 @@ from icurisk.errors import UsageError, suggestion
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.leaks import refuse_leaks
+from icurisk.findings import Finding
 from icurisk.models.blend import INNER_FOLDS, Blend
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import TableOptions
@@ -32,6 +34,14 @@ def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Data
         cohort, choose_set(cohort, options.set, recipe.feature_set), options
     ).labelled()
     refuse_leaks(data, options)
+    if copies := data.stays["patient_id"].n_unique() - int(data.patients.max()) - 1:
+        remark = Finding(
+            "copied_rows",
+            f"Rows that equal another patient's in every predictor: {copies:,}. They may be "
+            "copies, so equal rows stay on one side of every split.",
+        )
+        remarks = (*data.features.remarks, remark)
+        data = replace(data, features=replace(data.features, remarks=remarks))
     return data
 
 

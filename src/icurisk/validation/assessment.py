@@ -73,7 +73,7 @@ def assess(
 
 def repeated_patients(data: Dataset) -> Ints | None:
     """Each stay's patient, or None where no patient has two stays, which is faster."""
-    return data.patients if data.stays["patient_id"].is_duplicated().any() else None
+    return data.patients if data.patients.max(initial=-1) + 1 < len(data.patients) else None
 
 
 def outcomes_of(data: Dataset, rows: Ints) -> tuple[Ints, Ints | None]:

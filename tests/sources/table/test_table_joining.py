@@ -15,7 +15,7 @@ def tables(first, second):
 
 def test_row_numbers_do_not_identify_the_stays_of_several_tables():
     with pytest.raises(UsageError, match="--id"):
-        read_cohort(tables({}, {}), load_spec())
+        read_cohort([pl.DataFrame({"age": [60]})] * 2, load_spec())
 
 
 def test_categories_and_sites_are_spelt_one_way():

@@ -1,0 +1,88 @@
+"""An output replaces only an earlier output of its kind."""
+
+import sys
+
+import polars as pl
+import pytest
+from running import icurisk_command
+
+import icurisk
+from icurisk import InputError, UsageError
+from icurisk.files import write_text
+from icurisk.models.openmp import load_lightgbm
+from icurisk.report.page import Page
+from icurisk.report.writing import write_report
+from icurisk.spec import load_spec
+
+STAYS = pl.DataFrame({"Age": [30, 50, 70, 90] * 10, "died": [0, 1, 0, 1, 1] * 8})
+
+
+@pytest.mark.parametrize("content", ["stay_id,Age\n1,70\n", "row,score,risk,note,mine\n"])
+def test_a_users_file_is_kept(tmp_path, content):
+    mine, page = tmp_path / "b.csv", tmp_path / "b.html"
+    mine.write_text(content)
+    page.write_text(content)
+    for write in (
+        lambda: icurisk.train(STAYS, outcome="died", predictors="Age", model="logistic", out=mine),
+        lambda: icurisk.score("saps2", STAYS, out=mine),
+        lambda: write_text("<p>", page),
+    ):
+        with pytest.raises(UsageError, match=r"exists, and is not a .* that icurisk wrote"):
+            write()
+    assert mine.read_text() == page.read_text() == content
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
+def test_an_earlier_table_of_the_same_kind_is_replaced(tmp_path, name):
+    icurisk.score("saps2", STAYS, out=tmp_path / name)
+    earlier = (tmp_path / name).read_bytes()
+    icurisk.score("oasis", STAYS, out=tmp_path / name)
+    assert (tmp_path / name).read_bytes() != earlier
+
+
+@pytest.mark.parametrize("name", ["study.toml", "results.json", "report.html"])
+def test_a_report_keeps_the_users_files(tmp_path, name):
+    (tmp_path / name).write_text("seed = 5\n")
+    with pytest.raises(UsageError, match=f"{name} exists"):
+        icurisk.evaluate(STAYS.with_columns(p=0.5), risk="p", outcome="died", out=tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["seed = 5\n"]
+
+
+@pytest.mark.parametrize("moves", [0, 1, 2])
+def test_a_report_that_is_cut_off_never_mixes_two_runs(tmp_path, monkeypatch, moves):
+    def write(seed):
+        page = Page(title=f"run {seed}", subtitle="", summary=[], sections=[])
+        write_report(page, {"seed": seed}, load_spec(seed=seed), tmp_path)
+
+    write(111)
+    replace, left = type(tmp_path).replace, iter(range(moves))
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            type(tmp_path),
+            "replace",
+            lambda *paths: (next(left, None) is None and sys.exit()) or replace(*paths),
+        )
+        with pytest.raises(SystemExit):
+            write(222)
+    assert len({"222" in path.read_text() for path in tmp_path.iterdir()}) == 1
+    write(333)
+    assert all("333" in path.read_text() for path in tmp_path.iterdir())
+
+
+def test_no_memory_and_no_openmp_get_a_message(monkeypatch, tmp_path):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("icurisk.commands.call.read_cohort", exhausted)
+    done = icurisk_command("score", "saps2", "in.csv", "--out", tmp_path / "out.csv")
+    assert (done.exit_code, "memory ran out" in done.stderr) == (1, True)
+
+    class WithoutLibrary:
+        def find_spec(self, name, *_):
+            if name == "lightgbm":
+                raise OSError("libgomp.so.1: cannot open shared object file")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [WithoutLibrary(), *sys.meta_path])
+    with pytest.raises(InputError, match="brew install libomp"):
+        load_lightgbm()
