@@ -33,7 +33,10 @@ def test_recalibration_is_cross_fitted(column, terms):
     design = sm.add_constant(np.column_stack(terms(table[column].to_numpy())))
     folds, expected = fold_numbers(died, None, 5, 0), np.empty(len(died))
     for test in folds == np.arange(5)[:, None]:
-        expected[test] = sm.Logit(died[~test], design[~test]).fit(disp=0).predict(design[test])
+        risks = sm.Logit(died[~test], design[~test]).fit(disp=0).predict(design)
+        if (np.diff(risks[np.argsort(design[:, 1])]) < -1e-12).any():  # It must never fall.
+            risks = sm.Logit(died[~test], design[~test, :2]).fit(disp=0).predict(design[:, :2])
+        expected[test] = risks[test]
     found = against(table, column)
     assert value(found["recalibrated"], "brier") == pytest.approx(brier_score_loss(died, expected))
     assert ("brier" in found["published"]["metrics"]) == (column == "old_risk")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @command(
     DATA,
-    replace(MODEL, help="A model file. Or give --risk."),
+    replace(MODEL, help="A model file. Or give --risk or --score."),
     REPORT_OUT,
     options=(
         *("risk", "risk_unit", "score", "threshold", "subgroups", "incumbent", "site", "seed"),
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def evaluate(
     call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Validate a model, or a column of risks.
+    """Validate a model, a column of risks, or a column of a score's points.
 
     `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
 
@@ -36,9 +36,21 @@ def evaluate(
     >>> 0.5 < auroc["low"] < auroc["estimate"] < auroc["high"]
     True
     """
-    from icurisk.report.evaluation import evaluation_page
+    from icurisk.report.evaluation import evaluation_page, score_page
     from icurisk.validation.evaluation import evaluate_column, evaluate_model
+    from icurisk.validation.score_column import evaluate_score
 
+    spec = call.spec
+    if (
+        model is None
+        and "risk" not in call.given
+        and spec.score
+        and ("score" in call.given or spec.risk is None)
+    ):
+        call = replace(call, spec=spec.updated(risk=None))
+        call.refuse(["confirm", *["risk_unit"] * (spec.incumbent is None)], "with --score")
+        points = evaluate_score(call.read(data), call.spec)
+        return call.report(score_page(points), points, out)
     call = call.with_risks_from(model)
     results: ColumnEvaluation | ModelEvaluation
     if model is None:
@@ -46,5 +58,6 @@ def evaluate(
             call.refuse(["score"], "with --risk, without --incumbent saps2")
         results = evaluate_column(call.read(data), call.spec)
     else:
+        call.refuse(["risk_unit"] * (spec.incumbent is None), "with --model")
         results = evaluate_model(*call.read_for(model, data))
     return call.report(evaluation_page(results), results, out)

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtr, bdtrc, ndtri
+from scipy.special import bdtrc, ndtri
 
 from icurisk.arrays import Floats
 from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, listing
+from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.findings import Finding
 from icurisk.models.profile import QUANTILES, Summary, stay_values
 from icurisk.models.shift import shift_findings, simulation_findings
+from icurisk.models.site_gaps import lacking_sentence, site_rows, sites_lacking_inputs
 from icurisk.models.unit_changes import (
     Change,
     Reference,
@@ -38,8 +40,6 @@ if TYPE_CHECKING:
 _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
-# A site lacks an input that most stays elsewhere have, or has far less of one that nearly all have.
-_MOST, _NEARLY_ALL, _SHARE_GAP = 0.5, 0.8, 0.3
 _MOST_FAULTS = 8
 
 
@@ -67,7 +67,7 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
         for name, trained in model.profile.case_mix.items()
         if name in found.values
     ]
-    sites = _sites(data)
+    sites = site_rows(data.stays)
     confirmed = named(*options.confirm)
     faults = {
         each.name: fault
@@ -76,7 +76,7 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     }
     if faults:
         raise InputError(_refusal(data.cohort.name, faults, options))
-    unfit = _unfit_sites(model, data, inputs, sites, options)
+    unfit = sites_lacking_inputs(data, _trained_shares(model, options), found)
     findings = [
         *simulation_findings(model, data),
         *data.features.remarks,
@@ -84,8 +84,7 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
         *_counted_findings(model, data),
     ]
     if unfit:
-        reasons = listing((f"{site} ({why})" for site, why in unfit.items()), most=4)
-        findings.append(Finding("unfit_sites", f"Inputs are lacking at these sites: {reasons}."))
+        findings.append(Finding("unfit_sites", lacking_sentence(unfit)))
     return DataCheck(findings, unfit)
 
 
@@ -103,14 +102,6 @@ def _quantiles(model: "RiskModel", name: str) -> Floats:
     variance = np.log1p((sd / mean) ** 2)
     lognormal: Floats = mean * np.exp(np.sqrt(variance) * ndtri(QUANTILES) - variance / 2)
     return lognormal
-
-
-def _sites(data: Dataset) -> dict[str, pl.Series]:
-    """The rows of each site, where there are several."""
-    by_site = data.stays.select("site").with_row_index().drop_nulls().group_by("site").agg("index")
-    if by_site.height < 2:
-        return {}
-    return dict(zip(*by_site.sort("site"), strict=True))
 
 
 def _fault(
@@ -187,8 +178,9 @@ def _codes(each: _Input) -> list[float] | None:
 
 def _new_codes(numbers: Floats, codes: list[float], common: float) -> str | None:
     new = numbers[~np.isin(numbers, codes)]
-    # A third value of a yes/no column has no meaning, so there even one stay can be common.
-    yes_or_no = len(codes) == 2 and len(new) >= common * len(numbers)
+    # Where 0 and 1 became 1 and 2, a rare yes shows only as a few 2s, with no 0 beside them.
+    moved = len(new) > 0 and not np.isin(codes, numbers).all()
+    yes_or_no = len(codes) == 2 and (moved or len(new) >= common * len(numbers))
     if not (yes_or_no or _is_common(len(new), len(numbers), max(common, 2 * _COMMON))):
         return None
     found, known = (listing(f"{code:g}" for code in np.unique(c)) for c in (new, np.array(codes)))
@@ -214,7 +206,7 @@ def _other_unit(model: "RiskModel", each: _Input, numbers: Floats) -> str | None
         changes, far = changes_of(variable, median), numbers[:0]
     change = changed_unit(reference, numbers, changes)
     low, high = each.quantiles[[1, -2]]
-    usual = f"in training, nine in ten lay from {low:.4g} to {high:.4g}"
+    usual = f"in training, most lay from {low:.4g} to {high:.4g}"
     if change:
         return f"values lie near {np.median(numbers[numbers != 0]):.4g}; {usual}. {_advice(change)}"
     if len(far):
@@ -249,44 +241,13 @@ def _refusal(source: str, faults: dict[str, str], options: ReadingOptions) -> st
     )
 
 
-def _unfit_sites(
-    model: "RiskModel",
-    data: Dataset,
-    inputs: list[_Input],
-    sites: dict[str, pl.Series],
-    options: ReadingOptions,
-) -> dict[str, str]:
-    lacking: dict[str, list[str]] = {}
-    stays, confirmed = len(data.rows), named(*options.confirm)
-    for name, trained, present in _presence(model, data, inputs) if sites else ():
-        total = int(present.sum())
-        for site, rows in sites.items() if trained > 0 and not confirmed(name) else ():
-            size, own = len(rows), int(present[rows].sum())
-            others = (total - own) / (stays - size)
-            usual = max(trained, others)
-            far_less = others - own / size > _SHARE_GAP and usual >= _NEARLY_ALL
-            absent = own == 0 and others > 0 and usual >= _MOST
-            if (absent or far_less) and bdtr(own, size, min(others, 0.99)) < _ALPHA / len(sites):
-                share = "all" if own == 0 else f"{size - own:,} of"
-                text = f"{name} is missing for {share} its {size:,} stays"
-                lacking.setdefault(site, []).append(text)
-    return {site: listing(reasons, most=3) for site, reasons in sorted(lacking.items())}
-
-
-def _presence(
-    model: "RiskModel", data: Dataset, inputs: list[_Input]
-) -> Iterator[tuple[str, float, pl.Series]]:
-    """Each input's name, the share of training stays that had it, and the stays that have it."""
-    if not data.feature_set.day_one:
-        yield from (
-            (each.name, each.trained["measured"], each.values.is_not_null()) for each in inputs
-        )
-        return
-    # A score's item can come from several event variables, such as a cuff or an arterial line.
-    by_variable = {column.variable: index for index, column in enumerate(model.columns)}
-    for name, index in by_variable.items():
-        present = pl.Series(~np.isnan(data.features.values[:, index]))
-        yield name, 1 - float(model.profile.missing[index]), present
+def _trained_shares(model: "RiskModel", options: ReadingOptions) -> dict[str, float]:
+    """The share of training stays that had each input, apart from those that are confirmed."""
+    columns = zip(model.columns, model.profile.missing.tolist(), strict=True)
+    shares = {column.variable: 1 - missing for column, missing in columns}
+    if not FEATURE_SETS[model.feature_set].day_one:
+        shares = {name: each["measured"] for name, each in model.profile.case_mix.items()}
+    return {name: share for name, share in shares.items() if not named(*options.confirm)(name)}
 
 
 def _counted_findings(model: "RiskModel", data: Dataset) -> Iterator[Finding]:

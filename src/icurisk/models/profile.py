@@ -33,7 +33,7 @@ class Summary(TypedDict):
     levels: NotRequired[dict[str, float]]
     """For a category, the share of each level."""
     quantiles: NotRequired[list[float]]
-    """`QUANTILES` of the stays' values. Only a model's profile has them, and `codes`."""
+    """`QUANTILES` of the values other than zero. Only a model's profile has them, and `codes`."""
     codes: NotRequired[list[float]]
     """For a number that takes only a few values, all of them."""
 
@@ -79,7 +79,8 @@ def profile_of(data: Dataset) -> Profile:
     for name, each in found.values.items():
         if "mean" in summaries[name]:
             numbers = each.drop_nulls().to_numpy()
-            summaries[name]["quantiles"] = np.quantile(numbers, QUANTILES).tolist()
+            nonzero = numbers[numbers != 0] if numbers.any() else numbers
+            summaries[name]["quantiles"] = np.quantile(nonzero, QUANTILES).tolist()
             if each.n_unique() <= min(_MOST_CODES, len(numbers) / _STAYS_A_CODE):
                 summaries[name]["codes"] = np.unique(numbers).tolist()
     return Profile(summaries, quantiles, np.isnan(values).mean(axis=0))

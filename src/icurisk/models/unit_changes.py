@@ -19,9 +19,13 @@ from icurisk.models.profile import QUANTILES
 _TAIL = QUANTILES[0]
 _TAIL_POWER = 3
 # A batch that may be in another unit has at least this share of its values in the training tails.
-_OUTSIDE_SHARE = 0.06
-# In units of log likelihood: what a conversion must gain in all, and for each value besides.
-_EVIDENCE, _MARGIN = 5.0, 0.35
+# Or all its values lie within this share of the training stays.
+_OUTSIDE_SHARE, _NARROW = 0.06, 0.25
+# Log likelihood that a conversion must gain, in all and for each value besides. A change between
+# two units of the column's own variable (True) is far likelier beforehand than another (False).
+_OVER_ITS_RANGE = {True: (3.0, 0.2), False: (7.0, 0.4)}
+# Or this much over all the training stays, and a little over those in the batch's own range.
+_OVER_ALL, _A_LITTLE = {True: (6.0, 1.2), False: (10.0, 2.0)}, {True: 0.0, False: 7.0}
 # No single value, which may be a typing error, counts for more than this.
 _MOST_FOR_ONE_VALUE = 12.0
 _SMALLEST_SUBGROUP = 0.01
@@ -68,8 +72,10 @@ class Reference:
         shares = (lowest + highest) / 2
         if points[0] == 0:
             shares = (shares - highest[0]) / (1 - highest[0])
+            # A zero may stand for "none", far below the least measured value.
+            points[0] = points[1] * max((points[1] / points[2]) ** 2, 0.1)
         shares[0], shares[-1] = _TAIL, 1 - _TAIL
-        linear_below = np.abs(points[points != 0]).min() / (1000 if points[0] > 0 else 1)
+        linear_below = np.abs(points[points != 0]).min() / (1000 if points[0] > 0 else 2)
         knots = np.arcsinh(points / linear_below)
         least = (knots[-1] - knots[0]) / 8
         low, high = np.maximum(np.diff(knots)[[0, -1]], least)
@@ -101,18 +107,23 @@ def changed_unit(reference: Reference, values: Floats, changes: Sequence[Change]
     """The change that explains these values far better than any subgroup of training does."""
     values = _thinned(values[values != 0])
     below = reference.share_below(values)
-    if not len(values) or _share_in_tails(below, 2 * _TAIL) < _OUTSIDE_SHARE:
+    if not len(values):
         return None
     # The rival explanation: these are all the training stays within the batch's own range.
     subgroup = max(float(np.ptp(np.quantile(below, (0.01, 0.99)))), _SMALLEST_SUBGROUP)
+    if _share_in_tails(below, 2 * _TAIL) < _OUTSIDE_SHARE and subgroup > _NARROW:
+        return None
     as_given = reference.log_density(values) - np.log(subgroup)
 
     def evidence(change: Change) -> float:
         converted = reference.log_density(change.undo(values)) - np.log(change.factor)
         gains = (converted - as_given).clip(-_MOST_FOR_ONE_VALUE, _MOST_FOR_ONE_VALUE)
-        return float((gains - _MARGIN).sum())
+        known, gain, count = change.units is not None, float(gains.sum()), len(gains)
+        over_range = gain - np.dot(_OVER_ITS_RANGE[known], (1, count))
+        over_all = gain - count * np.log(subgroup) - np.dot(_OVER_ALL[known], (1, count))
+        return float(max(over_range, min(over_all, gain - _A_LITTLE[known])))
 
-    fitting = {change: found for change in changes if (found := evidence(change)) > _EVIDENCE}
+    fitting = {change: found for change in changes if (found := evidence(change)) > 0}
     return max(fitting, key=lambda change: (bool(change.units), fitting[change]), default=None)
 
 

@@ -12,9 +12,15 @@ from icurisk.report.performance_plots import (
     precision_recall_figure,
     roc_figure,
 )
+from icurisk.report.tables import TOO_SMALL
 from icurisk.report.validation import methods
 from icurisk.report.validation.case_mix import case_mix_section, sample_size_section
-from icurisk.report.validation.incumbent import difference_cells, incumbent_sections, p_cell
+from icurisk.report.validation.incumbent import (
+    difference_cells,
+    incumbent_sections,
+    incumbent_verdict,
+    p_cell,
+)
 from icurisk.report.validation.metrics import (
     METRICS,
     flow_section,
@@ -23,7 +29,8 @@ from icurisk.report.validation.metrics import (
     metrics_table,
     thresholds_table,
 )
-from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE, counts, forest_panel
+from icurisk.report.validation.opening import site_sentences
+from icurisk.report.validation.subgroups import TOO_SMALL_RULE, counts, forest_panel
 from icurisk.report.validation.verdict import (
     calibration_faults,
     few_deaths_notice,
@@ -54,9 +61,15 @@ def comparison_page(results: ComparisonResults) -> Page:
     shared = f"All models were fitted and tested on the {flow['stays']:,} stays eligible for all."
     return Page(
         title=f"Comparison of {len(models)} models",
-        subtitle=f"Risks of death in hospital, learnt from {flow['source']}",
-        summary=[_leader(results), _runners_up(results), _calibration(models)],
-        notices=[*_eligibility_notices(results), *few_deaths_notice(best)],
+        subtitle=f"Risks of {flow['outcome']}, learnt from {flow['source']}",
+        summary=[
+            _leader(results),
+            _runners_up(results),
+            *incumbent_verdict(results["incumbent"], results["best"]),
+            _calibration(models),
+            *site_sentences(leader["site_summary"]),
+        ],
+        notices=[*flow["remarks"], *_eligibility_notices(results), *few_deaths_notice(best)],
         simulated=flow["simulated"],
         sections=[
             flow_section(flow, shared),
@@ -195,7 +208,7 @@ def _alerts_section(models: Models, best: ValidationResults) -> Section:
         "Thresholds and net benefit",
         [
             replace(decision_figure(models), size=WIDE),
-            metrics_table("predictions", caption, "Model", models, names),
+            metrics_table("threshold-metrics", caption, "Model", models, names),
             thresholds_table(best),
         ],
     )

@@ -15,7 +15,7 @@ def training_page(results: TrainingResults) -> Page:
     return validation_page(
         results,
         title=f"Training of the model {results['subject']['name']}",
-        subtitle=f"Risks of death in hospital, learnt from {results['flow']['source']}",
+        subtitle=f"Risks of {results['flow']['outcome']}, learnt from {results['flow']['source']}",
         stays=held_out_stays(results["scheme"], results["stays"]),
         sections=[
             variables.section(results["variables"]),

@@ -1,18 +1,22 @@
 """The report of `evaluate`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from icurisk.report.page import Page, Table
 from icurisk.report.validation.case_mix import shift_section
 from icurisk.report.validation.metrics import metric_cells
+from icurisk.report.validation.opening import outcome_sentences
+from icurisk.report.validation.score_bands import bands_section, score_sentences
 from icurisk.report.validation.single import validation_page
-from icurisk.report.validation.verdict import counted, with_limits
+from icurisk.report.validation.verdict import counted, summary, with_limits
 from icurisk.validation.evaluation import (
     ColumnEvaluation,
     ModelEvaluation,
     NewStays,
     OverlapResults,
 )
+from icurisk.validation.score_column import ScoreEvaluation
 
 
 def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
@@ -20,7 +24,7 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
     stays, origin = f"On {counted(results['stays'], 'stay')}", ""
     if subject["kind"] == "model" and subject["learnt"]:
         origin = f", trained on {subject['training']['source']},"
-    subtitle = f"Risks of death in hospital{origin} against the outcomes in {flow['source']}"
+    subtitle = f"Risks{origin} against {flow['outcome']} in {flow['source']}"
     if "overlap" not in results:
         title = f"Validation of {subject['name']}"
         return validation_page(results, title, subtitle, stays, [*_column_notices(results)])
@@ -30,9 +34,31 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
         subtitle=subtitle,
         stays=stays + ", not all of them new to it" * _overlaps(results["overlap"]),
         notices=[*_model_notices(results)],
+        first=outcome_sentences(
+            results["model_outcome"],
+            flow["outcome"],
+            "If these differ, observed and expected deaths cannot be compared.",
+        ),
         sections=[shift_section(results["shift"], flow)],
         tables=_without_overlap(results["overlap"]["new_stays"]),
     )
+
+
+def score_page(results: ScoreEvaluation) -> Page:
+    name, flow = results["subject"]["name"], results["flow"]
+    subtitle = f"A score's points against {flow['outcome']} in {flow['source']}"
+    stays = f"On {counted(results['stays'], 'stay')}"
+    page = validation_page(results, f"Validation of {name}", subtitle, stays)
+    # An equation that was fitted here expects these deaths anyway, so that is no finding.
+    _, calibration, _ = summary(results, stays)
+    opening = [
+        sentence
+        for each in page.summary
+        for sentence in (score_sentences(name, results["score"]) if each == calibration else [each])
+    ]
+    first, *others = page.sections
+    sections = [first, bands_section(name, results["score"]), *others]
+    return replace(page, summary=opening, sections=sections)
 
 
 def _overlaps(overlap: OverlapResults) -> bool:

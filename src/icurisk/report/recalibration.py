@@ -3,6 +3,8 @@
 from icurisk.report.page import Block, Bullets, Cell, Flow, Page, Section, Table, Tile
 from icurisk.report.performance_plots import calibration_figure
 from icurisk.report.tables import limits, number
+from icurisk.report.validation.opening import outcome_sentences, site_sentences
+from icurisk.report.validation.verdict import with_limits
 from icurisk.report.wording import flow_sentences
 from icurisk.validation.estimates import point
 from icurisk.validation.metrics import Metric
@@ -12,6 +14,7 @@ from icurisk.validation.recalibration import (
     RecalibrationResults,
 )
 
+_FAIR_AUROC = 0.7
 _MEASURES: dict[Metric, tuple[str, str]] = {
     "observed_expected": ("Observed / expected deaths", ".2f"),
     "calibration_intercept": ("Calibration intercept", ".2f"),
@@ -44,12 +47,18 @@ def recalibration_page(results: RecalibrationResults) -> Page:
     updated = update["kind"] if update["kind"] == "intercept and slope" else "intercept"
     return Page(
         title="Recalibration",
-        subtitle=f"The model '{results['model']}', on {flow['source']}",
+        subtitle=f"The model '{results['model']}', for {flow['outcome']} in {flow['source']}",
         summary=[
             f"Updated the {updated} on {flow['stays']:,} stays "
             f"with {flow['deaths']:,} deaths: new log odds = {number(update['intercept'])} + "
             f"{number(update['slope'])} × old.",
+            *outcome_sentences(
+                results["model_outcome"], flow["outcome"], "The new model predicts the latter."
+            ),
             _gain_sentence(results),
+            *_ranking_sentence(results),
+            *site_sentences(results["site_summary"]),
+            *(f"{site} was left out: {why}." for site, why in results["unfit_sites"].items()),
             f"The threshold moves from {number(threshold['before'], '.1%')} to "
             f"{number(threshold['after'], '.1%')}"
             + (", as given." if threshold["given"] else ", and so alerts the same stays."),
@@ -82,6 +91,15 @@ def _gain_sentence(results: RecalibrationResults) -> str:
         f"{moved('observed_expected', '.2f')}, and the Brier score from {moved('brier', '.4f')} "
         f"(95 % interval of the change: {limits(results['change']['brier'], '.4f')})."
     )
+
+
+def _ranking_sentence(results: RecalibrationResults) -> list[str]:
+    auroc = results["before"]["metrics"]["auroc"]
+    if point(auroc) >= _FAIR_AUROC:
+        return []
+    return [
+        f"It ranks these stays poorly, and no update changes that (AUROC {with_limits(auroc)})."
+    ]
 
 
 def _cautions(results: RecalibrationResults) -> list[str]:

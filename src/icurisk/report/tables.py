@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from icurisk.validation.estimates import Estimate
 
 ABSENT = "–"
+TOO_SMALL = "too small to judge"
+"""Stands for a number on the page, and is an empty cell in a CSV file."""
+P_VALUE = "p"
+"""A format: three decimals, or `< 0.001`."""
 
 
 class ShownCell(NamedTuple):
@@ -32,6 +36,8 @@ def number(value: SupportsFloat | None, form: str | None = None) -> str:
     """A number for reading: a dash where there is none, and a true minus sign."""
     if value is None or math.isnan(value):
         return ABSENT
+    if form == P_VALUE:
+        return "<\u00a00.001" if float(value) < 0.001 else number(value, ".3f")
     text = format(value, form or (",d" if isinstance(value, Integral) else ".3f"))
     rounds_to_zero = not any(digit in text for digit in "123456789") and math.isfinite(value)
     text = text.replace("-", "" if rounds_to_zero else "−", 1) if text[0] == "-" else text
@@ -86,4 +92,6 @@ def csv_of(table: Table) -> str:
 
 
 def _unrounded(value: object) -> str | None:
+    if value == TOO_SMALL:
+        return None
     return None if value is None or (isinstance(value, Real) and math.isnan(value)) else str(value)

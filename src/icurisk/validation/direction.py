@@ -1,4 +1,6 @@
-"""Risks that fall as mortality rises: the sign of an outcome that was turned round."""
+"""Values that fall as mortality rises: a score such as the GCS, or a reversed outcome."""
+
+import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
@@ -7,6 +9,12 @@ from icurisk.validation.ranking import Ranking
 
 # Of deaths, and of survivors. With fewer, DeLong's interval is far too narrow.
 _FEWEST = 5
+
+
+def direction_of(died: Ints, scores: Floats) -> int:
+    """1 for a score that rises with mortality, and -1 for one that falls. NaN is unknown."""
+    known = np.isfinite(scores)
+    return -1 if Ranking(died[known], scores[known]).auroc().value < 0.5 else 1
 
 
 def refuse_reversed_outcome(source: str, died: Ints, risks: Floats) -> None:

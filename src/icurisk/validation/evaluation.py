@@ -58,7 +58,6 @@ class ColumnEvaluation(ValidationResults):
 class ModelEvaluation(ValidationResults):
     overlap: OverlapResults
     notices: list[str]
-    unfit_sites: dict[str, str]
     model_outcome: str
     """What the model predicts, which may not be the outcome of this data."""
     shift: Shift
@@ -79,6 +78,7 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
 
     every, notes = model.dataset(cohort, spec)
     findings, unfit_sites = check_data(model, every, spec)
+    told = [f for f in findings if f not in every.features.remarks and f.code != "unfit_sites"]
     data = every.labelled()
     risks = model.risk(data.features.values)
     overlaps = find_overlaps(model, data)
@@ -96,11 +96,12 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
         )
         for update in model.recalibrations
     ]
+    results = _results(subject, data, risks, spec.threshold or model.threshold, spec, fitted)
+    results["site_summary"]["lacking"] = unfit_sites
     return {
-        **_results(subject, data, risks, spec.threshold or model.threshold, spec, fitted),
+        **results,
         "overlap": _overlap(overlaps, data, risks),
-        "notices": [each.text for each in findings if each not in data.features.remarks],
-        "unfit_sites": unfit_sites,
+        "notices": list(map(str, told)),
         "model_outcome": model.outcome,
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),

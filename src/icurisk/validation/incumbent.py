@@ -6,15 +6,16 @@ from typing import Literal, TypedDict, final
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.sources.table.columns import in_percent
 from icurisk.spec import ReadingOptions
 from icurisk.validation.assessment import Assessment, Discrimination, assess, outcomes_of
 from icurisk.validation.calibration import logit_of
-from icurisk.validation.logistic import fit_logistic
+from icurisk.validation.direction import direction_of
+from icurisk.validation.local_equation import cross_fitted_risks, ranked_by
 from icurisk.validation.performance import (
     Differences,
     Statistics,
@@ -45,6 +46,7 @@ class IncumbentResults(TypedDict):
     gives_risks: bool
     recalibrated_on: Literal["risk", "score"]
     remarks: list[str]
+    turned_round: bool
     missing: int
     ours: Assessment
     published: RiskComparator | ScoreComparator
@@ -59,6 +61,8 @@ class Incumbent:
     scores: Floats | None
     risks: Floats | None
     remarks: tuple[str, ...] = ()
+    direction: int = 1
+    """-1 for a column that falls as mortality rises. Its `risks` are already turned round."""
 
     @property
     def values(self) -> Floats:
@@ -74,17 +78,23 @@ def find_incumbent(data: Dataset, spec: ReadingOptions) -> Incumbent | None:
     if spec.incumbent == "saps2":
         return _saps2(data, spec)
     values = numeric_column(data, spec.incumbent)
-    _refuse_missing_code(values, f"{data.cohort.name}, column '{spec.incumbent}'")
-    if np.nanmin(values) >= 0 and np.nanmax(values) <= 1:
-        return Incumbent(spec.incumbent, None, values)
+    name = spec.incumbent
+    refuse_missing_code(values, f"{data.cohort.name}, column '{name}'")
+    low, high, direction = np.nanmin(values), np.nanmax(values), direction_of(data.died, values)
+    # Beside --risk, the unit is that column's.
+    stated = spec.risk_unit if spec.risk is None else None
+    top = 100 if high > 1 and in_percent(name, stated) else 1
+    if low >= 0 and high <= top:
+        risks = values / top if direction > 0 else 1 - values / top
+        return Incumbent(name, None, risks, direction=direction)
     remark = (
-        f"'{spec.incumbent}' runs from {np.nanmin(values):g} to {np.nanmax(values):g}, so it is "
-        "treated as a score, which gives risks only once it is recalibrated."
+        f"'{name}' runs from {low:g} to {high:g}, so it is treated as a score, which gives risks "
+        "only once it is recalibrated."
     )
-    return Incumbent(spec.incumbent, values, None, (remark,))
+    return Incumbent(name, values, None, (remark,), direction)
 
 
-def _refuse_missing_code(values: Floats, place: str) -> None:
+def refuse_missing_code(values: Floats, place: str) -> None:
     """A single -1, or a 999 among risks, would be read as a score and bias the comparison."""
     distinct = np.unique(values[np.isfinite(values)])
     negative, large = distinct[distinct < 0], distinct[distinct > 1]
@@ -92,8 +102,8 @@ def _refuse_missing_code(values: Floats, place: str) -> None:
     for code in (negative, large if among_risks else large[:0]):
         if len(code) == 1:
             raise InputError(
-                f"{place}: {code[0]:g} looks like a missing-value code. Leave those cells blank; "
-                "if it is a true score, add a constant to the whole column."
+                f"{place}: {code[0]:g} looks like a missing-value code. Give --missing "
+                f"{code[0]:g}; if it is a true score, add a constant to the whole column."
             )
 
 
@@ -121,11 +131,17 @@ def _saps2(data: Dataset, spec: ReadingOptions) -> Incumbent:
 
 
 def against_incumbent(
-    incumbent: Incumbent, data: Dataset, splits: Sequence[Split], rows: Ints, risks: Floats
+    incumbent: Incumbent,
+    data: Dataset,
+    splits: Sequence[Split],
+    rows: Ints,
+    risks: Floats,
+    ranks: Floats | None = None,
 ) -> IncumbentResults:
     """Compare `risks`, which belong to `rows`, on the stays that the incumbent covers.
 
     The incumbent is recalibrated on each split's training stays and scored on its test stays.
+    `ranks` is the score behind `risks`, if an equation made them.
     """
     known = np.isfinite(incumbent.values[rows])
     both, ours = rows[known], np.atleast_2d(risks)[:, known]
@@ -135,55 +151,47 @@ def against_incumbent(
             f"{data.cohort.name}: the {len(died):,} stays that have '{incumbent.name}' include "
             f"{died.sum():,} deaths; deaths and survivors are both needed to compare with it."
         )
-    our_statistics = comparison_statistics(died, ours)
+    our_statistics, our_assessment = comparison_statistics(died, ours), assess(died, ours, patients)
+    if ranks is not None:
+        our_statistics |= _rank_statistics(Ranking(died, ranks[known]))
+        our_assessment.update(ranked_by(our_assessment, died, ranks[known], patients))
+    direction = 1 if incumbent.scores is None else incumbent.direction
+    order = direction * incumbent.values[both]
+    ranking = Ranking(died, order)
+    their_ranks = _rank_statistics(ranking)
 
-    def comparator(theirs: Floats) -> RiskComparator:
-        gaps = differences(our_statistics, comparison_statistics(died, theirs), patients)
-        return {**assess(died, theirs, patients), "differences": gaps}
+    def comparator(theirs: Floats, order: Floats = order) -> RiskComparator:
+        found, statistics = assess(died, theirs, patients), comparison_statistics(died, theirs)
+        found.update(ranked_by(found, died, order, patients))
+        gaps = differences(
+            our_statistics, statistics | _rank_statistics(Ranking(died, order)), patients
+        )
+        return {**found, "differences": gaps}
 
     published: RiskComparator | ScoreComparator
     if incumbent.risks is None:
-        ranking = Ranking(died, incumbent.values[both])
-        ranks: Statistics = {"auroc": ranking.auroc(), "auprc": ranking.auprc()}
         published = ScoreComparator(
             **ranking.curves(),
-            metrics=intervals(ranks, patients),
-            differences=differences(our_statistics, ranks, patients),
+            metrics=intervals(their_ranks, patients),
+            differences=differences(our_statistics, their_ranks, patients),
         )
     else:
-        published = comparator(incumbent.risks[both])
-    refitted = _recalibrated(incumbent, data.died, splits)
+        published = comparator(incumbent.risks[both], incumbent.risks[both])
+    is_score = incumbent.scores is not None
+    values = incumbent.values if is_score else logit_of(incumbent.values)
+    refitted = cross_fitted_risks(values, data.died, splits, direction, curved=is_score)
     return {
         "name": incumbent.name,
         "gives_risks": incumbent.risks is not None,
         "recalibrated_on": "risk" if incumbent.scores is None else "score",
         "remarks": list(incumbent.remarks),
+        "turned_round": incumbent.direction < 0,
         "missing": int((~known).sum()),
-        "ours": assess(died, ours, patients),
+        "ours": our_assessment,
         "published": published,
         "recalibrated": None if refitted is None else comparator(refitted[:, both]),
     }
 
 
-def _recalibrated(incumbent: Incumbent, died: Ints, splits: Sequence[Split]) -> Floats | None:
-    """Repeats by stays, or None if the fit fails on some split's training stays."""
-    if not splits:
-        return None
-    values = incumbent.values
-    known = np.isfinite(values)
-    if incumbent.scores is None:
-        terms = [logit_of(values)]
-    elif np.nanmin(values) >= 0 and len(np.unique(values[known])) > 2:
-        # The form of SAPS II's own equation, and of Papoila et al.'s customisation.
-        terms = [values, np.log1p(values)]
-    else:
-        terms = [values]
-    design = np.column_stack([np.ones(len(values)), *terms])
-    risks = np.full((splits[-1].repeat + 1, len(values)), np.nan)
-    for split in splits:
-        train = split.train[known[split.train]]
-        coefficients = fit_logistic(design[train], died[train])
-        if coefficients is None:
-            return None
-        risks[split.repeat, split.test] = expit(design[split.test] @ coefficients)
-    return risks
+def _rank_statistics(ranking: Ranking) -> Statistics:
+    return {"auroc": ranking.auroc(), "auprc": ranking.auprc()}

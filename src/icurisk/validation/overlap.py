@@ -56,7 +56,7 @@ def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
     for index, ((seen, known), flow) in enumerate(zip(model.known_stays, flows, strict=True)):
         was_fitted = index > 0 or model.learnt
         matches = (seen.fold_of(data.features.values) >= 0) & was_fitted
-        matched, chance = int(matches.sum()), seen.chance * was_fitted
+        matched, chance = int(matches.sum()), seen.chance_for(data.features.values) * was_fitted
         # Where all stays look alike, only the deaths tell another sample of the same size apart.
         whole = matched == stays == known and deaths == flow["deaths"]
         # `chance` is itself an estimate, from known stays that match each other in pairs.

@@ -21,6 +21,7 @@ from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.estimates import point
 from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.performance import Differences, paired_differences
+from icurisk.validation.site_summary import SiteSummary, site_summary
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -54,6 +55,9 @@ class RecalibrationResults(TypedDict):
     model_outcome: str
     """What the parent model predicts."""
     unfit_sites: dict[str, str]
+    """Those that were left out, each with the reason."""
+    site_summary: SiteSummary
+    """After the update."""
     flow: Flow
     simulated: bool
     update: UpdateResults
@@ -134,7 +138,7 @@ def recalibrated(
         intercept=update.intercept,
         slope=update.slope,
         parent=parent,
-        seen=SeenRows.of(values, 0 * folds),
+        seen=SeenRows.of(values, 0 * folds, typed=not data.cohort.source.time_series),
     )
     updated = replace(model, threshold=threshold, recalibrations=(*model.recalibrations, record))
     change = paired_differences(died, expit(held_out), expit(logits), patients)
@@ -143,6 +147,8 @@ def recalibrated(
         "parent": parent,
         "model_outcome": model.outcome,
         "unfit_sites": unfit_sites,
+        "site_summary": site_summary(data, np.arange(len(died)), expit(held_out))
+        | {"lacking": {}, "left_out": {}},
         "flow": flow,
         "simulated": flow["simulated"],
         "update": {
@@ -158,7 +164,7 @@ def recalibrated(
         "before": before,
         "after": assess(died, expit(held_out), patients),
         "change": {"brier": change["brier"], "log_loss": change["log_loss"]},
-        "notices": list(map(str, findings)),
+        "notices": [each.text for each in findings if each.code != "unfit_sites"],
     }
 
 

@@ -9,6 +9,7 @@ from icurisk.feature_sets.flow import Flow
 from icurisk.validation.assessment import Assessment, assess, outcomes_of
 from icurisk.validation.incumbent import IncumbentResults
 from icurisk.validation.sample_size import SampleSize
+from icurisk.validation.site_summary import SiteSummary, site_summary
 from icurisk.validation.splits import Scheme
 from icurisk.validation.subgroups import Grouping, Subgroup, subgroup_results
 from icurisk.validation.subject import Subject
@@ -29,6 +30,7 @@ class ModelResults(Assessment):
 
     subject: Subject
     subgroups: list[Subgroup]
+    site_summary: SiteSummary
 
 
 class ValidationResults(StudyResults, ModelResults):
@@ -52,5 +54,6 @@ def model_results(
     return {
         "subject": subject,
         **assess(died, risks, patients, predicted, fitted, threshold),
+        "site_summary": site_summary(data, rows, risks),
         "subgroups": subgroup_results(by, rows, died, risks, patients),
     }

@@ -15,14 +15,20 @@ from icurisk.spec import ReadingOptions
 
 def risk_dataset(cohort: Cohort, spec: ReadingOptions) -> tuple[Dataset, Floats]:
     """The stays that have both an outcome and a risk in the column `spec.risk`, and those risks."""
-    name, stays = str(spec.risk), cohort.stays.height
+    return column_dataset(cohort, spec, str(spec.risk), "risk")
+
+
+def column_dataset(
+    cohort: Cohort, spec: ReadingOptions, name: str, holds: str
+) -> tuple[Dataset, Floats]:
+    stays = cohort.stays.height
     none_excluded = pl.Series("reason", dtype=pl.String).extend_constant(None, stays)
     no_features = Features(np.empty((stays, 0)), ())
     outcome = outcome_name(cohort.source, spec.outcome, spec.outcome_name)
     every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features, outcome)
-    risks = numeric_column(every, name)
-    data = every.without(np.isnan(risks), f"no risk in '{name}'").labelled()
-    return data, risks[data.rows]
+    values = numeric_column(every, name)
+    data = every.without(np.isnan(values), f"no {holds} in '{name}'").labelled()
+    return data, values[data.rows]
 
 
 def numeric_column(data: Dataset, name: str) -> Floats:

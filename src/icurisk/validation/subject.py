@@ -38,6 +38,8 @@ class ModelSubject(TypedDict):
 class ColumnSubject(TypedDict):
     kind: Literal["column"]
     name: str
+    points: NotRequired[bool]
+    """It holds a score, from which an equation made the risks."""
 
 
 Subject = ModelSubject | ColumnSubject

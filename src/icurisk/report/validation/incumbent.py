@@ -4,7 +4,7 @@ from typing import Literal
 
 from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.performance_plots import calibration_figure, decision_figure, roc_figure
-from icurisk.report.tables import limits, number
+from icurisk.report.tables import P_VALUE, limits, number
 from icurisk.report.validation.metrics import metrics_table
 from icurisk.report.validation.verdict import counted, side
 from icurisk.validation.assessment import Assessment, Discrimination
@@ -34,7 +34,7 @@ def incumbent_sections(found: IncumbentResults | None, name: str) -> list[Sectio
         for label, each in comparators.items()
     ]
     blocks: list[Block] = [
-        Text(" ".join(_sentences(found, name))),
+        Text(" ".join([*incumbent_verdict(found, name), *_gaps(found)])),
         *map(Text, found["remarks"]),
         metrics_table("incumbent", "On the same stays, with 95 % intervals.", "Risks", every),
         Table("incumbent-differences", f"Paired differences: {name} minus the other.", gaps),
@@ -58,10 +58,12 @@ def difference_cells(
 
 
 def p_cell(p: float | None) -> Cell:
-    return Cell("<\u00a00.001" if p is not None and p < 0.001 else p, ".3f")
+    return Cell(p, P_VALUE)
 
 
-def _sentences(found: IncumbentResults, name: str) -> list[str]:
+def incumbent_verdict(found: IncumbentResults | None, name: str) -> list[str]:
+    if found is None:
+        return []
     theirs, gap = found["name"], found["published"]["differences"]["auroc"]
     ranks = {-1: "worse", 0: "neither clearly better nor worse", 1: "better"}[side(gap, 0)]
     interval = f", 95\u00a0% interval {limits(gap, '+.3f')}" if gap["low"] is not None else ""
@@ -69,6 +71,8 @@ def _sentences(found: IncumbentResults, name: str) -> list[str]:
         f"On {counted(found['ours']['stays'], 'stay')}, {name} ranks patients {ranks} than "
         f"{theirs} (AUROC {number(gap['estimate'], '+.3f')}{interval})."
     ]
+    if found["turned_round"]:
+        sentences.append(f"Lower values of {theirs} mean higher risks, so it was turned round.")
     if found["recalibrated"]:
         gap = found["recalibrated"]["differences"]["brier"]
         accuracy = {-1: "more", 0: "not clearly more or less", 1: "less"}[side(gap, 0)]
@@ -76,7 +80,12 @@ def _sentences(found: IncumbentResults, name: str) -> list[str]:
             f"Once {theirs} is recalibrated to these patients, the risks of {name} are {accuracy} "
             f"accurate (Brier score {number(gap['estimate'], '+.4f')})."
         )
-    else:
+    return sentences
+
+
+def _gaps(found: IncumbentResults) -> list[str]:
+    theirs, sentences = found["name"], []
+    if not found["recalibrated"]:
         sentences.append(f"There is too little data to recalibrate {theirs}.")
     if found["missing"]:
         sentences.append(f"Left out for lack of {theirs}: {counted(found['missing'], 'stay')}.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from icurisk.report.page import Page, Section, Table
 from icurisk.report.validation.case_mix import sample_size_section
-from icurisk.report.validation.incumbent import incumbent_sections
+from icurisk.report.validation.incumbent import incumbent_sections, incumbent_verdict
 from icurisk.report.validation.methods import methods_sections
 from icurisk.report.validation.metrics import (
     alerts_section,
@@ -12,6 +12,7 @@ from icurisk.report.validation.metrics import (
     flow_section,
     performance_section,
 )
+from icurisk.report.validation.opening import site_sentences
 from icurisk.report.validation.subgroups import subgroup_sections
 from icurisk.report.validation.verdict import few_deaths_notice, summary, tiles
 from icurisk.validation.results import ValidationResults
@@ -25,13 +26,20 @@ def validation_page(
     notices: Sequence[str] = (),
     sections: Sequence[Section] = (),
     tables: Sequence[Table] = (),
+    first: Sequence[str] = (),
 ) -> Page:
-    """`stays` opens the summary. `sections` follow the subgroups, and `tables` the metrics."""
+    """`stays` opens the summary. `sections` follow the subgroups, and `tables` the metrics.
+
+    The sentences of `first` come before any figure.
+    """
+    ranking, *others = summary(results, stays)
+    compared = " ".join(incumbent_verdict(results["incumbent"], results["subject"]["name"]))
+    sites = site_sentences(results["site_summary"])
     return Page(
         title=title,
         subtitle=subtitle,
-        summary=summary(results, stays),
-        notices=[*notices, *few_deaths_notice(results)],
+        summary=[*first, ranking, *filter(None, [compared]), *others, *sites],
+        notices=[*notices, *results["flow"]["remarks"], *few_deaths_notice(results)],
         tiles=tiles(results),
         simulated=results["flow"]["simulated"],
         sections=[

@@ -9,6 +9,7 @@ from icurisk.errors import listing
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY
+from icurisk.report.tables import TOO_SMALL
 from icurisk.validation.estimates import PARTS, Estimate, bounds, point
 from icurisk.validation.metrics import Metrics
 from icurisk.validation.results import ModelResults
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-TOO_SMALL = "too small to judge"
 TOO_SMALL_RULE = (
     f"A group with fewer than {MIN_EVENTS} deaths or survivors is {TOO_SMALL}, except by "
     "observed / expected if that many were expected."

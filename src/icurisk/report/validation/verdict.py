@@ -20,7 +20,7 @@ _VISIBLE_ICI = 0.02
 
 
 def summary(results: ValidationResults, stays: str) -> list[str]:
-    """`stays` says where the figures come from, as in `On 4,000 new stays`."""
+    """Ranking, calibration and alerts. `stays` starts them, as in `On 4,000 new stays`."""
     name = (
         "the model" if results["subject"]["kind"] == "model" else f"'{results['subject']['name']}'"
     )
@@ -86,7 +86,7 @@ def _ranking(results: Assessment, stays: str, name: str) -> str:
     auroc = results["metrics"]["auroc"]
     value, (low, high) = point(auroc), bounds(auroc)
     if high < 0.5:
-        grade = "worse than chance, so check which outcome means death"
+        grade = "worse than chance"
     elif low <= 0.5:
         grade = "not shown to be better than chance"
     elif min(results["deaths"], results["stays"] - results["deaths"]) < MIN_EVENTS:

@@ -17,7 +17,6 @@ MAX_LEVELS = 500
 
 _PERCENT = re.compile(r"(?i)%|(?<![a-z])(?:percent|pct)(?![a-z])")
 _UNKNOWN = "If it is unknown, leave it blank or name its code in --missing."
-_HIGHEST_SAPS2 = 182  # Some registries add up the chronic diseases; 163 otherwise.
 
 
 def read_predictor(cells: Cells, categorical: bool) -> pl.Series:
@@ -77,9 +76,12 @@ def _refuse_numbers_with_units(distinct: Cells) -> None:
         )
 
 
+def in_percent(header: str, unit: str | None) -> bool:
+    return unit == "percent" or (unit is None and bool(_PERCENT.search(header)))
+
+
 def read_risk(cells: Cells, unit: str | None = None) -> pl.Series:
     """Probabilities. A percent sign in a cell or the header says what it is; a bare 35 does not."""
-    percent = unit == "percent" or (unit is None and bool(_PERCENT.search(cells.values.name)))
     if cells.values.dtype == pl.String and cells.values.str.contains("%", literal=True).any():
         text = cells.text()
         numbers = read_numbers(replace(cells, values=text.str.strip_suffix("%")))
@@ -88,7 +90,7 @@ def read_risk(cells: Cells, unit: str | None = None) -> pl.Series:
             "has no percent sign, though other rows have one. Write risks one way.",
         )
         risks = (numbers / 100).round_sig_figs(15)
-    elif percent:
+    elif in_percent(cells.values.name, unit):
         numbers = read_numbers(cells)
         cells.fault(~numbers.is_between(0, 100), "is not a risk from 0 to 100 %. " + _UNKNOWN)
         # A cell that a workbook shows as 35 % holds 0.35.
@@ -112,12 +114,8 @@ def read_risk(cells: Cells, unit: str | None = None) -> pl.Series:
 
 def read_score(cells: Cells) -> pl.Series:
     scores = read_numbers(cells)
-    cells.fault(
-        ~scores.is_between(0, _HIGHEST_SAPS2),
-        "cannot be a SAPS II score. Leave it blank if it is unknown.",
-    )
     if scores.is_between(0, 1).all() and (scores % 1 != 0).any():
-        raise InputError(f"{cells.place}: holds risks, not SAPS II scores. Give it as --risk.")
+        raise InputError(f"{cells.place}: holds risks, not a score's points. Give it as --risk.")
     return scores
 
 
