@@ -14,7 +14,8 @@ RANGES = {
     "HR": (30, 190),
     "RespRate": (4, 55),
     "Temp": (29, 42),
-    "GCS": (3, 15),
+    "Albumin": (1, 5),
+    "PT": (10, 25),
     "HCT": (15, 65),
     "SysABP": (50, 220),
     "NISysABP": (50, 220),
@@ -38,6 +39,7 @@ RANGES = {
     "Dopamine": (0, 20),
     "Norepinephrine": (0, 0.2),
 }
+GIVEN_OTHERWISE = ("ChronicDisease", "DiagnosticWeight", "ElectiveSurgery")
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,9 @@ def both_forms():
             for name, ends in RANGES.items()
         }
     ).fill_nan(None)
+    for part, most in {"GCSEyes": 4, "GCSMotor": 6}.items():
+        values = values.with_columns(pl.Series(part, rng.integers(1, most + 1, STAYS), pl.Float64))
+    values = values.with_columns(GCSVerbal=rng.integers(2, 6, STAYS).astype(float))
     hours, before = rng.choice([8, 24, 70], STAYS), rng.integers(0, 400, STAYS)
     ventilated = rng.integers(0, 2, STAYS)
     shared = pl.DataFrame(
@@ -57,19 +62,24 @@ def both_forms():
             "age": rng.integers(18, 99, STAYS),
             "admission_type": rng.choice(list(dictionary()["AdmissionType"].levels), STAYS),
             "chronic disease": rng.choice(list(dictionary()["ChronicDisease"].levels), STAYS),
-            "chronic health": rng.integers(0, 2, STAYS),
-            "acute renal failure": rng.integers(0, 2, STAYS),
             "diagnostic weight": rng.uniform(-1, 1, STAYS),
         }
     )
-    units = {name: dictionary()[name].unit for name in (*RANGES, "MechVent")}
+    for name, variable in dictionary().items():
+        if variable.held_in == "stays" and name not in GIVEN_OTHERWISE:
+            choices = list(variable.levels) or [0, 0, 0, 1]
+            shared = shared.with_columns(pl.Series(name, rng.choice(choices, STAYS)))
+    units = {name: dictionary()[name].unit for name in (*values.columns, "MechVent")}
     table = shared.hstack(values.rename(lambda name: f"{name} ({units[name]})")).with_columns(
         urine_hours=hours, hours_before_icu=before, ventilated=ventilated
+    )
+    table = table.with_columns(
+        urine_8h_ml=pl.col("Urine (mL)").sub(pl.col("UrineIrrigant (mL)").fill_null(0)).clip(0)
     )
     events = (
         values.with_columns(shared["stay_id"], MechVent=ventilated)
         .unpivot(index="stay_id")
-        .with_columns(hours=3, unit=pl.col("variable").replace_strict(units))
+        .with_columns(hours=1, unit=pl.col("variable").replace_strict(units))
     )
     admitted = np.full(STAYS, np.datetime64("2024-03-01T10:30", "us"))
     stays = shared.with_columns(
@@ -86,4 +96,8 @@ def test_a_table_and_events_give_the_same_score(name, both_forms):
     expected = icurisk.score(name, table, id="stay_id")
     assert expected["flow"]["partial"] == []
     assert expected.table["score"].n_unique() > 5
-    assert_frame_equal(icurisk.score(name, export).table, expected.table, check_exact=True)
+    found = icurisk.score(name, export).table
+    # Only events show how long a stay lasted.
+    lasted = ~found["note"].str.starts_with("left the ICU").fill_null(False)
+    assert lasted.sum() > STAYS / 2
+    assert_frame_equal(found.filter(lasted), expected.table.filter(lasted), check_exact=True)

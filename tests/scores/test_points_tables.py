@@ -157,7 +157,7 @@ def test_giviti_is_reproduced_from_its_points(real_data):
         ("oasis", "age", {"age": [23, 53.5, 89, 90]}, [0, 3, 9, 7]),
         ("oasis", "heart_rate", {"HR": [88, 89, 125, 126]}, [0, 1, 3, 6]),
         ("oasis", "temperature", {"temp_min": [33, 33], "temp_max": [34, 36.5]}, [4, 3]),
-        ("oasis", "stay_before_icu", {"hours before ICU": [0, 23, 24, 312]}, [5, 0, 2, 1]),
+        ("oasis", "stay_before_icu", {"hours before ICU": [0, 23, 24, 312]}, [5, 0, 0, 1]),
     ],
 )
 def test_bands_cutoffs_and_units(name, item, columns, expected):
@@ -212,7 +212,7 @@ def test_every_column_whose_unit_is_unclear_is_named_at_once():
 
 def test_misspelt_names_get_a_suggestion():
     with pytest.raises(UsageError, match="Did you mean 'apache2'"):
-        icurisk.score("apache", examples())
+        icurisk.score("apach2", examples())
     for meaning, hint in (
         ({"variable": "Bilirubine"}, "Bilirubin"),
         ({"variable": "gsc", "points": True}, "gcs"),
@@ -298,7 +298,9 @@ def test_the_other_equations():
 
 @pytest.mark.parametrize("name", score_names())
 def test_the_output_reads_back_as_points(name):
-    highest = points_table(name).highest
-    first = icurisk.score(name, given_points(name, [0, highest])).table
-    assert first["score"].to_list() == [0, highest]
+    table = points_table(name)
+    ends = {f"{item}_points": table.possible_points(item) for item in table.items}
+    given = pl.DataFrame({header: [own[0], own[-1]] for header, own in ends.items()}, strict=False)
+    first = icurisk.score(name, given).table
+    assert first["score"].to_list() == pytest.approx([table.lowest, table.highest])
     assert icurisk.score(name, first).table.equals(first)

@@ -22,7 +22,7 @@ YES_OR_NO = "0/1"
 # In an export's stays table, any other measurement has no time and may come from after the window.
 MEASURED_AT_ADMISSION = ("Height", "Weight")
 
-_FILES = ("variables.toml", "score_inputs.toml")
+_FILES = ("variables.toml", "score_inputs.toml", "apache_diagnoses.toml")
 
 # As exports, FHIR and MEDS write a code's system before it.
 _CODE_SYSTEM = re.compile(r"(?i)^(?:(?:https?://)?loinc(?:\.org)?|omop)\s*[/:|_ ]+")

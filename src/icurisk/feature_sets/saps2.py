@@ -1,6 +1,7 @@
 """SAPS II's items before they become points: admission data and the first day's worst values."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ _NAMES = {
 
 
 def build(cohort: Cohort, request: Request) -> Features:
-    table = points_table("saps2")
+    table = replace(points_table("saps2"), gcs_as_charted=True)
     trained = request.columns
     found, points = measure_and_award(cohort, table, request.hours, bool(trained))
     columns = []

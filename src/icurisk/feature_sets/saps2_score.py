@@ -12,7 +12,6 @@ from icurisk.feature_sets.worst_values import charted_variables
 from icurisk.findings import Finding
 from icurisk.scores.measurements import DAY_HOURS
 from icurisk.scores.points_table import points_table
-from icurisk.scores.scorer import MOSTLY_MISSING
 from icurisk.sources.cohort import Cohort
 
 SCORE = Column("SAPS II", "SAPS II")
@@ -33,7 +32,7 @@ def build(cohort: Cohort, request: Request) -> Features:
                 f"This model was fitted to a partial score, without {listing(left_out)}, so it "
                 "cannot take a whole one. Give the items in place of --score."
             )
-        score = given_score(cohort, spec.score)
+        score = given_score(cohort, spec.score, table)
         return Features(
             *stack([(SCORE, score)]),
             unrecorded=frozenset(f"{item}_points" for item in table.items),
@@ -65,6 +64,6 @@ def build(cohort: Cohort, request: Request) -> Features:
         remarks=tuple(remarks),
         unusable={
             f"aged under {ADULT_AGE}": found.highest("Age") < ADULT_AGE,
-            MOSTLY_MISSING: points.mostly_missing(items),
+            **points.too_incomplete(items),
         },
     )

@@ -1,80 +1,58 @@
 """The variables that scores read but sources do not record, derived alike for tables and events."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
-from icurisk.arrays import Bools, Floats, Ints
+from icurisk.arrays import Bools, Floats
 from icurisk.clinical.dictionary import dictionary, urea_as_bun
-from icurisk.scores.measurements import DAY_HOURS, Measurements, Readings
+from icurisk.scores.inputs import CUFF_PRESSURES, DISEASES, LEVEL_FLAGS, STAND_INS, SUPPORT
+from icurisk.scores.measurements import DAY_HOURS, Measurements, Readings, Samples
 
-SUPPORT = ("MechVent", "CPAP")
-
-_CUFF_PRESSURES = {"SysABP": "NISysABP", "MAP": "NIMAP"}
-_SURGERY = {"ElectiveSurgery": "scheduled surgical", "EmergencySurgery": "unscheduled surgical"}
-_DISEASES = {
-    "MetastaticCancer": "metastatic cancer",
-    "HaematologicMalignancy": "haematologic malignancy",
-    "AIDS": "AIDS",
-}
-MADE_FROM: dict[str, tuple[str, ...]] = {
-    **{name: (cuff,) for name, cuff in _CUFF_PRESSURES.items()},
-    **dict.fromkeys(_SURGERY, ("AdmissionType",)),
-    "BUN": ("Urea",),
-    "DailyUrine": ("Urine", "UrineTotal", "UrineIrrigant", "UrineHours"),
-    "PFRatio": ("PaO2", "FiO2"),
-    "SupportedPFRatio": ("PFRatio", "PaO2", "FiO2", *SUPPORT),
-    "RespiratorySupport": SUPPORT,
-    "GradientOnHighFiO2": ("AaGradient", "PaO2", "PaCO2", "FiO2"),
-    "PaO2OnLowFiO2": ("PaO2", "FiO2"),
-    "ChronicDisease": tuple(_DISEASES),
-}
+NORMAL_GCS = {"GCS": 15, "GCSEyes": 4, "GCSMotor": 6, "GCSVerbal": 5}
 
 _HIGH_FIO2 = 0.5
 _DRY_AIR_MMHG = 713  # At sea level.
 _RESPIRATORY_QUOTIENT = 0.8
+_OLIGURIA_ML = 410
 
 
-class BloodGases(NamedTuple):
-    """Values that belong to one moment: a row for each gas, a column for each recorded variable."""
-
-    stay: Ints
-    values: dict[str, Floats]
-
-
-def with_inputs(names: Iterable[str]) -> set[str]:
-    """These variables, and those that they can be derived from."""
-    return {source for name in names for source in (name, *MADE_FROM.get(name, ()))}
-
-
-def derive(found: Measurements, gases: BloodGases) -> None:
+def derive(found: Measurements, gases: Samples) -> None:
     """Add every variable of `MADE_FROM` whose inputs were found."""
     given = found.readings
-    for name, cuff in _CUFF_PRESSURES.items():
+    for name, cuff in CUFF_PRESSURES.items():
         if cuff in given:
             found.add(name, given[cuff])
+    for name, other in STAND_INS.items():
+        if other in given and name not in given:
+            found.add(name, given[other])
     if "Urea" in given:
         stay, urea = given["Urea"]
         found.add("BUN", Readings(stay, urea_as_bun(pl.Series(urea)).to_numpy()))
-    if "AdmissionType" in given:
-        stay, level = given["AdmissionType"]
-        for flag, name in _SURGERY.items():
-            found.add(flag, Readings(stay, 1.0 * (level == _position("AdmissionType", name))))
-    # With only some of the flags, a patient with one of the other diseases would seem to have none.
-    if _DISEASES.keys() <= given.keys():
-        for flag, name in _DISEASES.items():
-            stay, present = given[flag]
-            found.add("ChronicDisease", Readings(stay, present * _position("ChronicDisease", name)))
+    if "GCS" in given:
+        found.add("GCSPointsLost", Readings.of(NORMAL_GCS["GCS"] - found.lowest("GCS")))
+    if "HoursBeforeICU" in given:
+        days = found.highest("HoursBeforeICU") / DAY_HOURS
+        found.add("RootDaysBeforeICU", Readings.of(np.sqrt(days)))
     if given.keys() & SUPPORT:
         found.add("RespiratorySupport", Readings.of(np.fmax(*map(found.highest, SUPPORT))))
+    _add_categories(found)
     _add_daily_urine(found)
     _add_oxygenation(found, gases)
 
 
-def _position(category: str, level: str) -> int:
-    return list(dictionary()[category].levels).index(level)
+def _add_categories(found: Measurements) -> None:
+    given = found.readings
+    for category in LEVEL_FLAGS.keys() & given.keys():
+        stay, level = given[category]
+        for flag, start in LEVEL_FLAGS[category].items():
+            is_it = np.array([name.startswith(start) for name in dictionary()[category].levels])
+            found.add(flag, Readings(stay, 1.0 * is_it[level.astype(int)]))
+    # With only some of the flags, a patient with one of the other diseases would seem to have none.
+    if DISEASES.keys() <= given.keys():
+        levels = list(dictionary()["ChronicDisease"].levels)
+        for flag, name in DISEASES.items():
+            stay, present = given[flag]
+            found.add("ChronicDisease", Readings(stay, present * levels.index(name)))
 
 
 def _add_daily_urine(found: Measurements) -> None:
@@ -88,29 +66,37 @@ def _add_daily_urine(found: Measurements) -> None:
         timed = hours > 0
         daily = np.round(net[timed] * DAY_HOURS / hours[timed], 6)
         found.add("DailyUrine", Readings(stay[timed], daily))
+        new = (found.lowest("DailyUrine") < _OLIGURIA_ML) & ~found.is_yes("ChronicDialysis")
+        found.add("NewOliguria", Readings.of(1.0 * new))
 
 
-def _add_oxygenation(found: Measurements, gases: BloodGases) -> None:
+def _add_oxygenation(found: Measurements, gases: Samples) -> None:
+    """`gases` also has the columns `unit`, `supported` and `intubated`."""
     gas = dict(gases.values)
+    unknown = np.full(len(gases.stay), np.nan)
 
     def add(name: str, values: Floats, applies: Bools | bool = True) -> None:
         known = np.logical_and(applies, ~np.isnan(values))
-        found.add(name, Readings(gases.stay[known], values[known]))
+        found.add(name, Readings(gases.stay[known], values[known]), gas["unit"][known])
 
-    if "PaO2" in gas and "FiO2" in gas:
-        if "PFRatio" not in gas:
-            # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
-            gas["PFRatio"] = np.round(gas["PaO2"] / gas["FiO2"], 5)
-            found.units["PFRatio"] = found.units.get("PaO2", "mmHg")
-            add("PFRatio", gas["PFRatio"])
-        if "PaCO2" in gas and "AaGradient" not in gas:
-            alveolar = _DRY_AIR_MMHG * gas["FiO2"] - gas["PaCO2"] / _RESPIRATORY_QUOTIENT
-            gas["AaGradient"] = np.round(alveolar - gas["PaO2"], 6)
-    if "AaGradient" in gas and "FiO2" in gas:
-        high = gas["FiO2"] >= _HIGH_FIO2
-        add("GradientOnHighFiO2", gas["AaGradient"], high)
-        if "PaO2" in gas:
-            add("PaO2OnLowFiO2", gas["PaO2"], ~high)
+    def gradient(quotient: float) -> Floats:
+        oxygen, fraction, carbon = (gas.get(name, unknown) for name in ("PaO2", "FiO2", "PaCO2"))
+        worked_out = np.round(_DRY_AIR_MMHG * fraction - carbon / quotient - oxygen, 6)
+        return gas.get("AaGradient", worked_out)
+
+    if "PaO2" in gas and "FiO2" in gas and "PFRatio" not in gas:
+        # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
+        gas["PFRatio"] = np.round(gas["PaO2"] / gas["FiO2"], 5)
+        add("PFRatio", gas["PFRatio"])
     if "PFRatio" in gas and "RespiratorySupport" in found.readings:
         add("SupportedPFRatio", gas["PFRatio"], gas["supported"] == 1)
-        found.units.setdefault("SupportedPFRatio", found.units["PFRatio"])
+    if "FiO2" in gas and ("AaGradient" in gas or {"PaO2", "PaCO2"} <= gas.keys()):
+        high = gas["FiO2"] >= _HIGH_FIO2
+        add("GradientOnHighFiO2", gradient(_RESPIRATORY_QUOTIENT), high)
+        # APACHE III, unlike APACHE II, leaves the respiratory quotient out.
+        by_gradient, plain = high & (gas["intubated"] == 1), gradient(1)
+        add("IntubatedGradient", plain, by_gradient)
+        if "PaO2" in gas:
+            add("PaO2OnLowFiO2", gas["PaO2"], ~high)
+            has_gradient = "AaGradient" in gas or ~np.isnan(plain)
+            add("PaO2WithoutGradient", gas["PaO2"], ~(by_gradient & has_gradient))

@@ -1,6 +1,6 @@
 """The one scorer: measurements and a points table in; points, score and published risk out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,9 @@ import polars as pl
 
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import listing
-from icurisk.scores.measurements import Measurements, Readings
-from icurisk.scores.points_table import Equation, PointsTable, Rule
+from icurisk.scores.inputs import CUFF_PRESSURES, with_inputs
+from icurisk.scores.measurements import Measurements, Readings, is_lab
+from icurisk.scores.points_table import DIGITS, PointsTable, Rule
 
 MOSTLY_MISSING = "more than half of the items are missing"
 
@@ -21,6 +22,8 @@ class Points:
     """NaN where the item is missing."""
     lacking: tuple[str, ...]
     """The items that the source lacks for everyone, which make the score partial."""
+    incomplete: dict[str, Bools]
+    """By item, the stays whose points may be too few, since a value had to be dropped."""
 
     def total(self, items: Collection[str] | None = None) -> Floats:
         """A missing item counts as normal. A stay with no item at all has no score."""
@@ -29,16 +32,33 @@ class Points:
             np.where(np.isnan(points), self.table.if_missing.get(item, 0), points)
             for item, points in chosen.items()
         )
-        return np.where(self._missing(chosen) == len(chosen), np.nan, total)
+        return np.where(self._missing(chosen) == len(chosen), np.nan, np.round(total, DIGITS))
 
-    def mostly_missing(self, items: Collection[str] | None = None) -> Bools:
-        """Marks the stays whose score is so incomplete that they would wrongly seem healthy."""
-        chosen = items or self.by_item
-        return 2 * self._missing(chosen) > len(chosen)
+    def totals(self) -> dict[str, Floats]:
+        """The `score`, and each subtotal."""
+        parts = self.table.subtotals.items()
+        subtotals = {
+            name: self.total([item for item in self.by_item if item not in without])
+            for name, without in parts
+        }
+        return {"score": self.total(), **subtotals}
+
+    def too_incomplete(self, items: Collection[str] | None = None) -> dict[str, Bools]:
+        """Marks, by reason, the stays that lack so much that they would wrongly seem healthy."""
+        chosen, fewest = items or self.by_item, self.table.fewest_items
+        known = len(chosen) - self._missing(chosen)
+        marks = {MOSTLY_MISSING: known < min(fewest or np.inf, len(chosen) / 2)}
+        required = (item for item in self.table.required if item in chosen)
+        return marks | {
+            f"the equation needs {item}": np.isnan(self.by_item[item]) for item in required
+        }
 
     def missing_items(self) -> pl.Series:
         """Each stay's, joined by semicolons."""
-        pattern = sum(np.isnan(p) * 2**bit for bit, p in enumerate(self.by_item.values()))
+        pattern = sum(
+            (np.isnan(points) | self.incomplete[item]) * 2**bit
+            for bit, (item, points) in enumerate(self.by_item.items())
+        )
         patterns = pl.Series(np.asarray(pattern))
         names = {
             code: ";".join(item for bit, item in enumerate(self.by_item) if code >> bit & 1) or None
@@ -52,19 +72,38 @@ class Points:
 
 
 def award_points(table: PointsTable, measurements: Measurements) -> Points:
-    by_item, lacking = {}, []
+    by_item, lacking, incomplete = {}, [], {}
+    lost = _lost_variables(measurements)
     for item, rules in table.items.items():
+        incomplete[item] = np.full(measurements.stays, False)
         if item in measurements.points:
             points = measurements.points[item]
-            held = measurements.shows(int(np.isfinite(points).sum()))
+            held = is_lab(rules[0].variable) or measurements.shows(int(np.isfinite(points).sum()))
         else:
             combine = table.combine.get(item, "most")
             points = _item_points(rules, combine, measurements)
             held = _is_held(rules, combine, points, measurements)
+            for name in with_inputs(rule.variable for rule in rules) & lost.keys():
+                incomplete[item] |= lost[name]
+            # The other values cannot show that the item is normal.
+            points[incomplete[item] & (points == 0)] = np.nan
         by_item[item] = points
         if not held:
             lacking.append(item)
-    return Points(table, by_item, tuple(lacking))
+    return Points(table, by_item, tuple(lacking), incomplete)
+
+
+def _lost_variables(measurements: Measurements) -> dict[str, Bools]:
+    """By variable, the stays whose every value of it was impossible."""
+    pooled = {cuff: name for name, cuff in CUFF_PRESSURES.items()}
+    lost: dict[str, Bools] = {}
+    for own, dropped in measurements.impossible:
+        if len(dropped.stay):
+            name = pooled.get(own, own)
+            none_left = np.isnan(measurements.highest(name))
+            marks = none_left & ~np.isnan(dropped.highest(measurements.stays))
+            lost[name] = marks | lost.get(name, False)
+    return lost
 
 
 def _item_points(rules: tuple[Rule, ...], combine: str, measurements: Measurements) -> Floats:
@@ -72,7 +111,7 @@ def _item_points(rules: tuple[Rule, ...], combine: str, measurements: Measuremen
     for rule in rules:
         if rule.variable in measurements.readings:
             earned = _rule_points(rule, measurements)
-            if combine == "most":
+            if combine.startswith("most"):
                 points = np.fmax(points, earned)
             else:
                 added = np.nan_to_num(earned) if combine == "sum" else 0
@@ -82,16 +121,29 @@ def _item_points(rules: tuple[Rule, ...], combine: str, measurements: Measuremen
 
 def _rule_points(rule: Rule, measurements: Measurements) -> Floats:
     readings, stays = measurements.readings[rule.variable], measurements.stays
+    given_in = measurements.units.get(rule.variable)
+    if rule.within:
+        readings, given_in = _sampled(rule, measurements), None
     if rule.reading != "worst":
         extreme = readings.lowest if rule.reading == "lowest" else readings.highest
-        readings = Readings.of(extreme(stays))
-    earned = rule.points_of(readings.value, measurements.units.get(rule.variable))
-    points = Readings(readings.stay, earned).highest(stays)
+        readings, given_in = Readings.of(extreme(stays)), None
+    points = Readings(readings.stay, rule.points_of(readings.value, given_in)).highest(stays)
     if rule.when is not None:
-        points[measurements.highest(rule.when) != 1] = np.nan
+        points[~measurements.is_yes(rule.when)] = np.nan
     if rule.unless is not None:
-        points[measurements.highest(rule.unless) == 1] = np.nan
+        points[measurements.is_yes(rule.unless)] = np.nan
     return points
+
+
+def _sampled(rule: Rule, measurements: Measurements) -> Readings:
+    """The readings whose sample has its other values within the rule's limits."""
+    for stay, values in measurements.samples:
+        if values.keys() >= {rule.variable, *rule.within}:
+            fits = ~np.isnan(values[rule.variable])
+            for name, (low, high) in rule.within.items():
+                fits &= (low <= values[name]) & (values[name] < high)
+            return Readings(stay[fits], values[rule.variable][fits])
+    return Readings.of(np.empty(0))
 
 
 def _is_held(
@@ -102,7 +154,7 @@ def _is_held(
     Knowing who was not ventilated, without any blood gas, decides the item for some stays only.
     """
     usable = [rule for rule in rules if all(map(measurements.holds, rule.variables))]
-    if combine == "sum":
+    if combine in ("sum", "most of all"):
         return len(usable) == len(rules)
     return not np.isnan(points).any() or any(not np.isnan(rule.points).any() for rule in usable)
 
@@ -114,10 +166,7 @@ def why_no_risk(points: Points, measurements: Measurements) -> str | None:
         return f"{title} has no published mortality equation"
     if points.lacking:
         return partial_reason(title, points.lacking)
-    terms = equation.terms.items()
-    absent = [
-        term.label for name, term in terms if name != "score" and not measurements.holds(name)
-    ]
+    absent = equation.absent_terms(points.totals(), measurements)
     return f"the {title} equation needs {' and '.join(absent)}" if absent else None
 
 
@@ -126,15 +175,3 @@ def partial_reason(title: str, lacking: Collection[str]) -> str:
         f"the score is partial (no {listing(lacking, most=16)}), and the published equation "
         f"holds only for the whole {title}"
     )
-
-
-def published_risk(
-    equation: Equation, score: Floats, measurements: Measurements
-) -> tuple[Floats, Mapping[str, Bools]]:
-    """Each stay's risk, and marks by reason for those that lack a term of the equation."""
-    logit, unknown = equation.logit(score), {}
-    for name, term in equation.terms.items():
-        values = score if name == "score" else measurements.highest(name)
-        logit = logit + term.logit(values)
-        unknown[f"the equation needs {term.label}"] = np.isnan(values)
-    return 1 / (1 + np.exp(-logit)), unknown

@@ -15,7 +15,8 @@ from icurisk.models.binary import BinaryClassifier
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.gam import GLM
 from icurisk.models.recipes.recipe import Design, Details, Recipe
-from icurisk.scores.points_table import Equation, points_table
+from icurisk.scores.equation import Equation
+from icurisk.scores.points_table import points_table
 from icurisk.scores.scorer import partial_reason
 from icurisk.stored import Stored, stored
 

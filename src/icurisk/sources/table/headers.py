@@ -7,6 +7,7 @@ from icurisk.clinical.dictionary import dictionary, find_variable, name_key
 from icurisk.mapping import VariableMapping
 
 EXTREMES = {"min", "max", "minimum", "maximum", "low", "high", "lowest", "highest", "worst"}
+_AT_ADMISSION = {"first", "initial", "admission", "adm", "on", "at"}
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[]\s*(.+?)\s*[)\]](.*)")
 _POINTS = re.compile(r"(.+?)[\W_]+(?:points|pts)", re.IGNORECASE)
 
@@ -25,14 +26,14 @@ def recognise(header: str) -> VariableMapping | None:
     unit = None
     if bracketed := _BRACKETED_UNIT.fullmatch(header):
         header = f"{bracketed[1]} {bracketed[3]}"
-        unit = None if bracketed[2].casefold() in EXTREMES else bracketed[2]
+        unit = None if bracketed[2].casefold() in EXTREMES | _AT_ADMISSION else bracketed[2]
     words = [word for word in re.split(r"[\W_]+", header) if word]
     plain = [word for word in words if word.casefold() not in EXTREMES]
     # A closing "min" may also end a unit, as in `dopamine_ug_kg_min`.
     per_minute = bool(words) and words[-1].casefold() == "min"
-    return _variable_and_unit(plain, unit) or (
-        _variable_and_unit([*plain, "min"], unit) if per_minute else None
-    )
+    untimed = [word for word in plain if word.casefold() not in _AT_ADMISSION]
+    spellings = [plain, untimed, *[[*untimed, "min"]] * per_minute]
+    return next(filter(None, (_variable_and_unit(own, unit) for own in spellings)), None)
 
 
 def _variable_and_unit(words: list[str], unit: str | None) -> VariableMapping | None:
