@@ -2,6 +2,7 @@
 
 # The helpers below return `field(...)`, so no default is shared between instances.
 # ruff: noqa: RUF009
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, asdict, dataclass, field, fields
@@ -22,6 +23,9 @@ _CODES = "str | float | Sequence[str | float]"
 
 class Remembered(str):
     """A column's name that a model supplies, and that new data does not have to contain."""
+
+
+_LIST_ITEM = r"(?:\((?:[^()]|\([^()]*\))*\)|[^,])+"
 
 
 def _option(
@@ -128,6 +132,14 @@ class ModelOptions(ReadingOptions):
     """Which model is fitted to the data that was read."""
 
     model: str | None = _option("NAME", "The model to train.")
+    formula: str | None = _option(
+        "TEXT", "A regression's terms, such as 'rcs(age, 4) + s(lactate) + sex * ward'."
+    )
+    incomplete: Literal["indicator", "drop", "impute"] = _option(
+        "NAME",
+        "A regression's missing values: indicator, drop (complete cases) or impute.",
+        "indicator",
+    )
     set: str | None = _option("hourly|rich|steinmeyer|saps2", "The feature set.")
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
     settings: dict[str, Any] = _table(
@@ -270,7 +282,8 @@ def _validated(options: dict[str, Any], place: str) -> Spec:
 def _as_typed(value: Any, annotation: Any) -> Any:
     """Accept what people write: `a,b` for a list, and lists, paths or True for text."""
     if get_origin(annotation) is tuple and isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
+        # A comma inside brackets belongs to its item, as in `rcs(age, 4)` or `Urea (mg, dL)`.
+        return [part.strip() for part in re.findall(_LIST_ITEM, value) if part.strip()]
     if annotation == str | None and isinstance(value, list | tuple):
         return ",".join(map(str, value))
     if str in get_args(annotation) and isinstance(value, Path | bool):

@@ -31,7 +31,8 @@ class Blend:
     With `calibrate` off, the one learner's own probabilities stand, as they should for a model
     fitted by maximum likelihood or a published equation; one that can learn soft labels is
     calibrated regardless. `keep_folds` keeps the learners of each fold, which give risks for
-    training stays that their own outcomes had no part in.
+    training stays that their own outcomes had no part in. With neither, `single_fit` takes the
+    threshold from the fitted risks, which for a plain regression saves five fits in six.
     """
 
     learners_: Stored[dict[str, Learner]]
@@ -47,10 +48,12 @@ class Blend:
         learners: Mapping[str, Learner],
         calibrate: bool = True,
         keep_folds: bool = False,
+        single_fit: bool = False,
     ) -> None:
         self.learners = learners
         self.calibrate = calibrate
         self.keep_folds = keep_folds
+        self.single_fit = single_fit
 
     def fit(
         self,
@@ -63,6 +66,8 @@ class Blend:
     ) -> Self:
         """`folds` gives each row's fold. Learners that can take `soft_labels` learn them."""
         self.usual_, values = usual, filled(values, usual)
+        if self.single_fit and not (self.calibrate or self.keep_folds):
+            return self._fit_once(values, died)
         count = int(folds.max()) + 1
         if not self.keep_folds:
             rarer = np.cumsum(np.minimum(np.bincount(folds, died), np.bincount(folds, 1 - died)))
@@ -99,6 +104,13 @@ class Blend:
             columns = log_probabilities(self._combined(logits))
             self.beta_calibration_ = blend_weights(columns, outcomes)
         self.threshold_ = balanced_threshold(expit(self._combined(logits)), outcomes)
+        return self
+
+    def _fit_once(self, values: Floats, died: Ints) -> Self:
+        ((name, learner),) = self.learners.items()
+        self.learners_, self.fold_learners_ = {name: clone(learner).fit(values, died)}, []
+        self.weights_, self.intercept_, self.beta_calibration_ = np.ones(1), 0.0, None
+        self.threshold_ = balanced_threshold(expit(self.logit(values)), died)
         return self
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from icurisk.errors import UsageError
-from icurisk.models.recipes import get_recipe
+from icurisk.models.blend import Blend
+from icurisk.models.recipes import FORMULA, get_recipe
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Details
@@ -24,8 +25,12 @@ _PARTIAL_FUNCTIONS = pl.Schema(
 def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
     details = _details(model)
     rows: list[tuple[object, ...]]
-    if "odds_ratios" in details:
-        fit = details["odds_ratios"]
+    fit = (
+        details["regression"]["coefficients"]
+        if "regression" in details
+        else details.get("odds_ratios")
+    )
+    if fit:
         rows = [("intercept", None, fit["intercept"], fit["intercept_error"], *[None] * 4)]
         for term in fit["terms"]:
             ratio = term["odds_ratio"]
@@ -41,7 +46,7 @@ def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
     else:
         raise UsageError(
             f"This '{model.name}' model has no table of coefficients. The models 'saps2', "
-            "'saps2-custom' and, on a few predictors, 'logistic' have one."
+            "'saps2-custom', 'formula' and, on a few predictors, 'logistic' have one."
         )
     return pl.DataFrame(rows, _COEFFICIENTS, orient="row")
 
@@ -69,4 +74,6 @@ def _details(model: "RiskModel") -> "Details":
             "This model was recalibrated, so its terms no longer give its risks. Ask the original "
             "model, and see `recalibrations` for the intercept and slope that were applied."
         )
+    if isinstance(model.blend, Blend) and FORMULA in model.blend.learners_:
+        return {"regression": model.blend.learners_[FORMULA].summary_}
     return get_recipe(model.name).details_of(model.blend, model.columns)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from icurisk import __version__
 from icurisk.report import tables
-from icurisk.report.page import WIDE, Figure, Flow, Page, Table
+from icurisk.report.page import WIDE, Attachment, Figure, Flow, Page, Table
 from icurisk.report.style import svg_of
 
 
@@ -35,16 +35,14 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
     def saved(table: Table) -> str:
         return keep("tables", table.name, "csv", tables.csv_of(table))
 
-    environment = Environment(
-        loader=PackageLoader("icurisk.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("page.html").render(
+    def attached(attachment: Attachment) -> str:
+        files[attachment.name] = attachment.text()
+        return files[attachment.name]
+
+    html = rendered(
+        "page.html",
         page=page,
-        version=__version__,
+        attached=attached,
         kind=lambda block: type(block).__name__,
         is_wide=lambda figure: figure.size[0] > WIDE[0] * 0.6,
         image=image,
@@ -54,6 +52,17 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
         losses=_losses,
     )
     return html, files
+
+
+def rendered(template: str, **values: object) -> str:
+    environment = Environment(
+        loader=PackageLoader("icurisk.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(version=__version__, **values)
 
 
 def _losses(block: Flow) -> Table:

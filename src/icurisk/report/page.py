@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 HALF = (5.0, 4.0)
 """Inches of a figure that shares its row with another."""
 WIDE = (10.0, 4.0)
+CALCULATOR, EQUATION = "calculator.html", "equation.txt"
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,18 @@ class Figure:
     size: tuple[float, float] = HALF
 
 
-Block = Text | Notice | Bullets | Flow | Table | Figure
+@dataclass(frozen=True)
+class Attachment:
+    """A file beside the report. The page links to it by `name`, which `about` follows."""
+
+    name: str
+    about: str
+    text: Callable[[], str]
+    shown: bool = False
+    """Whether the page also holds its text."""
+
+
+Block = Attachment | Text | Notice | Bullets | Flow | Table | Figure
 
 
 @dataclass(frozen=True)

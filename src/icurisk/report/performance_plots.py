@@ -99,8 +99,8 @@ def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
 
 
-def shortened(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
+def shortened(label: str, most: int = _LONGEST_LABEL) -> str:
+    return label if len(label) <= most else f"{label[: most - 1]}…"
 
 
 def panel_grid(canvas: "Canvas", count: int, columns: int, y_label: str = "") -> list["Axes"]:

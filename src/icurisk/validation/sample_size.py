@@ -32,14 +32,22 @@ class SampleSize(TypedDict):
 
 
 def development_size(
-    columns: Sequence[Column], stays: int, rate: float, log_loss: float, terms: int = 1
+    columns: Sequence[Column],
+    stays: int,
+    rate: float,
+    log_loss: float,
+    terms: int = 1,
+    parameters: int | None = None,
 ) -> SampleSize:
     """The check for these candidate features, with the R² that a held-out log loss implies.
 
-    `rate` is the mortality of the held-out stays. A numeric feature takes `terms` parameters.
+    `rate` is the mortality of the held-out stays. A numeric feature takes `terms` parameters,
+    unless their whole number is given.
     """
     features = [column for column in columns if not column.helper]
-    parameters = sum(terms if c.levels is None else max(len(c.levels) - 1, 0) for c in features)
+    parameters = parameters or sum(
+        terms if c.levels is None else max(len(c.levels) - 1, 0) for c in features
+    )
     r_squared = max(
         1 - math.exp(2 * (log_loss - _entropy(rate))), _MIN_NAGELKERKE * _max_r_squared(rate)
     )

@@ -21,8 +21,8 @@ from icurisk.models.gam.solver import Fit, fit_penalised
 from icurisk.stored import Stored, stored
 
 # Where REML starts, in the units of `basis`: gentle curves, and log odds ratios of about a half.
-_CURVATURE_PENALTY = 0.1
-_LINEAR_PENALTY = 4.0
+CURVATURE_PENALTY = 0.1
+LINEAR_PENALTY = 4.0
 
 MISSING_SD = 0.7
 """The standard deviation of the normal prior on the log odds of a missing value. Values are often
@@ -91,9 +91,9 @@ class _Additive(BinaryClassifier):
         """Each smooth's curvature; with `shrink`, also each line and category."""
         spans, priors = [], np.zeros(width)
         for block in blocks:
-            spans.append((block.linear.stop, block.columns.stop, _CURVATURE_PENALTY))
+            spans.append((block.linear.stop, block.columns.stop, CURVATURE_PENALTY))
             if self.shrink:
-                spans.append((block.start, block.linear.stop, _LINEAR_PENALTY))
+                spans.append((block.start, block.linear.stop, LINEAR_PENALTY))
             if block.flag is not None:
                 priors[block.flag] = MISSING_SD**-2
         first, last, penalty = np.reshape([s for s in spans if s[0] < s[1]], (-1, 3)).T

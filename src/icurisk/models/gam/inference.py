@@ -115,10 +115,12 @@ def _tests(fit: Fit, blocks: list[Block]) -> Iterator[Test]:
         else:
             rank = float(np.clip(ranks[own].sum().round(6), 1, block.term.width))
             matrices = fit.covariance[own, own], fit.information[own, own]
-            yield _wald_test(fit.coefficients[own], *matrices, rank)
+            yield penalised_wald_test(fit.coefficients[own], *matrices, rank)
 
 
-def _wald_test(coefficients: Floats, covariance: Floats, information: Floats, rank: float) -> Test:
+def penalised_wald_test(
+    coefficients: Floats, covariance: Floats, information: Floats, rank: float
+) -> Test:
     """On the `rank` most uncertain directions of the fitted values (Wood, 2013, as in mgcv).
 
     A fractional rank mixes the last two directions. Their relative sign is arbitrary, so the

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Recipe
 
 DEFAULT_MODEL = "ensemble"
+FORMULA = "formula"
+"""The name of the model that --formula gives, and of its learner."""
 PUBLISHED_MODEL = "saps2"
 """The model that is a published equation, and learns nothing from the training stays."""
 

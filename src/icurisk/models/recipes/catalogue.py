@@ -1,5 +1,6 @@
 """Every recipe, by name. Importing this also registers the stored parts of their learners."""
 
+from icurisk.models.formula import estimator  # noqa: F401
 from icurisk.models.recipes import additive, ensemble, logistic, network, perceptrons, saps2
 
 RECIPES = {

@@ -10,7 +10,10 @@ from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.stored import stored
 
 if TYPE_CHECKING:
+    from icurisk.feature_sets.dataset import Dataset
     from icurisk.models.cutoffs import BedsideScore
+    from icurisk.models.formula.summary import Regression
+    from icurisk.models.formula.syntax import Formula
     from icurisk.models.gam.details import OddsRatios, PartialFunctions
     from icurisk.models.hourly_blend import HourlyBlend
     from icurisk.models.recipes.network import Selection
@@ -23,6 +26,7 @@ class Details(TypedDict, total=False):
     odds_ratios: "OddsRatios"
     points_table: "BedsideScore"
     partial_functions: "PartialFunctions"
+    regression: "Regression"
     score_equation: "EquationDetails"
     selection: "Selection"
 
@@ -73,6 +77,11 @@ class Recipe:
     """Its learners must see every missing value, as multiple imputation does."""
     by_hour: str | None = None
     """The `method` of a recipe that, on the hourly set, is fitted at landmark hours."""
+    formula: "Formula | None" = None
+    narrowed: Callable[["Dataset"], "Dataset"] = lambda data: data
+    """Cuts a feature set's training data down to the columns and stays that it learns from."""
+    stated: Mapping[str, str] = field(default_factory=dict)
+    """The options that made this recipe. A trained model keeps them among its settings."""
 
     def details_of(self, blend: "Blend | HourlyBlend", columns: tuple[Column, ...]) -> Details:
         return self.details(blend, columns) if isinstance(blend, Blend) else {}
@@ -83,4 +92,4 @@ class Recipe:
     def described(self, settings: Mapping[str, object], feature_set: str = "") -> Method:
         method = (self.is_by_hour(feature_set) and self.by_hour) or self.method
         description, learnt = method.format_map(settings), self.name != PUBLISHED_MODEL
-        return Method(self.name, description, dict(settings), self.calibrate, learnt)
+        return Method(self.name, description, {**settings, **self.stated}, self.calibrate, learnt)

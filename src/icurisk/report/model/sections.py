@@ -5,6 +5,7 @@ from icurisk.report.model import (
     odds_ratios,
     partial_functions,
     points_table,
+    regression,
     score_equation,
     selection,
 )
@@ -15,6 +16,8 @@ def detail_sections(details: Details) -> list[Section]:
     sections = []
     if "odds_ratios" in details:
         sections.append(odds_ratios.section(details["odds_ratios"]))
+    if "regression" in details:
+        sections.append(regression.section(details["regression"]))
     if "points_table" in details:
         sections.append(points_table.section(details["points_table"]))
     if "partial_functions" in details:

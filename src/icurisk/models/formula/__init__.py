@@ -1,0 +1,1 @@
+"""Regression by formula: its syntax, design matrix, imputation, fit and tests."""
