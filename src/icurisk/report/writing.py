@@ -20,7 +20,9 @@ from icurisk.spec import Spec, load_spec
 REPORT, RESULTS, STUDY = "report.html", "results.json", "study.toml"
 
 _STUDY_MARK = "# Repeat this run with --spec"
-_ATTACHMENT = re.compile(r"figures/[a-z0-9-]+\.svg|tables/[a-z0-9-]+\.csv|calculator\.html|equation\.txt|units/[\w-]+\.html")
+_ATTACHMENT = re.compile(
+    r"figures/[a-z0-9-]+\.svg|tables/[a-z0-9-]+\.csv|calculator\.html|equation\.txt|units/[\w-]+\.html"
+)
 
 
 def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: PathLike) -> Path:
