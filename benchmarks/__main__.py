@@ -4,7 +4,18 @@ import sys
 from importlib import import_module
 from itertools import groupby
 
-SPEED = ("jobs", "commands", "reading", "tables", "networks", "gam", "mimic", "validation", "grid")
+SPEED = (
+    "jobs",
+    "commands",
+    "reading",
+    "tables",
+    "networks",
+    "gam",
+    "mimic",
+    "validation",
+    "grid",
+    "registry",
+)
 
 
 def cell(value):

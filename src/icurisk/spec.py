@@ -107,6 +107,8 @@ class ReadingOptions(RunOptions):
     admission: str | None = _option("COL", "Column that identifies the hospital admission.")
     site: str | None = _option("COL", "Column that holds the hospital or unit.")
     date: str | None = _option("COL", "Column that holds the ICU admission date.")
+    order: str | None = _option("COL", "Column that orders the stays of one hospital admission.")
+    los: str | None = _option("COL", "Column that holds the length of the ICU stay, in days.")
     risk: str | None = _option("COL", "Column that holds an existing risk.")
     risk_unit: Literal["fraction", "percent"] | None = _option(
         "fraction|percent", "How the column of risks is written. Default: from 0 to 1."
@@ -176,6 +178,7 @@ class AuditOptions(ReadingOptions):
     false_alarms: float = _option(
         "RATE", "A site's chance of a false CUSUM alarm.", 0.05, ge=0.0001, le=0.5
     )
+    unit_reports: bool = _option("", "Also write each site's own report, peers anonymous.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,12 +208,13 @@ class Option:
     def of(cls, declared: Field[Any]) -> Self:
         metavar, default = declared.metadata["metavar"], declared.default
         kinds = get_args(declared.type) or (declared.type,)
-        parsed_as = next((number for number in (int, float) if number in kinds), str)
+        parsed_as = next((kind for kind in (bool, int, float) if kind in kinds), str)
         literal = next((k for k in (declared.type, *kinds) if get_origin(k) is Literal), None)
         is_list = get_origin(declared.type) is tuple
         usual = "str | Sequence[str]" if is_list else parsed_as.__name__
         annotation = str(literal).removeprefix("typing.") if literal else usual
-        shown_default = "" if default in (None, (), MISSING) else f" Default: {default}."
+        unstated = default is False or default in (None, (), MISSING)
+        shown_default = "" if unstated else f" Default: {default}."
         return cls(
             flag="--setting"
             if declared.name == "settings"

@@ -26,8 +26,8 @@ def command_line_parameters(command: Command) -> Iterator[Parameter]:
             yield _parameter(
                 name, list[str], typer.Option(OPTIONS[name].flag, metavar="KEY=VALUE", help=text)
             )
-        elif (shared := OPTIONS[name]).metavar:
-            info = typer.Option(shared.flag, metavar=shared.metavar, help=shared.help)
+        elif (shared := OPTIONS[name]).metavar is not None:
+            info = typer.Option(shared.flag, metavar=shared.metavar or None, help=shared.help)
             yield _parameter(name, shared.parsed_as, info)
 
 

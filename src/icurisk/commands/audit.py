@@ -15,15 +15,19 @@ if TYPE_CHECKING:
     DATA,
     replace(MODEL, help="A model trained with --set saps2. Or give --risk."),
     REPORT_OUT,
-    options=("risk", "site", "date", "period", "against", "false_alarms", *APPLYING),
+    options=(
+        *("risk", "risk_unit", "score", "site", "date", "order", "los"),
+        *("period", "against", "false_alarms", "unit_reports", *APPLYING),
+    ),
 )
 def audit(
     call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Compare deaths with those expected, by site and period.
+    """Compare deaths and ICU days with those expected, by site and period.
 
     The risks come from a `model` of the first day, or from the column `risk`. The report has
-    funnel plots, VLAD and CUSUM charts, and the result's table has a row for each site.
+    funnel plots, shrunken SMRs, resource use, and VLAD and CUSUM charts. The result's table has a
+    row for each site.
 
     Examples
     --------
@@ -36,23 +40,34 @@ def audit(
     """
     import polars as pl
 
-    from icurisk.report.audit import audit_page
+    from icurisk.report.audit.page import audit_page
+    from icurisk.report.audit.unit import unit_paths
     from icurisk.validation.audit.expected import expected_by_column, expected_by_model
     from icurisk.validation.audit.suitability import check_model
     from icurisk.validation.audit.summary import AuditResults, audit_admissions
+    from icurisk.validation.audit.units import unit_summaries
 
     call = call.with_risks_from(model)
     spec = call.spec
+    if out is None:
+        call.refuse(["unit_reports"] * spec.unit_reports, "without a folder (--out)")
     if model is None:
         admissions, basis = expected_by_column(call.read(data), spec)
     else:
         fitted = call.load(model)
         check_model(fitted, spec)
-        fitted, cohort, reading = call.read_for(fitted, data)
+        # The score also gives the strata of resource use, whatever the model needs.
+        fitted, cohort, reading = replace(call, given=call.given - {"score"}).read_for(fitted, data)
         admissions, basis = expected_by_model(cohort, fitted, reading)
     audited = audit_admissions(admissions, spec.period, spec.against, spec.false_alarms)
     if audited["time"] is None:
         call.refuse(["period", "false_alarms"], "without admission dates (--date)")
-    results: AuditResults = {**basis, **audited}
-    result = call.report(audit_page(results), results, out)
-    return replace(result, table=pl.json_normalize(results["sites"], separator="_"))
+    units = unit_summaries(admissions, audited) if spec.unit_reports and out is not None else []
+    paths = unit_paths([unit.name for unit in units])
+    results: AuditResults = {**basis, **audited, "unit_reports": paths}
+    result = call.report(audit_page(results, units), results, out)
+    rows = [
+        {key: part for key, part in row.items() if part is not None} for row in audited["sites"]
+    ]
+    table = pl.json_normalize(rows, separator="_", infer_schema_length=None)
+    return replace(result, table=table)

@@ -9,7 +9,7 @@ import pytest
 import icurisk
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.simulation import simulate_cohort, simulate_registry
-from icurisk.validation.audit.suitability import LATER_STAY
+from icurisk.validation.audit.stay_order import LATER_STAY
 
 COLUMNS = {"risk": "risk", "outcome": "died"}
 PREDICTORS = "Age,GCS,BUN_mg_dl,Urine_ml,HCO3"
@@ -77,7 +77,7 @@ def test_sites_and_periods_add_up_and_rows_may_come_in_any_order(registry):
 
 def test_the_opening_sentences_hide_no_excess_of_deaths(registry):
     halved = registry.with_columns(pl.col("risk") / 2)
-    overall, _, time = icurisk.audit(halved, **COLUMNS, site="site", date="date").summary
+    overall, *_, time = icurisk.audit(halved, **COLUMNS, site="site", date="date").summary
     assert "more deaths than the risks predict" in overall
     assert time.startswith("Against the sites' common level")
     slight = icurisk.audit(registry.head(200).with_columns(risk=0.01), **COLUMNS)
@@ -115,10 +115,10 @@ def test_an_admission_counts_once_by_its_first_stay():
 
 def test_admission_numbers_may_restart_for_each_patient():
     table = stays(admission=[1, 1, 1, 2, 1, 2], patient=list("ppqqrr"), died=[1, 1, 0, 1, 0, 0])
-    found = icurisk.audit(table, **COLUMNS, admission="admission", patient="patient")
+    found = icurisk.audit(table, **COLUMNS, admission="admission", patient="patient", date="date")
     assert found["overall"]["admissions"] == 4
     with pytest.raises(InputError, match="differ in outcome"):
-        icurisk.audit(table, **COLUMNS, admission="admission")
+        icurisk.audit(table.drop("patient"), **COLUMNS, admission="admission")
 
 
 def test_deaths_counted_twice_are_noticed():
@@ -127,12 +127,12 @@ def test_deaths_counted_twice_are_noticed():
     )
 
 
-def test_missing_sites_and_dates_are_counted(tmp_path):
-    table = stays(site=["Unit 10", "Unit 9", "x", None, "unit 9", "Unit 10"])
+def test_sites_are_in_natural_order_and_missing_dates_are_counted(tmp_path):
+    table = stays(site=["Unit 10", "Unit 9", "x", "y", "unit 9", "Unit 10"])
     table = table.with_columns(pl.col("date").shift())
     result = icurisk.audit(table, **COLUMNS, site="site", date="date", out=tmp_path)
-    assert result.table["admissions"].to_list() == [1, 2, 2]
-    assert result.table["site"][0] == "(site not given)"
+    assert result.table["site"].to_list() == ["Unit 9", "Unit 10", "y", "x"]
+    assert result.table["admissions"].to_list() == [2, 2, 1, 0]
     assert result["time"]["undated"] == 1
 
 
@@ -225,17 +225,19 @@ def odd_admissions(seed):
     kinds = [rng.random(count), rng.random(count).round(), np.full(count, 0.3), np.ones(count)]
     risk = rng.choice([*kinds, rng.random(count) ** 40])
     risk[0] = max(risk[0], 1e-6)
-    died = rng.random(count) < rng.choice([risk, 1 - risk, np.full(count, 0.02)])
+    died = rng.random(count) < rng.choice([risk, risk**0.3, np.full(count, 0.02)])
     died[:2] = True, False
     days = rng.integers(rng.choice([1, 40, 40_000]), size=count).astype("datetime64[D]")
     site = rng.geometric(rng.choice([1, 0.9, 0.3]), count)
-    return pl.DataFrame({"risk": risk, "died": died, "site": site, "date": days})
+    los = rng.choice([rng.lognormal(0.5, 1, count), np.ones(count), np.zeros(count), -risk])
+    return pl.DataFrame({"risk": risk, "died": died, "site": site, "date": days, "los": los})
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(30))
 def test_odd_data_gives_sound_intervals(seed):
-    result = icurisk.audit(odd_admissions(seed), **COLUMNS, site="site", date="date")
+    result = icurisk.audit(odd_admissions(seed), **COLUMNS, site="site", date="date", los="los")
     for row in (result["overall"], *result["sites"], *result["time"]["periods"]):
-        smr = row["smr"]
-        assert 0 <= smr["low"] <= smr["estimate"] <= smr["high"] < np.inf
+        for ratio in (row[key] for key in ("smr", "shrunk_smr", "sru") if key in row):
+            if ratio["estimate"] is not None:
+                assert 0 <= ratio["low"] <= ratio["estimate"] <= ratio["high"] < np.inf

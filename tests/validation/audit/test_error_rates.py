@@ -23,7 +23,7 @@ def test_sites_in_control_are_not_flagged_though_the_model_is_off(rng):
 
 
 def test_widening_absorbs_true_spread_between_sites(rng):
-    assert flag_rates(30, rng, spread=0.25)[0] < 0.07
+    assert flag_rates(30, rng, spread=0.25, key="verdict_widened")[0] < 0.07
 
 
 def test_doubled_odds_are_caught_at_fifty_expected_deaths(rng):

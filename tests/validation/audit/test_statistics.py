@@ -89,7 +89,7 @@ def test_winsorised_phi_is_one_for_normal_scores_and_ignores_an_outlier():
     scores[-1] = 500
     found = funnel.overdispersion(scores, np.ones(2000))
     assert (found["phi"], found["tau"]) == (pytest.approx(1, abs=0.002), 0)
-    assert funnel.overdispersion(scores[:9], np.ones(9))["phi"] is None
+    assert funnel.overdispersion(scores[:2], np.ones(2))["phi"] is None
 
 
 def even_sites(deaths, stays=400, risk=0.2):

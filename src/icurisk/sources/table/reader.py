@@ -32,6 +32,7 @@ from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.other_units import converted, header_in_other_unit
 from icurisk.sources.table.outcomes import read_outcome, read_sex
 from icurisk.sources.table.sheet import Sheet
+from icurisk.sources.table.stay_columns import read_days, read_order
 from icurisk.spec import ReadingOptions
 
 _SEX_HEADERS = ("sex", "gender")
@@ -57,6 +58,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
             options.admission,
             options.site,
             options.date,
+            options.order,
         ),
         *(*options.categorical, *_SEX_HEADERS),
         *(name for name, meaning in options.variables.items() if meaning.codes),
@@ -64,6 +66,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     is_named = named(
         *(
             options.risk,
+            options.los,
             options.score,
             options.incumbent,
             *options.predictors,
@@ -184,6 +187,8 @@ def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict
     if options.incumbent != "saps2":
         read(options.incumbent, "--incumbent", read_numbers)
     read(options.score, "--score", read_score)
+    read(options.los, "--los", read_days)
+    read(options.order, "--order", read_order)
     read(options.risk, "--risk", lambda cells: read_risk(cells, options.risk_unit))
     return columns
 

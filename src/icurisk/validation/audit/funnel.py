@@ -1,4 +1,4 @@
-"""The funnel plot: exact control limits, widened for overdispersion."""
+"""The funnel plot: exact control limits, and wider ones that allow for overdispersion."""
 
 import math
 from collections.abc import Callable
@@ -14,13 +14,15 @@ TAILS = {"95": 0.025, "99.8": 0.001}
 """Each pair of limits by its name in percent, with the probability beyond either one."""
 MIN_EXPECTED = 5
 """With fewer expected deaths, even doubled odds would usually stay within the 95 % limits."""
-MIN_SITES_FOR_OVERDISPERSION = 10
+MIN_SITES_FOR_OVERDISPERSION = 3
 
 _WINSORISED = 0.1
 _POINTS_PER_DOUBLING = 5
 
 
-Verdict = Literal["above 99.8", "above 95", "below 99.8", "below 95", "within", "too small"]
+Verdict = Literal[
+    "above 99.8", "above 95", "below 99.8", "below 95", "within", "too small", "no verdict"
+]
 
 
 class Overdispersion(TypedDict):
@@ -48,7 +50,7 @@ class Limits(NamedTuple):
     low: Floats
     high: Floats
 
-    def verdicts(self, deaths: Ints, too_small: Bools) -> list[Verdict]:
+    def verdicts(self, deaths: Ints | Floats, too_small: Bools) -> list[Verdict]:
         """Exact limits hold at any size, so the outer ones are applied to small sites too."""
         above, below = deaths >= self.high, deaths <= self.low
         rules = {
@@ -60,6 +62,14 @@ class Limits(NamedTuple):
         }
         verdicts: list[Verdict] = np.select(list(rules.values()), list(rules), "within").tolist()
         return verdicts
+
+    def as_ratios(self, mean: Floats) -> dict[str, RatioLimits]:
+        low, high = self.low / mean, self.high / mean
+        return {n: {"low": low[i].tolist(), "high": high[i].tolist()} for i, n in enumerate(TAILS)}
+
+
+def side_of(verdict: Verdict) -> int:
+    return verdict.startswith("above") - verdict.startswith("below")
 
 
 def common_level(counts: DeathCounts, deaths: Ints) -> float:
@@ -74,7 +84,7 @@ def common_level(counts: DeathCounts, deaths: Ints) -> float:
         most = 3 * np.sqrt(variance) + 2
         return float((deaths - mean).clip(-most, most).sum())
 
-    return _root(excess, -30, 30)
+    return root(excess, -30, 30)
 
 
 def overdispersion(scores: Floats, variances: Floats, trim: float = _WINSORISED) -> Overdispersion:
@@ -96,12 +106,12 @@ def overdispersion(scores: Floats, variances: Floats, trim: float = _WINSORISED)
 
     phi = factor(0)
     beyond_chance = phi > 1 + 2 * math.sqrt(2 / sites)
-    tau = _root(lambda tau: factor(tau) - (sites - 1) / sites, 0, 10) if beyond_chance else 0.0
+    tau = root(lambda tau: factor(tau) - (sites - 1) / sites, 0, 10) if beyond_chance else 0.0
     return {"sites": sites, "phi": phi, "tau": tau}
 
 
-def _root(falling: Callable[[float], float], low: float, high: float) -> float:
-    # Bisection, since importing SciPy's root finders would take longer than a whole audit.
+def root(falling: Callable[[float], float], low: float, high: float) -> float:
+    """By bisection, since importing SciPy's root finders would take longer than a whole audit."""
     while high - low > 1e-7:
         middle = (low + high) / 2
         low, high = (middle, high) if falling(middle) > 0 else (low, middle)
@@ -151,13 +161,8 @@ def funnel_curves(risks: Floats, expected: Floats, tau: float) -> FunnelCurves:
     )
     mean = counts.moments()[0]
     chance = Limits(*counts.control_limits(0 * stays, list(TAILS.values()))[1:])
-
-    def as_ratios(limits: Limits) -> dict[str, RatioLimits]:
-        low, high = limits.low / mean, limits.high / mean
-        return {n: {"low": low[i].tolist(), "high": high[i].tolist()} for i, n in enumerate(TAILS)}
-
     return {
         "expected": mean.tolist(),
-        "limits": as_ratios(widened(chance, counts, tau)),
-        "chance_limits": as_ratios(chance),
+        "limits": widened(chance, counts, tau).as_ratios(mean),
+        "chance_limits": chance.as_ratios(mean),
     }

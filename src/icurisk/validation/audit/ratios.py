@@ -37,8 +37,9 @@ class Comparison(TypedDict):
     z: float
     p: float
     verdict: funnel.Verdict
-    verdict_by_chance: funnel.Verdict
-    """Without the allowance for overdispersion."""
+    """Against the limits of chance."""
+    verdict_widened: funnel.Verdict
+    """Against limits that also allow for the usual spread between sites."""
 
 
 class PeerLevel(TypedDict):
@@ -93,8 +94,8 @@ def compare_sites(
     spread = _overdispersion(counts, deaths)
     p, *by_chance = counts.control_limits(deaths, list(funnel.TAILS.values()))
     chance = funnel.Limits(*by_chance)
-    verdicts = funnel.widened(chance, counts, spread["tau"]).verdicts(deaths, too_small)
-    chance_verdicts = chance.verdicts(deaths, too_small)
+    widened = funnel.widened(chance, counts, spread["tau"]).verdicts(deaths, too_small)
+    verdicts = chance.verdicts(deaths, too_small)
     numbers = np.column_stack([mean, deaths / mean, (deaths - mean) / np.sqrt(variance), p])
     rows: list[Comparison] = [
         {
@@ -104,7 +105,7 @@ def compare_sites(
             "z": z,
             "p": p_value,
             "verdict": verdicts[index],
-            "verdict_by_chance": chance_verdicts[index],
+            "verdict_widened": widened[index],
         }
         for index, (expected, ratio, z, p_value) in enumerate(numbers.tolist())
     ]

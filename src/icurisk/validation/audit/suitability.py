@@ -1,10 +1,8 @@
-"""Which risks and which stays give a fair count of expected deaths."""
+"""Which risks give a fair count of expected deaths."""
 
 from typing import TYPE_CHECKING
 
-import polars as pl
-
-from icurisk.errors import InputError, UsageError, listing
+from icurisk.errors import UsageError, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import ReadingOptions
@@ -13,7 +11,6 @@ if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
 FIRST_DAY_HOURS = 24
-LATER_STAY = "readmitted to the ICU in one hospital admission"
 
 _TRAIN = "Train a suitable model with `icurisk train DATA --set saps2 --out MODEL`"
 _UNKNOWN_TIMING = (
@@ -44,28 +41,6 @@ def check_model(model: "RiskModel", options: ReadingOptions) -> None:
 
 def _predictors(model: "RiskModel") -> list[str]:
     return list(model.reading.get("predictors", model.inputs))
-
-
-def first_stays(data: Dataset) -> Dataset:
-    """Each hospital admission once. A later stay never replaces an excluded first one."""
-    stays = data.cohort.stays.with_row_index()
-    # Some hospitals number admissions 1, 2, 3 within each patient.
-    identified = (stays["patient_id"] != stays["stay_id"]).any()
-    key = ["admission_id", *["patient_id"] * identified]
-    repeated = stays.filter(pl.len().over(key) > 1)
-    conflicting = repeated.filter(pl.col("died").drop_nulls().n_unique().over(key) > 1)
-    if conflicting.height:
-        raise InputError(
-            f"{data.cohort.name}: the stays of admission {conflicting['admission_id'][0]} "
-            "differ in outcome. Use the hospital outcome, and admission ids that are unique "
-            "across sites."
-        )
-    order = ["admitted_at", "earlier_stays", "hours_before_icu", "index"]
-    # A stay without a date is ordered by the columns that follow, and last by its row.
-    dated = pl.when(pl.col("admitted_at").is_not_null().all().over(key)).then("admitted_at")
-    in_order = repeated.with_columns(dated).sort(order)
-    later = in_order.filter(~pl.struct(key).is_first_distinct())["index"]
-    return data.without(stays["index"].is_in(later.implode()).to_numpy()[data.rows], LATER_STAY)
 
 
 def caveats(data: Dataset, model: "RiskModel | None", options: ReadingOptions) -> list[str]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from icurisk.errors import listing
 from icurisk.report.audit_plots import ALARMS, course_figure, funnel_figure, periods_figure
+
+from icurisk.errors import listing
 from icurisk.report.page import Block, Bullets, Flow, Page, Section, Table, Text, Tile
 from icurisk.report.tables import number
 from icurisk.report.wording import flow_sentences

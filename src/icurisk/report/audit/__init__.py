@@ -1,0 +1,1 @@
+"""The pages of `audit`: the report on all sites, and each unit's own."""

@@ -1,0 +1,46 @@
+"""Columns about the stay itself: its length, and its place among the stays of its admission."""
+
+import re
+
+import polars as pl
+
+from icurisk.errors import InputError
+from icurisk.sources.table.cells import Cells
+from icurisk.sources.table.dates import read_dates
+from icurisk.sources.table.numbers import read_numbers, try_numbers
+
+_PER_DAY = {
+    **dict.fromkeys(("d", "day", "days"), 1),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 24),
+    **dict.fromkeys(("min", "mins", "minutes"), 24 * 60),
+}
+# ICUs' median stays are 1 to 5 days. The same in hours is above this limit.
+_LONGEST_MEDIAN = 20
+
+
+def read_days(cells: Cells) -> pl.Series:
+    """Lengths of stay in days, from the unit that the header states. Absurd ones are kept."""
+    if cells.values.dtype == pl.Duration:
+        return cells.values.dt.total_seconds() / 86_400
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", cells.name)
+    # A lone letter is a unit only at the end: `H_LOS` is a stay in hospital.
+    units = [word.lower() for word in words[:-1] if len(word) > 1] + [w.lower() for w in words[-1:]]
+    stated = [_PER_DAY[unit] for unit in units if unit in _PER_DAY]
+    days = read_numbers(cells) / (stated[-1] if stated else 1)
+    if days.is_null().all():
+        raise InputError(f"{cells.place}: it is empty for every stay.")
+    if not stated and (days > _LONGEST_MEDIAN).sum() > days.count() / 2:
+        raise InputError(
+            f"{cells.place}: most lengths of stay are over {_LONGEST_MEDIAN}, so they do not seem "
+            "to be ICU days. End the header with their unit: days, hours or minutes."
+        )
+    return days
+
+
+def read_order(cells: Cells) -> pl.Series:
+    """Numbers that rise from stay to stay, from numbers or from times."""
+    if not cells.values.dtype.is_temporal():
+        numbers, invalid = try_numbers(cells)
+        if not invalid.any():
+            return numbers
+    return read_dates(cells).dt.epoch("s").cast(pl.Float64)
