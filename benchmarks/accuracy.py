@@ -61,9 +61,15 @@ def set_a(hours=48.0):
     return training_data(source("physionet2012", "set-a.tar.gz"), ENSEMBLE, Spec(hours=hours))
 
 
-def held_out(logits_of):
+@cache
+def rich_data(hours=48.0):
+    spec = Spec(hours=float(hours), set="rich")
+    return training_data(source("physionet2012", "set-a.tar.gz"), ENSEMBLE, spec)
+
+
+def held_out(logits_of, seeds=FOLD_SEEDS):
     """Repeats by stays of set A, from a function of the training rows, test rows and a seed."""
-    folds = [fold_numbers(set_a().died, None, FOLDS, seed) for seed in FOLD_SEEDS]
+    folds = [fold_numbers(set_a().died, None, FOLDS, seed) for seed in seeds]
     tests = [(repeat, fold == k) for repeat, fold in enumerate(folds) for k in range(FOLDS)]
 
     def one(seed):
@@ -109,7 +115,7 @@ def cross_validation():
         yield {"Model": name} | scores(died, ours, "calibration_slope") | gains(died, ours, theirs)
 
 
-def learner_logits(data, dropped=lambda column: False, soft=True, emphasis=True):
+def learner_logits(data, dropped=lambda column: False, soft=True, emphasis=True, seeds=FOLD_SEEDS):
     """Repeats by stays by learners. Their mean ranks as the blend does, without its inner folds."""
     kept = [i for i, column in enumerate(data.features.columns) if not dropped(column)]
     values, died = data.features.values[:, kept], data.died
@@ -125,7 +131,7 @@ def learner_logits(data, dropped=lambda column: False, soft=True, emphasis=True)
         )
         return np.column_stack([learner.decision_function(values[test]) for learner in fitted])
 
-    return held_out(logits)
+    return held_out(logits, seeds)
 
 
 def ablation():

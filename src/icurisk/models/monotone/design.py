@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.clinical.harm import GROSS
 from icurisk.feature_sets.encoding import MIN_MISSING
 from icurisk.models.base_learner import common_levels
 from icurisk.stored import stored
@@ -14,8 +13,8 @@ _TAIL = 0.002
 _SAMPLE_ROWS = 4096
 # A score is drawn in by a logarithm beyond so many standard deviations.
 _FAR = 2.0
-# The log odds that a life-threatening reading adds, whatever training showed.
-_DANGER = 1.0
+# The log odds that a latest reading adds at so many points of harm, whatever training showed.
+_DANGER_POINTS, _DANGER_ODDS = (2.3, 3.0, 4.0), (0.0, 1.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -121,8 +120,8 @@ class MonotoneDesign:
 
     def offset(self, values: Floats) -> Floats:
         """The fixed prior for readings so extreme that training hardly ever sees them."""
-        beyond = np.fmax(values.take(self.dangerous, axis=1).astype(np.float64) - GROSS, 0)
-        total: Floats = _DANGER * beyond.sum(axis=1)
+        points = np.nan_to_num(values.take(self.dangerous, axis=1))
+        total: Floats = np.interp(points, _DANGER_POINTS, _DANGER_ODDS).sum(axis=1)
         return total
 
 
