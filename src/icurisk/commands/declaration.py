@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from icurisk.errors import UsageError, suggestion
 from icurisk.messages import PythonWording
-from icurisk.spec import OPTIONS, load_spec
+from icurisk.spec import OPTIONS, Spec, load_spec
 
 if TYPE_CHECKING:
     from icurisk.commands.result import Result
@@ -140,19 +140,30 @@ class Command:
                 )
             choices = self.signature.parameters
             raise UsageError(f"There is no option '{name}'. {suggestion(name, choices)}")
+        spec = self._with_model_file(load_spec(own.pop("spec", None), **given), own, given)
         paths = {
             name: Path(value)
             for name, value in own.items()
             if self.arguments[name].parsed_as is Path and isinstance(value, str | os.PathLike)
         }
         call = Call(
-            load_spec(own.pop("spec", None), **given),
+            spec,
             given=frozenset(given),
             inputs=[path for name, path in paths.items() if not self.arguments[name].is_output],
             outputs=[path for name, path in paths.items() if self.arguments[name].is_output],
             model_output=paths.get("out") if MODEL_OUT in self.arguments.values() else None,
         )
         return self.function(call, **own)
+
+    def _with_model_file(self, spec: Spec, own: dict[str, Any], given: Mapping[str, Any]) -> Spec:
+        """A report's spec names the model that was applied, so that it can repeat the run."""
+        if "model" not in self.arguments:
+            return spec
+        if spec.model_file and "model" not in own and "risk" not in given:
+            own["model"] = spec.model_file
+        model = own.get("model")
+        is_file = isinstance(model, str | os.PathLike)
+        return spec.updated(model_file=Path(own["model"]).as_posix() if is_file else None)
 
 
 COMMANDS: dict[str, Command] = {}

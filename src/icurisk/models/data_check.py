@@ -17,6 +17,7 @@ from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.unknown_codes import USUAL_CODES
 from icurisk.findings import Finding
 from icurisk.models.profile import QUANTILES, Summary, stay_values
 from icurisk.models.shift import shift_findings, simulation_findings
@@ -140,6 +141,10 @@ def _changed(
     numbers = values.drop_nulls().to_numpy()
     codes = _codes(each) if own_columns else None
     recoded = _new_codes(numbers, codes, common) if codes else None
+    if named(*model.reading.get("confirm", ()))(each.name):
+        numbers = numbers[~np.isin(numbers, USUAL_CODES)]
+    if named(*model.reading.get("confirm", ()))(each.name):
+        numbers = numbers[~np.isin(numbers, USUAL_CODES)]
     return recoded or _other_unit(model, each, numbers)
 
 

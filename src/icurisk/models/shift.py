@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.hourly.signals import pooled
 from icurisk.findings import Finding
 from icurisk.models.profile import StayValues, Summary, stay_values, summarised
 
@@ -82,7 +83,29 @@ def shift(model: "RiskModel", data: Dataset, found: StayValues | None = None) ->
         for name, training in model.profile.case_mix.items()
         if name in here
     ]
+    if model.any_hour:
+        for row in variables:
+            row["flags"] = [flag for flag in row["flags"] if _matters_by_hour(flag, row, here)]
+    if model.any_hour:
+        for row in variables:
+            row["flags"] = [flag for flag in row["flags"] if _matters_by_hour(flag, row, here)]
     return {"variables": variables, "sentences": [each.text for each in _findings(variables)]}
+
+
+def _matters_by_hour(flag: Flag, row: VariableShift, here: dict[str, Summary]) -> bool:
+    """That model allows for any rate of charting, and takes a cuff pressure for a line's."""
+    signal = pooled().get(row["variable"])
+    shares = [here[name]["measured"] for name in here if signal and pooled().get(name) == signal]
+    replaced = max(shares, default=0) > max(row["training"]["measured"] - _SHARE_GAP, 0)
+    return flag == "values differ" or (flag in ("absent", "measured less") and not replaced)
+
+
+def _matters_by_hour(flag: Flag, row: VariableShift, here: dict[str, Summary]) -> bool:
+    """That model allows for any rate of charting, and takes a cuff pressure for a line's."""
+    signal = pooled().get(row["variable"])
+    shares = [here[name]["measured"] for name in here if signal and pooled().get(name) == signal]
+    replaced = max(shares, default=0) > max(row["training"]["measured"] - _SHARE_GAP, 0)
+    return flag == "values differ" or (flag in ("absent", "measured less") and not replaced)
 
 
 def _findings(variables: list[VariableShift]) -> list[Finding]:

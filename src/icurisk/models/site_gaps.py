@@ -1,6 +1,7 @@
 """Sites that lack an input which the other sites have, so that their risks are not comparable."""
 
 from collections.abc import Mapping
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from scipy.special import bdtr
 
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.hourly.signals import pooled
 from icurisk.models.profile import StayValues, stay_values
 
 _ALPHA = 0.001
@@ -54,7 +56,12 @@ def lacking_sentence(lacking: Mapping[str, str]) -> str:
 def _presence(data: Dataset, found: StayValues | None) -> dict[str, pl.Series]:
     if not data.feature_set.day_one and data.cohort.source.time_series:
         values = (found or stay_values(data)).values
-        return {name: each.is_not_null() for name, each in values.items()}
+        present = {name: each.is_not_null() for name, each in values.items()}
+        signals = pooled() if data.feature_set.name == "hourly" else {}
+        for name, other in permutations(signals.keys() & present.keys(), 2):
+            if signals[name] == signals[other]:
+                present[name] |= present[other]
+        return present
     # A score's item can come from several event variables, such as a cuff or an arterial line.
     columns = zip(data.features.columns, data.features.values.T, strict=True)
     return {column.variable: pl.Series(~np.isnan(each)) for column, each in columns}

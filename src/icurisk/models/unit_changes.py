@@ -32,6 +32,10 @@ _SMALLEST_SUBGROUP = 0.01
 _MOST_VALUES = 400
 # Values beyond this tail probability have left the training scale, whatever the unit.
 _FAR, _FAR_SHARE, _FEWEST_FAR, _ALPHA = 2e-5, 0.03, 5, 1e-4
+# Real populations can differ by less than this.
+_LEAST_FACTOR = 1.5
+# Real populations can differ by less than this.
+_LEAST_FACTOR = 1.5
 _COMMON_FACTORS = (10, 100, 1000, 1e6, 12, 24, 60, 365.25)
 
 
@@ -157,7 +161,7 @@ def changes_of(variable: str, median: float | None = None) -> tuple[Change, ...]
         for before, old in units.items()
         if median is None or low <= (median + old.offset) * _factor(old) <= high
         for after, new in units.items()
-        if old != new
+        if _offset(old, new) or not 1 / _LEAST_FACTOR < _factor(old) / _factor(new) < _LEAST_FACTOR
     )
 
 

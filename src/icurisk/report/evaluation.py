@@ -24,7 +24,7 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
     stays, origin = f"On {counted(results['stays'], 'stay')}", ""
     if subject["kind"] == "model" and subject["learnt"]:
         origin = f", trained on {subject['training']['source']},"
-    subtitle = f"Risks{origin} against {flow['outcome']} in {flow['source']}"
+    subtitle = f"Risks{origin} against the outcomes in {flow['source']}: {flow['outcome']}"
     if "overlap" not in results:
         title = f"Validation of {subject['name']}"
         return validation_page(results, title, subtitle, stays, [*_column_notices(results)])
@@ -46,7 +46,7 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
 
 def score_page(results: ScoreEvaluation) -> Page:
     name, flow = results["subject"]["name"], results["flow"]
-    subtitle = f"A score's points against {flow['outcome']} in {flow['source']}"
+    subtitle = f"A score against the outcomes in {flow['source']}: {flow['outcome']}"
     stays = f"On {counted(results['stays'], 'stay')}"
     page = validation_page(results, f"Validation of {name}", subtitle, stays)
     # An equation that was fitted here expects these deaths anyway, so that is no finding.

@@ -47,7 +47,7 @@ def recalibration_page(results: RecalibrationResults) -> Page:
     updated = update["kind"] if update["kind"] == "intercept and slope" else "intercept"
     return Page(
         title="Recalibration",
-        subtitle=f"The model '{results['model']}', for {flow['outcome']} in {flow['source']}",
+        subtitle=f"The model '{results['model']}', on {flow['source']}: {flow['outcome']}",
         summary=[
             f"Updated the {updated} on {flow['stays']:,} stays "
             f"with {flow['deaths']:,} deaths: new log odds = {number(update['intercept'])} + "

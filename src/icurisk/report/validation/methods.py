@@ -45,13 +45,18 @@ def methods_sections(results: ValidationResults) -> list[Section]:
 
 
 def tripod_section(results: ValidationResults) -> Section:
+    items = _tripod(results)
     rows = [
         {"Item": item, "Topic": topic, "In this study": answer}
-        for item, topic, answer in _tripod(results)
+        for item, topic, answer in items
         if answer
     ]
+    others = "; ".join(f"{topic.lower()} ({item})" for item, topic, answer in items if not answer)
+    unanswered = [Text(f"This run does not cover: {others}.")] if others else []
     caption = f"The items that this run can answer for {results['subject']['name']}."
-    return Section("TRIPOD+AI", [Table("tripod-ai", caption, rows), Text(_FOR_AUTHORS)])
+    return Section(
+        "TRIPOD+AI", [Table("tripod-ai", caption, rows), *unanswered, Text(_FOR_AUTHORS)]
+    )
 
 
 def methods_section(paragraphs: list[list[str]], scheme: Scheme) -> Section:
@@ -65,6 +70,16 @@ def data_sentences(flow: Flow) -> list[str]:
 
 
 def model_sentences(subject: Subject) -> list[str]:
+    if subject["kind"] == "column" and subject.get("points"):
+        return [
+            f"The score was taken from the column '{subject['name']}'. Logistic regression on it, "
+            "and on ln(score + 1) where that kept its order, turned it into risks."
+        ]
+    if subject["kind"] == "column" and subject.get("points"):
+        return [
+            f"The score was taken from the column '{subject['name']}'. Logistic regression on it, "
+            "and on ln(score + 1) where that kept its order, turned it into risks."
+        ]
     if subject["kind"] == "column":
         return [f"Risks were taken as given, from the column '{subject['name']}'."]
     return [_model(subject), _predictors(subject)]
@@ -72,6 +87,16 @@ def model_sentences(subject: Subject) -> list[str]:
 
 def scheme_sentences(scheme: Scheme) -> list[str]:
     split = scheme["split"]
+    if split == "external" and "folds" in scheme:
+        return [
+            "Discrimination was that of the score itself. All else came from its equation in "
+            f"{scheme['folds']}-fold cross-validation, with all the stays of a patient in one fold."
+        ]
+    if split == "external" and "folds" in scheme:
+        return [
+            "Discrimination was that of the score itself. All else came from its equation in "
+            f"{scheme['folds']}-fold cross-validation, with all the stays of a patient in one fold."
+        ]
     if split == "external":
         return ["The risks were compared with the outcomes, and nothing was refitted."]
     if split == "temporal":
@@ -132,7 +157,7 @@ def incumbent_sentences(results: StudyResults) -> list[str]:
         terms = "its log odds" if found["recalibrated_on"] == "risk" else "the score"
         sentences.append(
             f"It was also recalibrated by logistic regression on {terms}, with each stay's risk "
-            "from a fit to other patients."
+            "from a fit to other patients; this leaves its ranking as it was."
         )
     return sentences
 
@@ -152,7 +177,7 @@ def _eligibility(flow: Flow) -> str:
 
 def _participants(flow: Flow) -> str:
     return (
-        f"The outcome was death in hospital, which followed {flow['deaths']:,} of the "
+        f"The outcome was {flow['outcome']}, which followed {flow['deaths']:,} of the "
         f"{flow['stays']:,} stays of {flow['patients']:,} patients."
     )
 
@@ -220,7 +245,7 @@ def _breakdown(results: ValidationResults) -> list[str]:
 
 
 def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
-    """Item, topic and answer. An item with no answer does not apply to this run."""
+    """Item, topic and answer. An item with no answer is not covered by this run."""
     flow, subject, metrics = results["flow"], results["subject"], results["metrics"]
     is_model, external = subject["kind"] == "model", results["scheme"]["split"] == "external"
     sampling = subject["settings"].get("sampling", "none") if subject["kind"] == "model" else "none"
@@ -241,6 +266,14 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
         f"{with_limits(metrics['observed_expected'], '.2f')}."
     )
     compared = " ".join(_origin(results)) + " See Differences from the training data."
+    updated = " ".join(_origin(results)[1:])
+    updating = "The intercept, or it and the slope, had been refitted to local outcomes." * bool(
+        updated
+    )
+    updated = " ".join(_origin(results)[1:])
+    updating = "The intercept, or it and the slope, had been refitted to local outcomes." * bool(
+        updated
+    )
     return [
         ("5a", "Source of the data", _source(flow)),
         ("6b, 20a", "Who was included", _eligibility(flow)),
@@ -250,12 +283,16 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
         ("10", "Sample size", size_sentence(results["sample_size"])),
         ("11", "Missing data", missing),
         ("12a", "How the data was used", scheme_sentences(results["scheme"])[0]),
+        ("12b", "How predictors were handled", _handling(subject)),
+        ("12b", "How predictors were handled", _handling(subject)),
         ("12c, 12g", "Where risks came from", model_sentences(subject)[0]),
         ("12d, 23b", "Differences between sites", "See Subgroups." if by_site else ""),
         ("12e", "Measures of performance", "Discrimination, calibration and net benefit."),
+        ("12f", "Model updating", updating),
+        ("12f", "Model updating", updating),
         ("13", "Class imbalance", imbalance if is_model else ""),
         ("14", "Fairness", " ".join(_breakdown(results))),
-        ("15", "Output", f"A probability of death in hospital. {_threshold(results)}"),
+        ("15", "Output", f"A probability of {flow['outcome']}. {_threshold(results)}"),
         ("16, 20c", "Training against evaluation", compared if is_model and external else ""),
         (
             "20b",
@@ -264,4 +301,12 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
         ),
         ("22", "The full model", "" if external else "Training with study.toml rebuilds it."),
         ("23a", "Performance", performance),
+        ("24", "Results of updating", f"{updated} {performance}" if updated else ""),
     ]
+
+
+def _handling(subject: Subject) -> str:
+    if subject["kind"] == "column":
+        return ""
+    learnt = " Any scaling, encoding or imputation was learnt from training stays alone."
+    return f"They entered {subject['method']}." + learnt * subject["learnt"]

@@ -82,7 +82,7 @@ def _lack_of_fit(results: Assessment) -> bool:
     return p is not None and p < 0.01
 
 
-def _ranking(results: Assessment, stays: str, name: str) -> str:
+def _ranking(results: ValidationResults, stays: str, name: str) -> str:
     auroc = results["metrics"]["auroc"]
     value, (low, high) = point(auroc), bounds(auroc)
     if high < 0.5:
@@ -93,6 +93,12 @@ def _ranking(results: Assessment, stays: str, name: str) -> str:
         grade = "too uncertain to grade"
     else:
         grade = next(word for least, word in _GRADES.items() if round(value, 2) >= least)
+    rival = results["incumbent"]
+    if rival and side(rival["published"]["differences"]["auroc"], 0) < 0:
+        grade = f"worse than {rival['name']}"
+    rival = results["incumbent"]
+    if rival and side(rival["published"]["differences"]["auroc"], 0) < 0:
+        grade = f"worse than {rival['name']}"
     return (
         f"{stays}, {name} gave a patient who died a higher risk than one who survived "
         f"{100 * value:.0f} times in 100, which is {grade} (AUROC {with_limits(auroc)})."
