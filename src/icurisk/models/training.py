@@ -34,7 +34,9 @@ def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Data
         cohort, choose_set(cohort, options.set, recipe.feature_set), options
     ).labelled()
     refuse_leaks(data, options)
-    if copies := data.stays["patient_id"].n_unique() - int(data.patients.max()) - 1:
+    copies = data.stays["patient_id"].n_unique() - int(data.patients.max()) - 1
+    # Related predictors match by chance a little more often than `joined_with_copies` expects.
+    if copies > 0.05 * len(data.patients):
         remark = Finding(
             "copied_rows",
             f"Rows that equal another patient's in every predictor: {copies:,}. They may be "

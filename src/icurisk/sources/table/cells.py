@@ -1,7 +1,7 @@
 """`Cells`: one column as the user wrote it, with all that a message needs to point at a cell."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -66,6 +66,8 @@ class Cells:
     rows: pl.Series
     """Each cell's row, as a spreadsheet would number it."""
     notation: Notation = Notation()
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    """The word for each code, where a statistical package gave one to every value."""
 
     @property
     def place(self) -> str:
@@ -105,6 +107,11 @@ class Cells:
         missing = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS)).unique()
         return text.set(text.is_in(missing.implode()), None) if len(missing) else text
 
+    def words(self) -> pl.Series:
+        """Like `identifiers`, but with its label in place of each code."""
+        written = self.identifiers()
+        return written.replace(dict(self.value_labels)) if self.value_labels else written
+
     def labels(self) -> pl.Series:
         """Categories. Spellings that differ only in case or spacing become the first one used."""
 
@@ -112,7 +119,7 @@ class Cells:
             label = pl.col("label").str.normalize("NFC").str.replace_all(r"\s+", " ")
             # One program writes the code 2 as "2", and another as "2.0".
             label = label.str.replace(r"^(-?\d+)[.,]0$", "${1}")
-            frame = distinct.identifiers().to_frame("label").select(label)
+            frame = distinct.words().to_frame("label").select(label)
             return frame.select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
 
         return self.by_distinct(merged)
@@ -132,7 +139,9 @@ class Cells:
         """The cells with a mapping's `codes` applied. A code of "" makes its cells blank."""
         if not codes:
             return self
-        return replace(self, values=self.translated(codes, folded).fill_null(self.labels()))
+        codes = {self.value_labels.get(code, code): meaning for code, meaning in codes.items()}
+        values = self.translated(codes, folded).fill_null(self.labels())
+        return replace(self, values=values, value_labels={})
 
     def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
         """Interpret each distinct cell once. A fault names the first row that holds it."""

@@ -21,6 +21,7 @@ _UNKNOWN = "If it is unknown, leave it blank or name its code in --missing."
 
 def read_predictor(cells: Cells, categorical: bool) -> pl.Series:
     """Numbers or categories. A column that mixes numbers with words is neither until told."""
+    categorical |= bool(cells.value_labels)
     if cells.values.dtype == pl.String:
         return cells.by_distinct(lambda distinct: _numbers_or_categories(distinct, categorical))
     return _numbers_or_categories(cells, categorical)

@@ -1,6 +1,7 @@
 """Columns with two meanings, as people write them: the outcome, yes or no, and sex."""
 
 import re
+from dataclasses import replace
 from difflib import get_close_matches
 
 import polars as pl
@@ -32,7 +33,13 @@ def read_outcome(cells: Cells, died: str | None, survived: str | None = None) ->
 
 def read_flags(cells: Cells) -> pl.Series:
     """1.0 for yes, 0.0 for no."""
-    if cells.values.dtype.is_numeric() and ((cells.values == 0) | (cells.values == 1)).all():
+    if not {_word(label) for label in cells.value_labels.values()} >= {"0", "1"}:
+        cells = replace(cells, value_labels={})
+    if (
+        not cells.value_labels
+        and cells.values.dtype.is_numeric()
+        and ((cells.values == 0) | (cells.values == 1)).all()
+    ):
         return cells.values.cast(pl.Float64)
 
     def flags(distinct: Cells) -> pl.Series:
@@ -47,7 +54,7 @@ def read_sex(cells: Cells) -> pl.Series:
     """ "female", "male" or null. Numbers give null, since no coding of them is standard."""
     return cells.by_distinct(
         lambda distinct: (
-            distinct.identifiers()
+            distinct.words()
             .str.to_lowercase()
             .replace_strict(_SEXES, default=None, return_dtype=pl.String)
         )
@@ -66,18 +73,18 @@ def _word(label: str) -> str:
     return _FLAGS.get(word, word)
 
 
-def _listed(values: str | None, present: set[str]) -> set[str]:
-    """The words of `A,B`. A label may itself hold a comma."""
+def _listed(values: str | None, present: set[str], cells: Cells) -> set[str]:
+    """The words of `A,B`. A label may hold a comma, or be given by its code."""
     if values is None:
         return set()
-    whole = _word(values)
-    return {whole} if whole in present else {_word(value) for value in values.split(",")}
+    parts = [values] if _word(values) in present else values.split(",")
+    return {_word(cells.value_labels.get(part.strip(), part)) for part in parts}
 
 
 def _outcomes(cells: Cells, died: str | None, survived: str | None) -> pl.Series:
     words = yes_no_words(cells)
     written = set(words.drop_nulls())
-    deaths, survivals = _listed(died, written), _listed(survived, written)
+    deaths, survivals = _listed(died, written, cells), _listed(survived, written, cells)
     if deaths & (_SURVIVAL | survivals):
         raise InputError(f"{cells.place}: --died {died} names survival. Give the value for death.")
     if survivals & _DEATH:

@@ -30,6 +30,8 @@ class Sheet:
     notation: Notation = field(default_factory=Notation)
     index: pl.Series | None = None
     """A pandas frame's index, if it tells the rows apart."""
+    value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
+    """By position: see `Cells.value_labels`."""
 
     @property
     def height(self) -> int:
@@ -59,7 +61,8 @@ class Sheet:
             raise InputError(
                 f"{self.name}, column '{own}': its type is {values.dtype}. Give numbers or text."
             )
-        return Cells(self.name, own, values.alias(own), self.rows, self.notation)
+        labels = self.value_labels.get(self.header.index(own), {})
+        return Cells(self.name, own, values.alias(own), self.rows, self.notation, labels)
 
     def where(self, keep: pl.Series) -> "Sheet":
         if keep.all():
