@@ -17,7 +17,7 @@ from icurisk.scores.measurements import Measurements
 from icurisk.scores.points_table import Rule, points_table
 from icurisk.sources.cohort import Cohort
 
-_NAMES = {
+COLUMN_NAMES = {
     "SysABP": "SysBP",
     "DailyUrine": "Urine",
     "SupportedPFRatio": "PaO2/FiO2",
@@ -50,7 +50,9 @@ def build(cohort: Cohort, request: Request) -> Features:
     if cohort.diagnoses is not None:
         text = "Chronic diseases are those coded in the patient's earlier admissions."
         remarks.append(Finding("earlier_diagnoses_only", text))
-    names = [_NAMES.get(r.variable, r.variable) for rules in table.items.values() for r in rules]
+    names = [
+        COLUMN_NAMES.get(r.variable, r.variable) for rules in table.items.values() for r in rules
+    ]
     unrecorded = frozenset({*names, *(f"{item}_points" for item in table.items)} - built)
     inputs = charted_variables(table) if cohort.source.time_series else ()
     return Features(*stack(columns), inputs, found.dropped, tuple(remarks), unrecorded)
@@ -58,7 +60,7 @@ def build(cohort: Cohort, request: Request) -> Features:
 
 def _columns(rules: tuple[Rule, ...], found: Measurements) -> Iterator[tuple[Column, Floats]]:
     for rule in filter(lambda rule: found.holds(rule.variable), rules):
-        name = _NAMES.get(rule.variable, rule.variable)
+        name = COLUMN_NAMES.get(rule.variable, rule.variable)
         values = _worst(rule, found)
         if rule.levels or rule.variable == "RespiratorySupport":
             codes = pl.Series(values, nan_to_null=True).cast(pl.UInt32)

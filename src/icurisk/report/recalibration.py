@@ -1,5 +1,6 @@
 """The page of `recalibrate`."""
 
+from icurisk.report.model.full_model import full_model_sections
 from icurisk.report.page import Block, Bullets, Cell, Flow, Page, Section, Table, Tile
 from icurisk.report.performance_plots import calibration_figure
 from icurisk.report.tables import limits, number
@@ -68,6 +69,7 @@ def recalibration_page(results: RecalibrationResults) -> Page:
             Section("Before and after", gain),
             Section("Local stays", [Flow(flow)]),
             Section("The new model", [Bullets(_lineage(results))]),
+            *full_model_sections(results["full_model"]),
         ],
         notices=[*_cautions(results), *results["notices"]],
         tiles=[

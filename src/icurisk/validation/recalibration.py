@@ -11,6 +11,7 @@ from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.data_check import check_data
+from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
 from icurisk.models.seen import SeenRows
@@ -54,6 +55,7 @@ class RecalibrationResults(TypedDict):
     parent: ParentFile
     model_outcome: str
     """What the parent model predicts."""
+    full_model: FullModel | None
     unfit_sites: dict[str, str]
     """Those that were left out, each with the reason."""
     site_summary: SiteSummary
@@ -145,6 +147,7 @@ def recalibrated(
     return updated, {
         "model": model.name,
         "parent": parent,
+        "full_model": full_model(updated, data),
         "model_outcome": model.outcome,
         "unfit_sites": unfit_sites,
         "site_summary": site_summary(data, np.arange(len(died)), expit(held_out))
