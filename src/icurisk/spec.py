@@ -185,6 +185,8 @@ class AuditOptions(ReadingOptions):
 class Spec(ValidationOptions, AuditOptions):
     """Every option of a study: what `study.toml` holds."""
 
+    model_file: str | None = _option("MODEL", "The model that is applied where none is given.")
+
     def to_toml(self) -> str:
         import tomli_w
 

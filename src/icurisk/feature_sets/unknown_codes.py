@@ -14,7 +14,6 @@ from icurisk.spec import ReadingOptions
 _LOW_CODES = (-1, -9, -99, -999, -9999)
 _HIGH_CODES = (9, 99, 999, 9999, 99999)
 USUAL_CODES = (*_LOW_CODES, *_HIGH_CODES)
-USUAL_CODES = (*_LOW_CODES, *_HIGH_CODES)
 _FEWEST_VALUES_OF_A_MEASUREMENT = 10
 
 

@@ -143,8 +143,6 @@ def _changed(
     recoded = _new_codes(numbers, codes, common) if codes else None
     if named(*model.reading.get("confirm", ()))(each.name):
         numbers = numbers[~np.isin(numbers, USUAL_CODES)]
-    if named(*model.reading.get("confirm", ()))(each.name):
-        numbers = numbers[~np.isin(numbers, USUAL_CODES)]
     return recoded or _other_unit(model, each, numbers)
 
 

@@ -86,18 +86,7 @@ def shift(model: "RiskModel", data: Dataset, found: StayValues | None = None) ->
     if model.any_hour:
         for row in variables:
             row["flags"] = [flag for flag in row["flags"] if _matters_by_hour(flag, row, here)]
-    if model.any_hour:
-        for row in variables:
-            row["flags"] = [flag for flag in row["flags"] if _matters_by_hour(flag, row, here)]
     return {"variables": variables, "sentences": [each.text for each in _findings(variables)]}
-
-
-def _matters_by_hour(flag: Flag, row: VariableShift, here: dict[str, Summary]) -> bool:
-    """That model allows for any rate of charting, and takes a cuff pressure for a line's."""
-    signal = pooled().get(row["variable"])
-    shares = [here[name]["measured"] for name in here if signal and pooled().get(name) == signal]
-    replaced = max(shares, default=0) > max(row["training"]["measured"] - _SHARE_GAP, 0)
-    return flag == "values differ" or (flag in ("absent", "measured less") and not replaced)
 
 
 def _matters_by_hour(flag: Flag, row: VariableShift, here: dict[str, Summary]) -> bool:

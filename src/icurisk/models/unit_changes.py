@@ -34,8 +34,6 @@ _MOST_VALUES = 400
 _FAR, _FAR_SHARE, _FEWEST_FAR, _ALPHA = 2e-5, 0.03, 5, 1e-4
 # Real populations can differ by less than this.
 _LEAST_FACTOR = 1.5
-# Real populations can differ by less than this.
-_LEAST_FACTOR = 1.5
 _COMMON_FACTORS = (10, 100, 1000, 1e6, 12, 24, 60, 365.25)
 
 

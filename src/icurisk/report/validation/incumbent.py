@@ -65,7 +65,6 @@ def incumbent_verdict(found: IncumbentResults | None, name: str) -> list[str]:
     if found is None:
         return []
     name = f"'{name}'"
-    name = f"'{name}'"
     theirs, gap = found["name"], found["published"]["differences"]["auroc"]
     ranks = {-1: "worse", 0: "neither clearly better nor worse", 1: "better"}[side(gap, 0)]
     interval = f", 95\u00a0% interval {limits(gap, '+.3f')}" if gap["low"] is not None else ""

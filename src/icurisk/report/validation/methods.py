@@ -75,11 +75,6 @@ def model_sentences(subject: Subject) -> list[str]:
             f"The score was taken from the column '{subject['name']}'. Logistic regression on it, "
             "and on ln(score + 1) where that kept its order, turned it into risks."
         ]
-    if subject["kind"] == "column" and subject.get("points"):
-        return [
-            f"The score was taken from the column '{subject['name']}'. Logistic regression on it, "
-            "and on ln(score + 1) where that kept its order, turned it into risks."
-        ]
     if subject["kind"] == "column":
         return [f"Risks were taken as given, from the column '{subject['name']}'."]
     return [_model(subject), _predictors(subject)]
@@ -87,11 +82,6 @@ def model_sentences(subject: Subject) -> list[str]:
 
 def scheme_sentences(scheme: Scheme) -> list[str]:
     split = scheme["split"]
-    if split == "external" and "folds" in scheme:
-        return [
-            "Discrimination was that of the score itself. All else came from its equation in "
-            f"{scheme['folds']}-fold cross-validation, with all the stays of a patient in one fold."
-        ]
     if split == "external" and "folds" in scheme:
         return [
             "Discrimination was that of the score itself. All else came from its equation in "
@@ -267,13 +257,7 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
     )
     compared = " ".join(_origin(results)) + " See Differences from the training data."
     updated = " ".join(_origin(results)[1:])
-    updating = "The intercept, or it and the slope, had been refitted to local outcomes." * bool(
-        updated
-    )
-    updated = " ".join(_origin(results)[1:])
-    updating = "The intercept, or it and the slope, had been refitted to local outcomes." * bool(
-        updated
-    )
+    updating = updated and "The model had been updated by logistic recalibration to local outcomes."
     return [
         ("5a", "Source of the data", _source(flow)),
         ("6b, 20a", "Who was included", _eligibility(flow)),
@@ -284,11 +268,9 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
         ("11", "Missing data", missing),
         ("12a", "How the data was used", scheme_sentences(results["scheme"])[0]),
         ("12b", "How predictors were handled", _handling(subject)),
-        ("12b", "How predictors were handled", _handling(subject)),
         ("12c, 12g", "Where risks came from", model_sentences(subject)[0]),
         ("12d, 23b", "Differences between sites", "See Subgroups." if by_site else ""),
         ("12e", "Measures of performance", "Discrimination, calibration and net benefit."),
-        ("12f", "Model updating", updating),
         ("12f", "Model updating", updating),
         ("13", "Class imbalance", imbalance if is_model else ""),
         ("14", "Fairness", " ".join(_breakdown(results))),

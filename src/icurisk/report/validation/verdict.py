@@ -96,9 +96,6 @@ def _ranking(results: ValidationResults, stays: str, name: str) -> str:
     rival = results["incumbent"]
     if rival and side(rival["published"]["differences"]["auroc"], 0) < 0:
         grade = f"worse than {rival['name']}"
-    rival = results["incumbent"]
-    if rival and side(rival["published"]["differences"]["auroc"], 0) < 0:
-        grade = f"worse than {rival['name']}"
     return (
         f"{stays}, {name} gave a patient who died a higher risk than one who survived "
         f"{100 * value:.0f} times in 100, which is {grade} (AUROC {with_limits(auroc)})."
