@@ -8,7 +8,7 @@ import numpy as np
 from icurisk import __version__
 from icurisk.arrays import Ints
 from icurisk.errors import UsageError, suggestion
-from icurisk.feature_sets.catalogue import choose_set
+from icurisk.feature_sets.catalogue import FeatureSet, choose_set
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.findings import Finding
@@ -18,7 +18,7 @@ from icurisk.models.history import TableOptions
 from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.landmarks import fit_landmarks
 from icurisk.models.profile import profile_of
-from icurisk.models.recipes import MODELS
+from icurisk.models.recipes import FORMULA, MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.seen import SeenRows
@@ -30,9 +30,13 @@ from icurisk.spec import ModelOptions
 
 def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Dataset:
     """The stays and features on which this recipe learns."""
-    data = build_dataset(
-        cohort, choose_set(cohort, options.set, recipe.feature_set), options
-    ).labelled()
+    feature_set = choose_set(cohort, options.set, recipe.feature_set)
+    return recipe.narrowed(labelled_data(cohort, feature_set, options))
+
+
+def labelled_data(cohort: Cohort, feature_set: FeatureSet, options: ModelOptions) -> Dataset:
+    """The stays with an outcome, and all of a set's features, which have passed the leak guard."""
+    data = build_dataset(cohort, feature_set, options).labelled()
     refuse_leaks(data, options)
     copies = data.stays["patient_id"].n_unique() - int(data.patients.max()) - 1
     # Related predictors match by chance a little more often than `joined_with_copies` expects.
@@ -49,8 +53,12 @@ def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Data
 
 def settings_for(recipe: Recipe, options: ModelOptions) -> dict[str, Any]:
     """The recipe's defaults, overridden by `[settings]` and then by `[settings.NAME]`."""
-    given = {name: value for name, value in options.settings.items() if name not in MODELS}
-    given |= options.settings.get(recipe.name, {})
+    models = (*MODELS, FORMULA)
+    given = {name: value for name, value in options.settings.items() if name not in models}
+    own = options.settings.get(FORMULA if recipe.formula else recipe.name, {})
+    if not isinstance(own, dict):
+        raise UsageError(f"The settings of {recipe.name} must be a table of names and values.")
+    given |= own
     for name in given:
         if name not in recipe.defaults:
             hint = suggestion(name, recipe.defaults) if recipe.defaults else "It has none."
@@ -84,7 +92,8 @@ def fit_blend(
         settings=settings_for(recipe, options),
     )
     may_audit = data.feature_set.day_one or data.feature_set.name == "table"
-    blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds=may_audit and rows is None)
+    keep_folds, single_fit = may_audit and rows is None, recipe.formula is not None
+    blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds, single_fit)
     folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, options.seed)
     days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
     values = data.features.values if rows is None else data.features.values[rows]

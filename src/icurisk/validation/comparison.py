@@ -15,7 +15,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.profile import Summary, case_mix
 from icurisk.models.recipes.recipe import Recipe
-from icurisk.models.training import settings_for, training_data
+from icurisk.models.training import labelled_data, settings_for
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions, ValidationOptions
 from icurisk.validation.assessment import outcomes_of
@@ -98,9 +98,10 @@ def shared_stays(
 ) -> tuple[list[Dataset], list[int]]:
     """Each recipe's dataset, cut to the stays eligible for all; and how many each had before."""
     sets = [choose_set(cohort, spec.set, recipe.feature_set) for recipe in recipes]
-    one_each = dict(zip(sets, recipes, strict=True))
-    built = {each: training_data(cohort, recipe, spec) for each, recipe in one_each.items()}
-    reasons = reduce(pl.Series.fill_null, (data.reasons for data in built.values()))
+    whole = {each: labelled_data(cohort, each, spec) for each in dict.fromkeys(sets)}
+    own = [recipe.narrowed(whole[each]) for recipe, each in zip(recipes, sets, strict=True)]
+    built = {id(data): data for data in own}
+    reasons = reduce(pl.Series.fill_null, (data.reasons for data in own))
     kept = reasons.is_null().to_numpy()
     cut = {
         each: replace(
@@ -110,7 +111,7 @@ def shared_stays(
         ).labelled()
         for each, data in built.items()
     }
-    return [cut[each] for each in sets], [len(built[each].rows) for each in sets]
+    return [cut[id(data)] for data in own], [len(data.rows) for data in own]
 
 
 def pairwise_differences(
