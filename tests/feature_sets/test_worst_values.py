@@ -130,7 +130,9 @@ def test_a_stays_points_depend_on_that_stay_alone(name):
     together = icurisk.score(name, cohort).table
     shuffled = replace(cohort, events=cohort.events.sample(fraction=1, shuffle=True, seed=0))
     for row in (0, 17, 39):
-        assert icurisk.score(name, shuffled.take(np.array([row]))).table.equals(together[row])
+        alone = icurisk.score(name, shuffled.take(np.array([row]))).table
+        # The note lists what the source lacks, which one stay cannot show.
+        assert alone.drop("note").equals(together[row].drop("note"))
 
 
 def test_saps1_gives_the_challenges_published_event_1(set_a):

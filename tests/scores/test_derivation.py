@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import icurisk
 from icurisk.clinical.dictionary import dictionary
 from icurisk.scores.catalogue import score_names
+from icurisk.scores.points_table import points_table
 
 STAYS = 60
 RANGES = {
@@ -98,6 +99,6 @@ def test_a_table_and_events_give_the_same_score(name, both_forms):
     assert expected.table["score"].n_unique() > 5
     found = icurisk.score(name, export).table
     # Only events show how long a stay lasted.
-    lasted = ~found["note"].str.starts_with("left the ICU").fill_null(False)
+    lasted = table["urine_hours"] >= points_table(name).shortest_stay
     assert lasted.sum() > STAYS / 2
     assert_frame_equal(found.filter(lasted), expected.table.filter(lasted), check_exact=True)

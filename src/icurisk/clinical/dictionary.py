@@ -199,7 +199,16 @@ def name_key(name: str) -> str:
 
 def find_variable(name: str) -> str | None:
     """The dictionary's name for a variable given by its name, label, an alias or a code."""
-    return _names_by_key().get(name_key(name)) or variables_by_code().get(bare_code(name))
+    key = name_key(name)
+    return _names_by_key().get(key) or variables_by_code().get(bare_code(name)) or _lab_test(key)
+
+
+def _lab_test(key: str) -> str | None:
+    """One that is named with its specimen, or in the singular: `Blood leucocyte count`."""
+    names = _names_by_key()
+    bare = re.sub(r"^(blood|serum|plasma)|(blood|serum|plasma|count|level)$", "", key)
+    found = names.get(bare) or (names.get(f"{bare}s") if len(bare) > 5 else None)
+    return found if found and dictionary()[found].lab else None
 
 
 def bare_code(spelling: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import DATA, FITTING, READING, REPORT_OUT, VALIDATION, command
 from icurisk.errors import UsageError
-from icurisk.models.recipes import MODELS, get_recipe
+from icurisk.models.recipes import MODELS, SCORE_MODELS, get_recipe
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -20,7 +20,7 @@ MODELS_FOR_EVENTS = ("saps2-custom", "gam", "logistic", "boosting")
     DATA,
     REPORT_OUT,
     options=("models", *FITTING, *VALIDATION, *READING),
-    more_help=f"Models: {', '.join(MODELS)}.",
+    more_help=f"Models: {', '.join(MODELS)}. {SCORE_MODELS}",
 )
 def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     """Cross-validate several models on the same folds.

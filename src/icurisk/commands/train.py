@@ -14,7 +14,7 @@ from icurisk.commands.declaration import (
     VALIDATION,
     command,
 )
-from icurisk.models.recipes import DEFAULT_MODEL, MODELS, get_recipe
+from icurisk.models.recipes import DEFAULT_MODEL, MODELS, SCORE_MODELS, get_recipe
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         in_python="True keeps the report in memory.",
     ),
     options=("model", *FITTING, *VALIDATION, *READING),
-    more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}.",
+    more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}. {SCORE_MODELS}",
 )
 def train(
     call: Call, data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None

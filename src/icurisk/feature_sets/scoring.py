@@ -1,5 +1,6 @@
 """A severity score, and its published risk or the reason for none, for each stay of a cohort."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,13 +67,24 @@ def score_column(name: str, options: ReadingOptions) -> str | None:
     return options.score if named is None or same_points(named, name) else None
 
 
+def refuse_other_score(column: str, names: Collection[str]) -> None:
+    """Stop if the column's header names none of the scores that could read it."""
+    named = score_in_header(column)
+    if named is not None and not any(same_points(named, name) for name in names):
+        titles = " or ".join(points_table(name).title for name in sorted(names))
+        raise UsageError(
+            f"--score '{column}' is named as {points_table(named).title}, but would be read as "
+            f"{titles}. Use {named} as the model or incumbent, or rename the column."
+        )
+
+
 def given_score(cohort: Cohort, column: str, table: PointsTable) -> Floats:
     """The score in the user's own column."""
     if column not in cohort.columns.columns:
         raise UsageError(f"{cohort.name} has no column '{column}' (--score).")
     scores = cohort.columns[column].cast(pl.Float64)
     highest = table.highest_given or table.highest
-    lowest = table.lowest if table.base_points < 0 else max(table.lowest, 0)
+    lowest = table.lowest if table.is_log_odds else max(table.lowest, 0)
     if len(wrong := (~scores.is_between(lowest, highest)).arg_true()):
         raise InputError(
             f"{cohort.name}, stay {cohort.stays['stay_id'][wrong[0]]}, column '{column}': "
@@ -80,8 +92,7 @@ def given_score(cohort: Cohort, column: str, table: PointsTable) -> Floats:
             f"{highest:g}. Leave it blank if it is unknown."
         )
     risks = scores.is_between(0, 1).all() and (scores % 1 != 0).any()
-    # Only where the score is itself the log odds can it have a fraction, or be below zero.
-    in_percent = table.base_points >= 0 and (scores % 1 != 0).sum() > scores.count() / 2
+    in_percent = not table.is_log_odds and (scores % 1 != 0).sum() > scores.count() / 2
     if risks or in_percent:
         raise InputError(
             f"{cohort.name}, column '{column}': holds risks, not {table.title} scores. "

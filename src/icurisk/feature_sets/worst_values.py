@@ -107,7 +107,8 @@ def _add_urine(found: Measurements, volumes: pl.DataFrame, observed: Floats) -> 
     shifts = (
         net_urine(volumes)
         .group_by("stay", end=(pl.col("hours") / _SHIFT_HOURS).ceil().clip(1) * _SHIFT_HOURS)
-        .agg(pl.col("value").sum().round(6).clip(0))
+        .agg(pl.col("value").sum().round(6).clip(0), has_urine=(pl.col("value") >= 0).any())
+        .filter("has_urine")
     )
     whole = shifts["end"].to_numpy() <= np.fmin(observed, rated)[_stay_rows(shifts)]
     found.add("UrineIn8Hours", _readings(shifts.filter(whole)))

@@ -110,6 +110,11 @@ class RiskModel:
         return self.method.settings
 
     @property
+    def score(self) -> str | None:
+        """The severity score whose total it turns into a risk, such as "saps3"."""
+        return FEATURE_SETS[self.feature_set].score
+
+    @property
     def learnt(self) -> bool:
         """False for a published equation, whose risks do not depend on the training stays."""
         return self.method.learnt
@@ -182,7 +187,7 @@ class RiskModel:
         return predict_frame(self, data, spec, threshold)
 
     def coefficients(self) -> pl.DataFrame:
-        """The terms of a logistic regression or of a SAPS II equation.
+        """The terms of a logistic regression or of a score's equation.
 
         Returns
         -------

@@ -45,7 +45,7 @@ def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
         ]
     else:
         raise UsageError(
-            f"This '{model.name}' model has no table of coefficients. The models 'saps2', "
+            f"This '{model.name}' model has no table of coefficients. The scores' models, such as "
             "'saps2-custom', 'formula' and, on a few predictors, 'logistic' have one."
         )
     return pl.DataFrame(rows, _COEFFICIENTS, orient="row")

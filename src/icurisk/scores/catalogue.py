@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from icurisk.spec import ReadingOptions
 
 FOLDER = "tables"
+CUSTOM = "-custom"
+"""After a score's name, this makes the model that refits its equation."""
 
 _NUMERALS = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 
@@ -19,12 +21,11 @@ def score_names() -> list[str]:
 
 
 def column_score(options: "ReadingOptions") -> str | None:
-    """The score in the column `options.score`: the one that an option or its header names."""
+    """The score in the column `options.score`: the one that its header names, or the incumbent."""
     if options.score is None:
         return None
-    named = (getattr(options, "model", None), options.incumbent)
-    found = (score_of_model(name) for name in named if isinstance(name, str))
-    return next(filter(None, found), None) or score_in_header(options.score)
+    named = options.incumbent if options.incumbent in score_names() else None
+    return score_in_header(options.score) or named
 
 
 def score_of_model(model: str) -> str | None:

@@ -156,6 +156,11 @@ class PointsTable:
         return next(iter(self.equations.values()), None)
 
     @property
+    def is_log_odds(self) -> bool:
+        """Whether the points are a regression's coefficients, and their base its constant."""
+        return self.base_points < 0
+
+    @property
     def lowest(self) -> float:
         return self.base_points + sum(min(0, *self.possible_points(item)) for item in self.items)
 

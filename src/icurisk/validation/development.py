@@ -3,9 +3,9 @@
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.explanation.importance import VariableEffects, variable_effects
 from icurisk.models.profile import Summary
-from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.risk_model import RiskModel
+from icurisk.scores.catalogue import CUSTOM
 from icurisk.spec import ValidationOptions
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import Incumbent, against_incumbent, find_incumbent
@@ -17,8 +17,6 @@ from icurisk.validation.sample_size import SampleSize, development_size, validat
 from icurisk.validation.splits import plan_splits
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
-
-_PARAMETERS_PER_FEATURE = {"saps2-custom": 2}
 
 
 class TrainingResults(ValidationResults):
@@ -84,9 +82,9 @@ def internal_study(
 def _sample_size(recipe: Recipe, data: Dataset, held: HeldOut, metrics: Metrics) -> SampleSize:
     """Riley's criteria for developing this model, or for validating a published equation."""
     rate = float(data.died[held.rows].mean())
-    if recipe.name == PUBLISHED_MODEL:
+    if not recipe.learnt:
         return validation_size(held.risks[0], rate, point(metrics["auroc"]))
-    log_loss, terms = point(metrics["log_loss"]), _PARAMETERS_PER_FEATURE.get(recipe.name, 1)
+    log_loss, terms = point(metrics["log_loss"]), 2 if recipe.name.endswith(CUSTOM) else 1
     return development_size(data.features.columns, len(data.rows), rate, log_loss, terms)
 
 

@@ -10,6 +10,9 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.scoring import score_cohort, why_totals_give_no_risk
+from icurisk.scores.catalogue import score_in_header, score_names
+from icurisk.scores.points_table import points_table, same_points
 from icurisk.sources.table.columns import in_percent
 from icurisk.spec import ReadingOptions
 from icurisk.validation.assessment import Assessment, Discrimination, assess, outcomes_of
@@ -27,8 +30,7 @@ from icurisk.validation.ranking import Ranking
 from icurisk.validation.risk_column import numeric_column
 from icurisk.validation.splits import Split
 
-_FIRST_DAY = 24
-_MAX_MISSING_ITEMS = 5
+_MAX_LACKING_SHARE = 1 / 3
 
 
 @final
@@ -75,8 +77,8 @@ def find_incumbent(data: Dataset, spec: ReadingOptions) -> Incumbent | None:
     """What `--incumbent` names. A column holds risks if it stays within 0 to 1, else a score."""
     if spec.incumbent is None:
         return None
-    if spec.incumbent == "saps2":
-        return _saps2(data, spec)
+    if _is_a_score(spec.incumbent, data, spec):
+        return _severity_score(spec.incumbent, data, spec)
     values = numeric_column(data, spec.incumbent)
     name = spec.incumbent
     refuse_missing_code(values, f"{data.cohort.name}, column '{name}'")
@@ -107,27 +109,47 @@ def refuse_missing_code(values: Floats, place: str) -> None:
             )
 
 
-def _saps2(data: Dataset, spec: ReadingOptions) -> Incumbent:
-    from icurisk.feature_sets.scoring import score_cohort
+def _is_a_score(name: str, data: Dataset, spec: ReadingOptions) -> bool:
+    """A column of the score's name stands alone, unless it holds totals that have an equation."""
+    if name not in score_names():
+        return False
+    if name not in data.cohort.columns:
+        return True
+    totals = data.cohort.columns[name].drop_nulls()
+    whole = totals.dtype.is_numeric() and (totals % 1 == 0).all() and (totals > 1).any()
+    return whole and why_totals_give_no_risk(points_table(name)) is None
 
-    # The score is defined on the first day, whatever window the model has.
-    scored = score_cohort("saps2", data.cohort, spec.updated(hours=None))
-    if len(scored.partial) > _MAX_MISSING_ITEMS:
+
+def _severity_score(score: str, data: Dataset, spec: ReadingOptions) -> Incumbent:
+    table, own = points_table(score), data.feature_set.score
+    if score in data.cohort.columns:
+        spec = spec.updated(score=score)
+    elif own and not same_points(own, score) and not score_in_header(spec.score or ""):
+        spec = spec.updated(score=None)  # That column is the model's.
+    # The score is defined on its own window, whatever window the model has.
+    scored = score_cohort(score, data.cohort, spec.updated(hours=None))
+    if len(scored.partial) > _MAX_LACKING_SHARE * len(table.items):
         raise InputError(
-            f"{data.cohort.name} lacks too much of SAPS II to compare with it "
+            f"{data.cohort.name} lacks too much of {table.title} to compare with it "
             f"({listing(scored.partial)}). Map those columns, or give the score with --score COL."
         )
     scores, risks = (
         scored.table[name].cast(pl.Float64).to_numpy()[data.rows] for name in ("score", "risk")
     )
-    name, remarks = "partial SAPS II" if scored.partial else "SAPS II", list(scored.remarks)
-    if data.cohort.source.time_series and data.hours > _FIRST_DAY:
-        remarks.append(f"SAPS II sees {_FIRST_DAY} hours of a stay, against up to {data.hours:g}.")
+    name, remarks = "partial " * bool(scored.partial) + table.title, list(scored.remarks)
+    if data.cohort.source.time_series and data.hours != (end := table.window[1]):
+        remarks.append(
+            f"{table.title} sees {end:g} hour{'s' * (end != 1)} of a stay, against up to "
+            f"{data.hours:g}."
+        )
     if scored.no_risk:
         return Incumbent(
             name, scores, None, (f"No published risks are compared: {scored.no_risk}.", *remarks)
         )
-    return Incumbent(name, np.where(np.isnan(risks), np.nan, scores), risks, tuple(remarks))
+    # Where other terms add to the score, it is the risk that ranks the stays.
+    ranks = why_totals_give_no_risk(table) is None
+    scores = np.where(np.isnan(risks), np.nan, scores)
+    return Incumbent(name, scores if ranks else None, risks, tuple(remarks))
 
 
 def against_incumbent(

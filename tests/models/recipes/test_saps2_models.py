@@ -9,7 +9,7 @@ import statsmodels.api as sm
 
 import icurisk
 from icurisk.errors import InputError
-from icurisk.models.recipes.saps2 import ScoreEquation
+from icurisk.models.recipes.score import ScoreEquation
 from icurisk.sources.simulation import simulate_cohort, simulate_registry
 from icurisk.sources.source import EXPORT
 

@@ -17,7 +17,7 @@ from icurisk.models.equation.sums import Product, Quantity, Sum, curve
 from icurisk.models.formula.design import level_label
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.gam import GAM, GLM
-from icurisk.models.recipes.saps2 import ScoreEquation
+from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.usual_values import usual_of
 from icurisk.scores.points_table import points_table
@@ -82,10 +82,13 @@ def equation_of(model: RiskModel, data: Dataset) -> Equation | None:
     total = total | {
         "quantities": [q | {"input": used.index(q["input"])} for q in total["quantities"]]
     }
-    if isinstance(learner, ScoreEquation):
-        table = points_table("saps2")
-        highest = sum(max(table.possible_points(item)) for item in table.items)
-        inputs[0] |= {"unit": "points", "possible": [0, highest], "required": True}
+    if model.score is not None:
+        table = points_table(model.score)
+        inputs[0] |= {
+            "unit": "points",
+            "possible": [table.lowest if table.is_log_odds else 0, table.highest],
+            "required": True,
+        }
     steps: list[Calibration] = [
         {
             "source": "held-out training stays",
@@ -122,14 +125,16 @@ def _sum_of(learner: Any, columns: tuple[Column, ...]) -> Sum | None:
             return _additive(learner, columns)
         case CutoffModel():
             return _banded(learner, columns)
-        case ScoreEquation():
+        case ScoreEquation(has_terms=False):
             intercept, per_point, per_log_point = learner.coefficients_.tolist()
             score = Quantity(input=0, kind="line", fill=0.0)
-            if learner.span_.tolist() != [0, np.inf]:
+            if learner.span_.tolist() not in ([0, np.inf], [-np.inf, np.inf]):
                 score["within"] = np.minimum(learner.span_, 1000).tolist()
-            return _plain(
-                intercept, [(per_point, score), (per_log_point, score | {"log_after": 1.0})]
-            )
+            terms = [
+                (per_point, score),
+                (per_log_point, score | {"log_after": learner.log_offset_}),
+            ]
+            return _plain(intercept, [term for term in terms if term[0]])
     return None
 
 

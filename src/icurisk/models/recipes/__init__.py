@@ -10,8 +10,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "ensemble"
 FORMULA = "formula"
 """The name of the model that --formula gives, and of its learner."""
-PUBLISHED_MODEL = "saps2"
-"""The model that is a published equation, and learns nothing from the training stays."""
+SCORE_MODELS = "Any other score's name is a model too, as is NAME-custom."
 
 MODELS = (
     "ensemble",
@@ -30,7 +29,9 @@ MODELS = (
 
 def get_recipe(name: str) -> "Recipe":
     from icurisk.models.recipes.catalogue import RECIPES
+    from icurisk.models.recipes.score import score_recipe
 
-    if name not in RECIPES:
+    recipe = RECIPES.get(name) or score_recipe(name)
+    if recipe is None:
         raise UsageError(f"There is no model '{name}'. {suggestion(name, MODELS)}")
-    return RECIPES[name]
+    return recipe

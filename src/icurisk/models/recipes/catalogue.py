@@ -1,7 +1,7 @@
 """Every recipe, by name. Importing this also registers the stored parts of their learners."""
 
 from icurisk.models.formula import estimator  # noqa: F401
-from icurisk.models.recipes import additive, ensemble, logistic, network, perceptrons, saps2
+from icurisk.models.recipes import additive, ensemble, logistic, network, perceptrons, score
 
 RECIPES = {
     recipe.name: recipe
@@ -11,6 +11,6 @@ RECIPES = {
         *network.RECIPES,
         *additive.RECIPES,
         *perceptrons.RECIPES,
-        *saps2.RECIPES,
+        *score.RECIPES,
     )
 }

@@ -19,6 +19,7 @@ from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.formula.syntax import Factor, Formula, looks_like_formula, parse_formula
 from icurisk.models.recipes import FORMULA, get_recipe
 from icurisk.models.recipes.recipe import Design, Details, Recipe
+from icurisk.scores.catalogue import score_of_model
 from icurisk.sources.names import folded, named
 from icurisk.spec import ModelOptions
 
@@ -43,7 +44,7 @@ def choose_recipes(names: Sequence[str], options: ModelOptions) -> list[Recipe]:
     if options.incomplete == "indicator":
         return recipes
     # A score has its own rule for a missing item.
-    applies = [recipe.regression and recipe.feature_set != "saps2-score" for recipe in recipes]
+    applies = [recipe.regression and not score_of_model(recipe.name) for recipe in recipes]
     if not any(applies):
         raise UsageError(
             "--incomplete is for --formula and the models logistic, gam and gam-cutoffs. "

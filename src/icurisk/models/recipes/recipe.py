@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.recipes import PUBLISHED_MODEL
 from icurisk.stored import stored
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from icurisk.models.gam.details import OddsRatios, PartialFunctions
     from icurisk.models.hourly_blend import HourlyBlend
     from icurisk.models.recipes.network import Selection
-    from icurisk.models.recipes.saps2 import EquationDetails
+    from icurisk.models.recipes.score import EquationDetails
 
 
 class Details(TypedDict, total=False):
@@ -69,6 +68,8 @@ class Recipe:
     learners: Callable[[Design], Mapping[str, Learner]]
     """Unfitted learners that take the feature matrix, each with its own learnt preparation."""
     calibrate: bool = True
+    learnt: bool = True
+    """False for a published equation, which learns nothing from the training stays."""
     regression: bool = False
     """Simple enough for its bootstrap optimism to be trusted."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -91,5 +92,7 @@ class Recipe:
 
     def described(self, settings: Mapping[str, object], feature_set: str = "") -> Method:
         method = (self.is_by_hour(feature_set) and self.by_hour) or self.method
-        description, learnt = method.format_map(settings), self.name != PUBLISHED_MODEL
-        return Method(self.name, description, {**settings, **self.stated}, self.calibrate, learnt)
+        description = method.format_map(settings)
+        return Method(
+            self.name, description, {**settings, **self.stated}, self.calibrate, self.learnt
+        )

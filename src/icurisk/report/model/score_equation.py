@@ -1,9 +1,9 @@
-"""The equation that turns a SAPS II score into a risk."""
+"""The equation that turns a severity score into a risk."""
 
 from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
-from icurisk.models.recipes.saps2 import EquationDetails
+from icurisk.models.recipes.score import EquationDetails
 from icurisk.report.page import Block, Figure, Notice, Section, Table, Text
 from icurisk.report.performance_plots import as_percent
 from icurisk.report.style import BLUE, GREY
@@ -12,7 +12,12 @@ from icurisk.report.tables import number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_TERMS = {"intercept": "Intercept", "per_point": "Score", "per_log_point": "ln(score + 1)"}
+_TERMS = {
+    "intercept": "Intercept",
+    "per_point": "Score",
+    "per_log_point": "ln(score + 1)",
+    "other_terms": "Published terms besides the score",
+}
 
 
 def section(details: EquationDetails) -> Section:
@@ -26,18 +31,26 @@ def section(details: EquationDetails) -> Section:
         )
     if details["refitted"]:
         blocks.append(_coefficients(details))
-    caption = "The risk of hospital death at each score."
-    blocks.append(Figure("score-equation", caption, lambda canvas: _draw(canvas, details)))
+    caption = "The risk of death at each score."
+    if "other_terms" not in details["coefficients"]:
+        blocks.append(Figure("score-equation", caption, lambda canvas: _draw(canvas, details)))
     return Section("From score to risk", blocks)
 
 
 def _equation(details: EquationDetails) -> str:
-    intercept, per_point, per_log_point = (details["coefficients"][term] for term in _TERMS)
-    text = (
-        f"The log odds of death are {number(intercept, '.6g')} {signed(per_point)} × score "
-        f"{signed(per_log_point)} × ln(score + 1), "
-        + ("as fitted to the training stays." if details["refitted"] else "as published.")
+    coefficients = details["coefficients"]
+    factors = {
+        "per_point": "score",
+        "per_log_point": f"ln(score + {details['log_offset']:g})",
+        "other_terms": f"the published terms of {details['title']} besides the score",
+    }
+    terms = "".join(
+        f" {signed(coefficients[term])} × {factor}"
+        for term, factor in factors.items()
+        if coefficients.get(term)
     )
+    origin = "as fitted to the training stays" if details["refitted"] else "as published"
+    text = f"The log odds of death are {number(coefficients['intercept'], '.6g')}{terms}, {origin}."
     for side, limit in (("below", details["level_below"]), ("above", details["level_above"])):
         if limit is not None:
             text += f" The curve would turn, so the risk is constant {side} {limit:.0f} points."
@@ -54,9 +67,10 @@ def _coefficients(details: EquationDetails) -> Table:
             "Term": label,
             "Coefficient": details["coefficients"][term],
             "Standard error": details["errors"][term],
-            "Published": details["published"][term],
+            **({"Published": details["published"][term]} if details["published"] else {}),
         }
         for term, label in _TERMS.items()
+        if details["errors"].get(term) is not None
     ]
     caption = (
         "The refitted coefficients. The score and its logarithm are collinear, so each coefficient "
@@ -74,5 +88,10 @@ def _draw(canvas: "Canvas", details: EquationDetails) -> None:
             details["scores"], details["published_risks"], "--", color=GREY, label="Published"
         )
         axes.legend(loc="lower right")
-    axes.set(xlabel="SAPS II score", ylabel="Risk of death", xlim=(0, None), ylim=(0, 1.01))
+    axes.set(
+        xlabel=f"{details['title']} score",
+        ylabel="Risk of death",
+        xlim=(details["scores"][0], None),
+        ylim=(0, 1.01),
+    )
     as_percent(axes.yaxis)
