@@ -20,7 +20,7 @@ def cohort_of(events=(), stays=({},), diagnoses=None, layout="export"):
         name="handmade",
         source=SOURCES[layout],
         stays=make_stays(pl.DataFrame(rows)),
-        events=conform(pl.DataFrame(list(events), schema=schema, orient="row"), EVENTS),
+        event_store=conform(pl.DataFrame(list(events), schema=schema, orient="row"), EVENTS),
         diagnoses=None if diagnoses is None else pl.DataFrame(diagnoses, DIAGNOSES, orient="row"),
     )
 

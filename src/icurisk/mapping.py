@@ -29,6 +29,10 @@ class StaysMapping:
     None looks for the usual headers, and "" says that there is no such column.
     """
 
+    table: str | None = None
+    """In a database, the table or view to read, if it is not called `stays`."""
+    query: str | None = None
+    """In a database, SQL that gives the rows, in place of a table."""
     admitted_clock: str | None = None
     """The time of day, where the column of the option `date` holds only the day."""
     discharged: str | None = None
@@ -59,6 +63,8 @@ class StaysMapping:
 class EventsMapping:
     """Which column of an export's `events` table holds what. None and "" are as for stays."""
 
+    table: str | None = None
+    query: str | None = None
     stay: str | None = None
     time: str | None = None
     clock: str | None = None

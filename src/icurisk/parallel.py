@@ -1,7 +1,9 @@
 """Running independent tasks in parallel, with results that do not depend on the core count."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
@@ -12,6 +14,9 @@ from icurisk.progress import progress
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+# One thread feeds them, so more would only hold more items in memory.
+_MOST_STREAM_THREADS = 6
 
 _worker = threading.local()
 
@@ -45,3 +50,32 @@ def parallel_map(
         # would make Ctrl-C wait for the running tasks.
         with ThreadPool(threads) as pool:
             return list(pool.imap(run, items))
+
+
+def pipelined(
+    work: Callable[[Item], Answer], items: Iterable[Item], jobs: int | None
+) -> Iterator[Answer]:
+    """`map` on threads that run only a few items ahead, for a stream too long to hold.
+
+    Errors come in the order of the items, as they would from one thread.
+    """
+    threads = effective_n_jobs(jobs or -1)
+    if threads <= 1 or getattr(_worker, "busy", False):
+        yield from map(work, items)
+        return
+    coming = deque[Future[Answer]]()
+    with ThreadPoolExecutor(min(threads, _MOST_STREAM_THREADS)) as pool:
+        remaining = iter(items)
+        while True:
+            try:
+                coming.append(pool.submit(work, next(remaining)))
+            except StopIteration:
+                break
+            except Exception:
+                for earlier in coming:
+                    yield earlier.result()
+                raise
+            if len(coming) > min(threads, _MOST_STREAM_THREADS):
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()

@@ -45,7 +45,7 @@ def test_nothing_after_the_window_changes_a_feature(name):
     observed = pl.col("hours_observed")
     changed = replace(
         cohort,
-        events=pl.concat([late, cohort.events]),
+        event_store=pl.concat([late, cohort.events]),
         stays=cohort.stays.with_columns(
             ~pl.col("died"),
             pl.col("hospital_days") + 9,

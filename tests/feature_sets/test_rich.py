@@ -63,7 +63,7 @@ def test_a_stay_does_not_depend_on_its_batch_or_the_order_of_events(simulated):
     whole = features_of(simulated, "rich", inputs)
     rows = np.array([299, 256, 5])
     part = simulated.take(rows)
-    part = features_of(replace(part, events=part.events.reverse()), "rich", inputs)
+    part = features_of(replace(part, event_store=part.events.reverse()), "rich", inputs)
     numbers = [name for name in whole if name not in ("Sex", "ICUType")]
     same({n: whole[n][rows] for n in numbers}, {n: part[n] for n in numbers})
 

@@ -21,7 +21,7 @@ def differences(logistic_file):
     model, cohort = load_model(logistic_file), simulate_cohort(200, seed=5)[0]
 
     def of(change=lambda events: events, stays=range(200)):
-        changed = replace(cohort, events=change(cohort.events)).take(np.array(stays))
+        changed = replace(cohort, event_store=change(cohort.events)).take(np.array(stays))
         return shift_findings(model, model.dataset(changed, model.reading_spec(Spec()))[0])
 
     return of

@@ -49,7 +49,9 @@ def test_a_new_reader_is_one_entry(tmp_path, monkeypatch):
     source = replace(EXPORT, layout="ward-files", description="a folder of ward files")
     assert source.layout not in SOURCES
     cohort = replace(simulate_cohort(300, layout="export").cohort, source=source)
-    reader = reading.Reader("ward files", lambda path: (path / "ward").exists(), lambda *_: cohort)
+    reader = reading.Reader(
+        "ward files", lambda tables: (tables.path / "ward").exists(), lambda *_: cohort
+    )
     monkeypatch.setattr(reading, "READERS", (*reading.READERS, reader))
     data, model = tmp_path / "data", tmp_path / "model.icurisk"
     data.mkdir()

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 @command(
     Argument(
         "data",
-        "FOLDER",
-        "Holds a stays table and an events table.",
+        "DATA",
+        "A folder or a database with a stays table and an events table.",
+        str,
         in_python="Or a dict of the frames `stays` and `events`.",
     ),
     output("FILE.toml", "Default: mapping.toml in the folder.", required=False),
@@ -40,19 +41,18 @@ def draft_mapping(
     """
     from icurisk.commands.result import Result
     from icurisk.files import write_text
-    from icurisk.sources.export.draft import draft_of
-    from icurisk.sources.export.layout import MAPPING_FILE, open_export
+    from icurisk.sources.drafting import open_drafter
 
-    source = data if isinstance(data, Mapping) else Path(data)
-    export = open_export(source)
-    call.refuse_unused_notation(export.name, export.files)
-    if out is None and isinstance(source, Path):
-        out = export.mapping_file or source / MAPPING_FILE
+    drafter = open_drafter(data, call.spec)
+    call.refuse_unused_notation(drafter.name, drafter.files)
+    out = out or drafter.usual_file
     if out is not None and Path(out).exists():
         raise UsageError(f"{out} exists, and is kept. Give another name with --out, or remove it.")
-    draft = draft_of(export, call.spec)
+    draft = drafter.draft(call.spec)
     if out is not None:
         write_text(draft.text, out)
     summary = [f"Variables: {draft.mapped:,} found in the dictionary, {draft.others:,} not."]
     notices = [f"Lines to review before use, marked CHECK: {draft.checks}."] * bool(draft.checks)
+    if out is None and isinstance(data, str | Path):
+        summary = [draft.text, *summary]
     return Result(summary, notices, {"mapping": draft.text}, written=[] if out is None else [out])

@@ -16,6 +16,7 @@ from icurisk.feature_sets.eligibility import known_at
 from icurisk.findings import Finding
 from icurisk.parallel import parallel_map
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.partitions import Partitions
 
 BATCH_EVENTS = 1_500_000
 
@@ -25,9 +26,13 @@ Answer = TypeVar("Answer")
 def in_batches(
     work: Callable[[Cohort], Answer], cohort: Cohort, rows: Ints, jobs: int | None
 ) -> list[Answer]:
-    """Apply `work` to the stays at `rows`, in order, in parts of about `BATCH_EVENTS` events."""
-    events = cohort.events.height * len(rows) / max(cohort.stays.height, 1)
-    parts = np.array_split(rows, int(events // BATCH_EVENTS) + 1)
+    """Apply `work` to the stays at `rows`, in order, a partition or `BATCH_EVENTS` at a time."""
+    store = cohort.event_store
+    if isinstance(store, Partitions) and (np.diff(store.part[rows]) >= 0).all():
+        parts = np.split(rows, np.flatnonzero(np.diff(store.part[rows])) + 1)
+    else:
+        events = store.height * len(rows) / max(cohort.stays.height, 1)
+        parts = np.array_split(rows, int(events // BATCH_EVENTS) + 1)
     if len(parts) == 1:
         return [work(cohort.take(rows))]
     return parallel_map(lambda part: work(cohort.take(part)), parts, jobs, "Summarising stays")

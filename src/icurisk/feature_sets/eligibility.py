@@ -45,6 +45,5 @@ def known_at(cohort: Cohort, hours: float, current_diagnoses: bool) -> Cohort:
     diagnoses = cohort.diagnoses
     if diagnoses is not None and not current_diagnoses:
         diagnoses = diagnoses.filter(~pl.col("current"))
-    in_window = cohort.events["hours"] <= hours
-    events = cohort.events if in_window.all() else cohort.events.filter(in_window)
-    return replace(cohort, stays=stays, events=events, diagnoses=diagnoses)
+    early = cohort.until(hours).events
+    return replace(cohort, stays=stays, event_store=early, diagnoses=diagnoses)

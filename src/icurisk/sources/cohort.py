@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 from icurisk.arrays import Ints
 from icurisk.clinical.dictionary import dictionary, unit_names
 from icurisk.errors import InputError, UsageError
+from icurisk.sources.partitions import Partitions, renumbered
 from icurisk.sources.source import Source
 
 SIMULATED_MARK = "SIMULATED.txt"
@@ -103,7 +105,9 @@ class Cohort:
     """What to call the source in messages and reports: a file's name, without its folder."""
     source: Source
     stays: pl.DataFrame
-    events: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=EVENTS))
+    event_store: pl.DataFrame | Partitions = field(
+        default_factory=lambda: pl.DataFrame(schema=EVENTS)
+    )
     diagnoses: pl.DataFrame | None = None
     """None where the source has no diagnoses at all."""
     columns: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -125,7 +129,27 @@ class Cohort:
     simulated: bool = False
 
     def __repr__(self) -> str:
-        return f"Cohort({self.name!r}: {self.stays.height:,} stays, {self.events.height:,} events)"
+        events = self.event_store.height
+        return f"Cohort({self.name!r}: {self.stays.height:,} stays, {events:,} events)"
+
+    @cached_property
+    def events(self) -> pl.DataFrame:
+        """All of them, in memory. For a whole source that may be too much: `take` some stays."""
+        store = self.event_store
+        if isinstance(store, pl.DataFrame):
+            return store
+        return pl.concat(list(store.frames()) or [pl.DataFrame(schema=EVENTS)])
+
+    def with_events(self, events: pl.DataFrame) -> "Cohort":
+        return replace(self, event_store=events)
+
+    def until(self, hours: float) -> "Cohort":
+        """The cohort without its later events."""
+        store = self.event_store
+        if isinstance(store, Partitions):
+            return replace(self, event_store=store.until(hours))
+        early = store["hours"] <= hours
+        return self if early.all() else self.with_events(store.filter(early))
 
     def headed(self, table: pl.DataFrame) -> pl.DataFrame:
         """An output table, in which row numbers cannot be mistaken for the user's own ids."""
@@ -135,21 +159,16 @@ class Cohort:
         """The cohort of these distinct rows of `stays`, in this order."""
         if np.array_equal(rows, np.arange(self.stays.height)):
             return self
-        position = pl.Series(dtype=pl.UInt32).extend_constant(None, self.stays.height)
-        position = position.scatter(rows, np.arange(len(rows)))
+        store = self.event_store
 
-        def renumbered(frame: pl.DataFrame) -> pl.DataFrame:
-            # A range is far cheaper to test than membership, and a batch of stays is nearly one.
-            near = frame.filter(
-                frame["stay"].is_between(rows.min(), rows.max()) if len(rows) else False
-            )
-            return near.with_columns(stay=position.gather(near["stay"])).drop_nulls("stay")
+        def taken(frame: pl.DataFrame) -> pl.DataFrame:
+            return renumbered(frame, rows, np.arange(len(rows)))
 
         return replace(
             self,
             stays=self.stays[rows],
-            events=renumbered(self.events),
-            diagnoses=None if self.diagnoses is None else renumbered(self.diagnoses),
+            event_store=store.take(rows) if isinstance(store, Partitions) else taken(store),
+            diagnoses=None if self.diagnoses is None else taken(self.diagnoses),
             columns=self.columns[rows] if self.columns.width else self.columns,
             clinical=self.clinical[rows] if self.clinical.width else self.clinical,
         )
@@ -181,7 +200,11 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         first,
         name=name,
         stays=stays,
-        events=pl.concat(stacked([cohort.events for cohort in cohorts])),
+        event_store=Partitions.joined(
+            [Partitions.of(cohort.event_store, cohort.stays.height) for cohort in cohorts]
+        )
+        if any(isinstance(cohort.event_store, Partitions) for cohort in cohorts)
+        else pl.concat(stacked([cohort.events for cohort in cohorts])),
         diagnoses=pl.concat(diagnoses) if diagnoses else None,
         columns=pl.concat([cohort.columns for cohort in cohorts], how="diagonal_relaxed"),
         clinical=_joined_clinical(cohorts),

@@ -12,7 +12,7 @@ def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
     """
     first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
     microseconds = (last - first).dt.total_microseconds()
-    return microseconds.map_batches(_in_hours, pl.Float64, is_elementwise=True)
+    return microseconds.map_batches(in_hours, pl.Float64, is_elementwise=True)
 
 
 def whole_years(born: pl.Expr, day: pl.Expr) -> pl.Expr:
@@ -26,5 +26,5 @@ def time_after(hours: pl.Expr, start: str = "admitted_at") -> pl.Expr:
     return pl.col(start) + pl.duration(seconds=(hours * 3600).round().cast(pl.Int64))
 
 
-def _in_hours(microseconds: pl.Series) -> pl.Series:
+def in_hours(microseconds: pl.Series) -> pl.Series:
     return pl.Series(microseconds.to_numpy() / _MICROSECONDS_AN_HOUR, nan_to_null=True)

@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 from icurisk.errors import InputError
+from icurisk.sources.coma_scale import with_gcs_totals
 
 DAILY_RATE = "mL/24h"
 """The `unit` of a urine volume that was worked out from a rate."""
@@ -32,21 +34,38 @@ def within_stays(events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
 
 
 def without_duplicates(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
-    """Each event once. Different values at one time all count."""
-    first = events.select(pl.struct("stay", "hours", "variable", "value").is_first_distinct())
-    if repeats := int((~first.to_series()).sum()):
-        unread["exact duplicates of events"] += repeats
-        return events.filter(first.to_series())
-    return events
+    """Each event of a `series` once. Different values at one time all count."""
+    key = pl.struct("stay", "hours", "series", "value")
+    # Sorting hashes finds the few suspects far sooner than a hash table of whole rows would.
+    hashes = events.select(key.hash()).to_series()
+    ordered = np.sort(hashes.to_numpy())
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return events
+    suspects = events.with_row_index().filter(hashes.is_in(pl.Series(repeated).implode()))
+    repeats = suspects.filter(~key.is_first_distinct(), pl.col("series").is_not_null())["index"]
+    unread["exact duplicates of events"] += len(repeats)
+    return events.filter(pl.repeat(True, events.height, eager=True).scatter(repeats, False))
 
 
-def refuse_running_totals(urine: pl.DataFrame, stays: pl.DataFrame, place: str) -> None:
-    """Stop if these readings add up through the day, in all stays, one site or one long stay."""
-    steps = _steps(urine.filter(_VALUE.is_finite()))
-    counts = steps.group_by("stay").agg(
-        rises=(pl.col("step") > 0).sum().cast(pl.Int64),
-        falls=(pl.col("step") < 0).sum().cast(pl.Int64),
+def rises_and_falls(urine: pl.DataFrame) -> pl.DataFrame:
+    """For each stay, how often its readings rise and fall, and the first of them."""
+    return (
+        _steps(urine.select("stay", "hours", "value"))
+        .group_by("stay")
+        .agg(
+            rises=(pl.col("step") > 0).sum().cast(pl.Int64),
+            falls=(pl.col("step") < 0).sum().cast(pl.Int64),
+            first=_VALUE.head(5),
+        )
     )
+
+
+def refuse_running_totals(counts: pl.DataFrame, stays: pl.DataFrame, place: str) -> None:
+    """Stop if readings add up through the day, in all stays, one site or one long stay.
+
+    `counts` holds the `rises_and_falls` of the whole source.
+    """
     counts = counts.with_columns(site=stays["site"].gather(counts["stay"])).sort("stay")
     rises, falls = pl.col("rises"), pl.col("falls")
     only_rising = (rises > _FEWEST_RISES) & (falls == 0)
@@ -62,7 +81,7 @@ def refuse_running_totals(urine: pl.DataFrame, stays: pl.DataFrame, place: str) 
     for found in suspects:
         if found.height:
             stay = found["stay"][0]
-            values = ", ".join(f"{value:g}" for value in steps.filter(stay=stay)["value"].head(5))
+            values = ", ".join(f"{value:g}" for value in counts.filter(stay=stay)["first"][0])
             raise InputError(
                 f"{place}: looks like a running total, as in stay {stays['stay_id'][stay]} "
                 f"({values}), so its sum would be far too large. In the variable's mapping, say "
@@ -105,3 +124,11 @@ def _steps(readings: pl.DataFrame) -> pl.DataFrame:
     same_stay = pl.col("stay") == pl.col("stay").shift()
     step = pl.when(same_stay).then(pl.when(_HOURS.diff() > 0).then(_VALUE.diff()).otherwise(0))
     return readings.sort("stay", "hours", "value").with_columns(step=step)
+
+
+SHARED_RULES = (
+    within_stays,
+    lambda events, _stays, unread: with_urine_volumes(events, unread),
+    lambda events, _stays, unread: with_gcs_totals(events, unread),
+)
+"""What the engine applies to each partition of any source, in this order."""

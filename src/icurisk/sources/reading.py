@@ -14,32 +14,45 @@ from icurisk.sources.mimic import is_mimic, read_mimic
 from icurisk.sources.source import CHALLENGE
 from icurisk.sources.table import read_table
 from icurisk.sources.table.joining import join_tables
+from icurisk.sources.warehouse import Tables, database_address, open_tables
 from icurisk.spec import ReadingOptions
 
 Data = Any
-"""A path, a Polars or pandas frame, a dict of `stays` and `events`, a `Cohort`, or a list."""
+"""A path or URL, a frame, a dict of `stays` and `events`, a `Cohort`, or a list of these."""
 
 
 @dataclass(frozen=True)
 class Reader:
     expects: str
     """What it reads, for the message about a folder that no reader recognises."""
-    recognises: Callable[[Path], bool]
-    read: Callable[[Path, ReadingOptions, float | None], Cohort]
-    """Takes the path, the options, and the hour after which it may leave events out."""
+    recognises: Callable[[Tables], bool]
+    read: Callable[[Tables, ReadingOptions, float | None], Cohort]
+    """Takes the tables, the options, and the hour after which it may leave events out."""
 
 
-# The first that recognises a path reads it. Any other file is a table with one row a stay.
+# The first that recognises a source reads it. Any other file is a table with one row a stay.
 READERS = (
-    Reader("a challenge set (record files)", is_challenge, lambda path, *_: read_challenge(path)),
+    Reader(
+        "a challenge set (record files)",
+        lambda tables: tables.path is not None and is_challenge(tables.path),
+        lambda tables, *_: read_challenge(tables.path or Path()),
+    ),
     Reader("MIMIC (an icustays table)", is_mimic, read_mimic),
     Reader("an export (`stays` and `events` tables)", is_export, read_export),
 )
 
 
-def read_cohort(data: Data, options: ReadingOptions, until_hours: float | None = None) -> Cohort:
-    """Read and join the sources. A reader may leave out events later than `until_hours`."""
-    cohorts = [_read_one(source, options, until_hours) for source in _listed(data)]
+def read_cohort(
+    data: Data,
+    options: ReadingOptions,
+    until_hours: float | None = None,
+    only_stay: str | None = None,
+) -> Cohort:
+    """Read and join the sources.
+
+    A reader may leave out events later than `until_hours`, and any stay but `only_stay`.
+    """
+    cohorts = [_read_one(source, options, until_hours, only_stay) for source in _listed(data)]
     if not cohorts:
         raise UsageError("No data was given.")
     if len(cohorts) > 1 and not any(cohort.source.time_series for cohort in cohorts):
@@ -51,6 +64,7 @@ def is_database(data: Data) -> bool:
     """Whether the data is a set of tables, which define their own columns and units."""
     return any(
         isinstance(source, dict)
+        or database_address(source) is not None
         or (isinstance(source, str | os.PathLike) and Path(source).is_dir())
         for source in _listed(data)
     )
@@ -60,18 +74,26 @@ def _listed(data: Data) -> list[Data]:
     return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
 
 
-def _read_one(source: Data, options: ReadingOptions, until_hours: float | None) -> Cohort:
+def _read_one(
+    source: Data, options: ReadingOptions, until_hours: float | None, only_stay: str | None
+) -> Cohort:
     if isinstance(source, Cohort):
         return source
     if isinstance(source, dict):
         return read_export(source, options, until_hours)
     if not isinstance(source, str | os.PathLike):
         return read_table(source, options)
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder.")
-    if reader := next((reader for reader in READERS if reader.recognises(path)), None):
-        cohort = reader.read(path, options, until_hours)
+    tables = open_tables(source, options.jobs, only_stay)
+    reader, path = (
+        next((reader for reader in READERS if reader.recognises(tables)), None),
+        tables.path,
+    )
+    if path is None:
+        # Any database is an export once the mapping names its tables.
+        own = options.stays.table or options.stays.query
+        return (read_export if own or reader is None else reader.read)(tables, options, until_hours)
+    if reader:
+        cohort = reader.read(tables, options, until_hours)
     elif path.is_dir():
         *others, last = (reader.expects for reader in READERS)
         raise InputError(f"{path}: this folder is not {', '.join(others)} or {last}.")

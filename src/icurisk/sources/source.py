@@ -83,7 +83,7 @@ EXPORT = Source(
     preselected=False,
     long_stays_only=False,
     hours_held=None,
-    cached=False,
+    cached=True,
 )
 TABLE = Source(
     layout="table",

@@ -59,7 +59,7 @@ def as_export(challenge, folder):
     """The adult stays, and their export. Like the records, it says no more than it must."""
     adults = challenge.take(np.flatnonzero(challenge.stays["age"] >= 18)[:200])
     once = adults.events.unique(["stay", "hours", "variable", "value"], maintain_order=True)
-    adults = replace(adults, events=once)
+    adults = replace(adults, event_store=once)
     stays = adults.stays.with_columns(admitted_at=datetime(2024, 3, 1, 10, 7), hospital_days=None)
     write_export([replace(adults, stays=stays.cast({"hospital_days": float}))], folder)
     return adults

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 
-from icurisk.sources.mimic import read_mimic
+from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
 
 START = datetime(2150, 3, 1, 10)
@@ -95,7 +95,7 @@ class Mimic:
         return self.folder
 
     def read(self, **options):
-        self.cohort = read_mimic(self.write(), Spec(**options), 48)
+        self.cohort = read_cohort(self.write(), Spec(**options), 48)
         return self.cohort
 
     def values(self, variable, stay=0):

@@ -1,7 +1,7 @@
 import polars as pl
 
 import icurisk
-from icurisk.sources.mimic import csv_blocks
+from icurisk.sources.warehouse import blocks, tables
 
 
 def test_items_merge_into_the_dictionarys_units(mimic):
@@ -134,9 +134,8 @@ def test_a_limit_in_the_comments_is_read(iv):
 
 
 def test_only_gases_marked_arterial_are_arterial(mimic, monkeypatch):
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 40)
-    monkeypatch.setattr(csv_blocks, "PART_BYTES", 40)
-    monkeypatch.setattr(csv_blocks, "BATCH_ROWS", 2)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 40)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 2)
     mimic.add("d_labitems", itemid=50821, label="pO2")
     for hours, value in [(1, 90), (2, 40), (3, 60), (4, 95)]:
         mimic.lab(hours, 50821, value, specimen_id=hours)

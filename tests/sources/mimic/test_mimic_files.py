@@ -1,6 +1,4 @@
-import csv
 import gzip
-import io
 import random
 import re
 from contextlib import suppress
@@ -8,9 +6,8 @@ from contextlib import suppress
 import pytest
 
 from icurisk.errors import InputError
-from icurisk.sources.mimic import csv_blocks, database
-from icurisk.sources.mimic.prefilter import prefiltered
 from icurisk.sources.reading import read_cohort
+from icurisk.sources.warehouse import blocks
 from icurisk.spec import Spec
 
 
@@ -34,31 +31,12 @@ def charted(iii):
     return iii
 
 
-@pytest.mark.parametrize("prefilter_from", [0, 2**30])
+@pytest.mark.parametrize("large_from", [0, 2**30])
 @pytest.mark.parametrize("block_bytes", [7, 61, 500])
-def test_quoted_line_ends_survive_any_block_size(charted, monkeypatch, block_bytes, prefilter_from):
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", block_bytes)
-    monkeypatch.setattr(csv_blocks, "PART_BYTES", 2 * block_bytes)
-    monkeypatch.setattr(database, "PREFILTER_MIN_BYTES", prefilter_from)
+def test_quoted_line_ends_survive_any_block_size(charted, monkeypatch, block_bytes, large_from):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(blocks, "LARGE_BYTES", large_from)
     assert read(charted).events["value"].to_list() == list(range(60, 100))
-
-
-def test_the_prefilter_drops_only_rows_of_other_items():
-    rng = random.Random(0)
-    cells = ["", "7", "7", "8", "8", "007", "70", "9" * 25, "7.0", "x", "a,8,b", 'a"b', "\n1,8,\n"]
-    dropped = 0
-    for _ in range(300):
-        rows = [[str(n), *rng.choices(cells, k=rng.randint(0, 4))] for n in range(30)]
-        text = io.StringIO()
-        csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"])).writerows(rows)
-        whole, size, position = text.getvalue().encode(), rng.randint(1, 300), rng.randint(1, 3)
-        blocks = [whole[start : start + size] for start in range(0, len(whole), size)]
-        kept = list(csv.reader(io.StringIO(b"".join(prefiltered(blocks, position, [7])).decode())))
-        assert kept == [row for row in rows if row in kept]
-        lost = {row[position] for row in rows if row not in kept}
-        assert lost <= {"8", "70", ""}
-        dropped += len(rows) - len(kept)
-    assert dropped > 200
 
 
 def test_a_table_as_pandas_or_windows_saves_it_again(charted):
@@ -84,7 +62,11 @@ def test_a_missing_table_is_named(mimic, table):
         ("chartevents", lambda t: t.replace(b"VALUENUM", b"X"), "CHARTEVENTS.* no column valuenum"),
         ("chartevents", lambda t: t[:-3], "CHARTEVENTS.csv: is cut short"),
         ("chartevents", lambda t: t[: t.rindex(b"rhythm") + 7], "CHARTEVENTS.csv: is cut short"),
-        ("chartevents", lambda t: t.replace(b",212,", b",x,"), "CHARTEVENTS.csv: is damaged"),
+        (
+            "chartevents",
+            lambda t: t.replace(b",212,", b",x,"),
+            "CHARTEVENTS.csv, column itemid: 'x'",
+        ),
         ("chartevents", lambda t: t + b"x" * 2**26, "CHARTEVENTS.csv: .* a row of over 1 MB"),
         ("icustays", lambda t: t.replace(b"2150-03-01", b"1/3/2150"), "intime: '1/3/2150 10:00"),
         ("icustays", lambda t: t + t.splitlines(True)[1], "icustay_id 100 occurs twice"),

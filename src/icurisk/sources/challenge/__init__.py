@@ -51,7 +51,7 @@ def read_challenge(path: Path) -> Cohort:
         name=path.resolve().name,
         source=CHALLENGE,
         stays=make_stays(stays),
-        events=events,
+        event_store=events,
         unread=unread,
         files=tuple(files),
     )

@@ -1,7 +1,8 @@
 """The clock times of one export, which must share one date order and time zone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -22,12 +23,14 @@ class Clock:
     """The times of ICU admission, from which all others are measured."""
     columns: Sequence[Cells]
     """Every column of dates. One that shows the order of day and month shows it for all."""
+    event_times: Callable[[], Iterable[Cells]]
+    """One more such column, in batches. It is read only as far as it has to be."""
 
     def dates(self, cells: Cells) -> pl.Series:
         try:
             return read_dates(cells)
         except InputError:
-            if (order := self._order()) is None:
+            if (order := self._order) is None:
                 raise
             return read_dates(cells, order)
 
@@ -35,20 +38,9 @@ class Clock:
         """Times that decide what a window holds, and so need their time of day."""
         cells = columns[role]
         times = self.comparable(cells)
-        midnights = times.dt.truncate("1d")
         if clock_role in columns:
-            clocks = columns[clock_role]
-            hours = read_clock(clocks)
-            clocks.fault(
-                ~hours.is_between(0, 24).fill_null(times.is_null()),
-                f"is not a time of day, which the date in '{cells.name}' needs.",
-            )
-            return midnights + ((hours * 3600).round().cast(pl.Int64) * 10**6).cast(pl.Duration)
-        if times.count() and (times == midnights).all() and not _states_midnight(cells):
-            raise InputError(
-                f"{cells.place}: holds days without their time of day, which a window of hours "
-                f"needs. Add it, or name its column as {place_of(columns.table, clock_role)}."
-            )
+            return with_time_of_day(times, cells.name, columns[clock_role])
+        refuse_days_alone(cells, times, place_of(columns.table, clock_role))
         return times
 
     def comparable(self, cells: Cells) -> pl.Series:
@@ -62,9 +54,29 @@ class Clock:
             )
         return times
 
+    @cached_property
     def _order(self) -> DateOrder | None:
-        orders = {evident_order(cells) for cells in self.columns} - {None}
+        shown = next(filter(None, map(evident_order, self.event_times())), None)
+        orders = {shown, *map(evident_order, self.columns)} - {None}
         return orders.pop() if len(orders) == 1 else None
+
+
+def with_time_of_day(days: pl.Series, header: str, clocks: Cells) -> pl.Series:
+    hours = read_clock(clocks)
+    clocks.fault(
+        ~hours.is_between(0, 24).fill_null(days.is_null()),
+        f"is not a time of day, which the date in '{header}' needs.",
+    )
+    seconds = (hours * 3600).round().cast(pl.Int64)
+    return days.dt.truncate("1d") + (seconds * 10**6).cast(pl.Duration)
+
+
+def refuse_days_alone(cells: Cells, times: pl.Series, clock_place: str) -> None:
+    if times.count() and (times == times.dt.truncate("1d")).all() and not _states_midnight(cells):
+        raise InputError(
+            f"{cells.place}: holds days without their time of day, which a window of hours "
+            f"needs. Add it, or name its column as {clock_place}."
+        )
 
 
 def _first_texts(cells: Cells) -> pl.Series:

@@ -1,6 +1,7 @@
 """The first draft of an export's mapping: certain matches, guesses, and what is still unknown."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
@@ -8,14 +9,11 @@ import polars as pl
 
 from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_key, variables
 from icurisk.errors import InputError
+from icurisk.mapping import EventsMapping, StaysMapping
+from icurisk.sources.engine.kinds import MAX_VARIABLES
+from icurisk.sources.engine.meanings import measured_name, units_meant
 from icurisk.sources.export.categories import CATEGORIES, unknown_labels
-from icurisk.sources.export.events import Readings, readings_by_variable
 from icurisk.sources.export.layout import Columns, Export, TableName
-from icurisk.sources.export.variables import (
-    in_standard_unit,
-    measured_name,
-    no_units,
-)
 from icurisk.sources.names import folded, named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.headers import recognise
@@ -64,8 +62,9 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     for option, value in options.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {_quoted(value)}")
-    stays = export.sheet("stays", options)
-    events = export.sheet("events", options, numeric=named(*roles()["events"]["value"].usual))
+    stays = export.open("stays", options).top
+    table = export.open("events", options, numeric=named(*roles()["events"]["value"].usual))
+    events = table.sample()
     stay_headers, guessed = _find_roles("stays", stays, {})
     event_headers, guessed_events = _find_roles(
         "events", events, _shared_id(stays, events, stay_headers)
@@ -76,18 +75,24 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     for role in roles()["stays"]:
         if role == "admitted_clock":
             draft.add("\n[stays]")
+            _add_relation(draft, options.stays)
         _add_role(draft, "stays", role, stay_headers, guessed)
     _add_codes(draft, Columns("stays", stays, stay_headers))
     draft.add('# exported_at = "2024-01-31 14:30"', "stays without a discharge last until then")
     draft.add("\n[events]")
+    _add_relation(draft, options.events)
     for role in roles()["events"]:
         _add_role(draft, "events", role, event_headers, guessed_events)
     draft.add("\n[variables]")
+    if events.height > table.top.height:
+        draft.add(
+            f"# From a sample of {events.height:,} rows, which may lack the rarest variables."
+        )
     listed = set()
     if {"variable", "value"} <= set(event_headers):
-        for readings in readings_by_variable(Columns("events", events, event_headers)):
-            _add_variable(draft, readings)
-            listed.add(folded(readings.name))
+        for own, numbers, units in _readings(Columns("events", events, event_headers)):
+            _add_variable(draft, own, numbers, units)
+            listed.add(folded(own))
     for header in stays.header:
         if header and folded(header) not in listed:
             _add_body_size(draft, stays, header)
@@ -96,6 +101,12 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _add_relation(draft: Draft, mapping: StaysMapping | EventsMapping) -> None:
+    for key, text in (("table", mapping.table), ("query", mapping.query)):
+        if text:
+            draft.add(f"{key} = {_quoted(text)}")
 
 
 def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str, str]:
@@ -200,13 +211,41 @@ def _add_body_size(draft: Draft, stays: Sheet, header: str) -> None:
     if meaning and meaning.variable in MEASURED_AT_ADMISSION:
         numbers = try_numbers(stays.column(header))[0].drop_nulls()
         _add_measured(
-            draft, header, meaning.variable, numbers, no_units(len(numbers)), meaning.unit
+            draft, header, meaning.variable, numbers, _no_units(len(numbers)), meaning.unit
         )
 
 
-def _add_variable(draft: Draft, readings: Readings) -> None:
-    own, numbers = readings.name, readings.numbers.drop_nulls()
-    units = readings.units.by_distinct(Cells.identifiers).filter(readings.numbers.is_not_null())
+def _readings(events: Columns) -> Iterator[tuple[str, pl.Series, pl.Series]]:
+    """Each variable's name, its numbers and their units."""
+
+    def unified(distinct: Cells) -> pl.Series:
+        name = pl.col("name").str.normalize("NFC").str.replace_all(r"\s+", " ")
+        spellings = distinct.text().to_frame("name").select(name)
+        return spellings.select(name.min().over(name.str.to_lowercase())).to_series()
+
+    names, units = events["variable"], events.get("unit")
+    rows = pl.DataFrame(
+        {
+            "name": names.by_distinct(unified),
+            "number": try_numbers(events["value"])[0],
+            "unit": units.by_distinct(Cells.identifiers) if units else _no_units(len(names.values)),
+        }
+    )
+    if (count := rows["name"].n_unique()) > MAX_VARIABLES:
+        raise InputError(
+            f"{names.place}: holds {count:,} different names, and the limit is "
+            f"{MAX_VARIABLES:,}. Check that it is the variable's column, or export fewer."
+        )
+    for own in sorted(rows.drop_nulls("name").partition_by("name"), key=lambda own: own["name"][0]):
+        measured = own.drop_nulls("number")
+        yield own["name"][0], measured["number"], measured["unit"]
+
+
+def _no_units(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(count)
+
+
+def _add_variable(draft: Draft, own: str, numbers: pl.Series, units: pl.Series) -> None:
     name, hint = measured_name(own), recognise(own)
     if name is not None:
         draft.mapped += 1
@@ -242,7 +281,9 @@ def _add_measured(
     stated = f", unit = {_quoted(unit)}" if unit else ""
     setting = f"{_quoted(own)} = {{ variable = {_quoted(name)}{stated} }}"
     try:
-        in_standard_unit(name, numbers, units, unit, own)
+        units_meant(
+            name, {u: numbers.filter(units.eq_missing(u)) for u in units.unique()}, unit, own
+        )
     except InputError:
         fitting = " or ".join(dictionary()[name].fitting_units(numbers))
         advice = f'add unit = "...": the values fit {fitting or "no known unit"}'

@@ -3,18 +3,19 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import polars as pl
-
 from icurisk.errors import InputError, UsageError, listing
+from icurisk.sources.export.long_tables import LongTable, open_long_table
 from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
 from icurisk.sources.table.sheet import Sheet, Wanted
 from icurisk.sources.usual_headers import roles
+from icurisk.sources.warehouse import Database, Tables
+from icurisk.sources.warehouse.database import Relation
 from icurisk.spec import ReadingOptions, load_spec
 
 TableName = Literal["stays", "events"]
@@ -45,13 +46,18 @@ _READING_OPTIONS = {
 class Export:
     name: str
     tables: Mapping[str, Any]
-    """A path or a frame for `stays` and for `events`."""
+    """For `stays` and for `events`: a path, a frame, a `Sheet` or a database's `Relation`."""
     mapping_file: Path | None = None
+    database_files: tuple[Path, ...] = ()
 
     @property
     def files(self) -> tuple[Path, ...]:
-        sources = (*self.tables.values(), self.mapping_file)
-        return tuple(Path(source) for source in sources if isinstance(source, str | os.PathLike))
+        own = (*self.files_of("stays"), *self.files_of("events"), *self.database_files)
+        return (*own, *filter(None, [self.mapping_file]))
+
+    def files_of(self, table: TableName) -> tuple[Path, ...]:
+        source = self.tables[table]
+        return (Path(source),) if isinstance(source, str | os.PathLike) else ()
 
     def with_mapping(self, options: ReadingOptions) -> ReadingOptions:
         """The options, with the folder's mapping for the reading options that were not given."""
@@ -69,16 +75,19 @@ class Export:
             given[table] = reading.get(table, {}) | given.get(table, {})
         return load_spec(**(reading | given))
 
-    def sheet(
+    def open(
         self,
         table: TableName,
         options: ReadingOptions,
-        wanted: Wanted | None = None,
+        wanted: Wanted = bool,
         numeric: Wanted | None = None,
-    ) -> Sheet:
+    ) -> LongTable:
+        """The stays table is always read whole, and so is its own `top`."""
         source = self.tables[table]
-        name = None if isinstance(source, str | os.PathLike) else f"the {table} frame"
-        return read_sheet(source, options, wanted, name, numeric)
+        name = None if self.files_of(table) else f"the {table} frame"
+        if table == "stays":
+            return LongTable(read_sheet(source, options, wanted, name, numeric))
+        return open_long_table(source, name, options, wanted, numeric)
 
 
 def table_files(folder: Path, table: TableName) -> list[Path]:
@@ -86,7 +95,13 @@ def table_files(folder: Path, table: TableName) -> list[Path]:
     return sorted(file for file in folder.iterdir() if file.name.lower() in names)
 
 
-def open_export(source: Path | Mapping[str, Any]) -> Export:
+def open_export(given: Tables | Mapping[str, Any], options: ReadingOptions) -> Export:
+    if isinstance(given, Database):
+        return _in_database(given, options)
+    for table in _TABLES:
+        if getattr(options, table).table or getattr(options, table).query:
+            raise UsageError(f"`table` and `query` under [{table}] are for a database, not files.")
+    source = given.path or {} if isinstance(given, Tables) else given
     if not isinstance(source, Path):
         if set(source) != set(_TABLES):
             raise UsageError(
@@ -110,6 +125,27 @@ def open_export(source: Path | Mapping[str, Any]) -> Export:
         tables[table] = found[0]
     mapping = next((f for f in source.iterdir() if f.name.lower() == MAPPING_FILE), None)
     return Export(source.resolve().name, tables, mapping)
+
+
+def _in_database(database: Database, options: ReadingOptions) -> Export:
+    def relation(table: TableName) -> Relation:
+        name, query = getattr(options, table).table, getattr(options, table).query
+        if name and query:
+            raise UsageError(f"Give either `table` or `query` under [{table}], not both.")
+        if not (name or query or table in database):
+            raise InputError(
+                f"{database.name}: is no database of a known layout, and has no table '{table}'. "
+                f'Under [{table}] in --spec, give its table = "NAME" or its query = "SELECT ...".'
+            )
+        return (
+            database.queried(query, f"query of {table}")
+            if query
+            else database.relation(name or table)
+        )
+
+    stays, events = map(relation, _TABLES)
+    tables = {"stays": read_sheet(stays.read(), options, name=stays.name), "events": events}
+    return Export(database.name, tables, database_files=database.files)
 
 
 def stated_headers(table: TableName, options: ReadingOptions) -> dict[str, str]:
@@ -136,7 +172,7 @@ class Columns:
     @classmethod
     def read(
         cls, export: Export, table: TableName, options: ReadingOptions, stay_id: str = ""
-    ) -> "Columns":
+    ) -> "tuple[Columns, LongTable]":
         """`stay_id` is the stays table's header for it, which the events table may share."""
         stated = stated_headers(table, options)
         usual = {role: meaning.usual for role, meaning in roles()[table].items()}
@@ -147,14 +183,15 @@ class Columns:
             stated = dict.fromkeys(_EVENT_TIMES, "") | stated
         candidates = [name for role in usual if role not in stated for name in usual[role]]
         values = named(stated["value"]) if "value" in stated else named(*usual.get("value", ()))
-        sheet = export.sheet(table, options, named(*stated.values(), *candidates), values)
+        opened = export.open(table, options, named(*stated.values(), *candidates), values)
+        sheet = opened.top
         headers = {role: name for role, name in stated.items() if name}
         taken = named(*headers.values())
         for role in usual:
             found = [own for name in usual[role] if (own := sheet.find(name)) and not taken(own)]
             if found and role not in stated:
                 headers[role] = found[0]
-        return cls(table, sheet, headers)
+        return cls(table, sheet, headers), opened
 
     def __contains__(self, role: str) -> bool:
         return role in self.headers
@@ -170,6 +207,3 @@ class Columns:
 
     def get(self, role: str) -> Cells | None:
         return self[role] if role in self.headers else None
-
-    def where(self, keep: pl.Series) -> "Columns":
-        return replace(self, sheet=self.sheet.where(keep))

@@ -1,44 +1,81 @@
 """Fluid inputs and outputs: urine, bladder irrigant and vasopressor doses."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 import polars as pl
 
 from icurisk.clinical.dictionary import CONVERTED_DIGITS, variables
 from icurisk.clinical.mimic_items import mimic_items, variable_by_item
+from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
-from icurisk.sources.mimic.csv_blocks import Table
-from icurisk.sources.mimic.timeline import VALUE, Timeline, as_events
+from icurisk.sources.mimic.timeline import VALUE, Timeline, as_events, without
+from icurisk.sources.warehouse import Table
 
 _DOSE = ("stay", "hours", "itemid", "rate", "rateuom", "weight")
+_UNUSABLE = "doses without a known unit or weight"
+# Marks the name of a dose that still has to be divided by the patient's weight.
+_WHOLE = " for the whole body"
 
 
-def read_outputs(timeline: Timeline, outputs: Table) -> pl.DataFrame:
+def read_outputs(timeline: Timeline, outputs: Table) -> Iterator[pl.DataFrame]:
     names = variable_by_item(mimic_items().outputs)
-    batches = timeline.rows(outputs, names)
-    return pl.concat(as_events(timeline.numeric(rows), names) for rows in batches)
+    return (as_events(timeline.numeric(rows), names) for rows in timeline.rows(outputs, names))
 
 
-def read_doses(timeline: Timeline, tables: dict[str, Table], charted: pl.DataFrame) -> pl.DataFrame:
+def read_doses(timeline: Timeline, inputs: Table) -> Iterator[pl.DataFrame]:
     """Rates in µg/kg/min. CareVue charts them hourly, and MetaVision's are made to match."""
     items = mimic_items()
     names = variable_by_item(items.infusions)
-    doses = [_hourly(timeline.all_rows(tables["inputevents"], names), timeline.until_hours)]
-    if "inputevents_cv" in tables:
-        doses.append(_with_weight(timeline.all_rows(tables["inputevents_cv"], names), charted))
+    has_weights = "patientweight" in inputs.columns
     unit = pl.col("rateuom").str.to_lowercase().str.replace_all("/", "")
-    kilograms = pl.when(pl.col("weight") > 0).then("weight")
-    dose = pl.coalesce(
-        pl.when(unit == name).then(
-            pl.col("rate") * meaning.micrograms / (1 if meaning.per_kg else kilograms)
-        )
+    micrograms = pl.coalesce(
+        pl.when(unit == name).then(pl.col("rate") * meaning.micrograms)
         for name, meaning in items.rate_units.items()
     )
-    # Rows without a rate give the amount that has run in, beside a row that has the rate.
-    rows = pl.concat(doses).filter(pl.col("rate").is_finite())
-    rows = rows.with_columns(value=dose.round_sig_figs(CONVERTED_DIGITS))
-    unusable = ~VALUE.is_finite().fill_null(False)
-    return as_events(
-        timeline.without(rows, unusable, "doses without a known unit or weight"), names
+    per_kg = unit.is_in([name for name, meaning in items.rate_units.items() if meaning.per_kg])
+    dose = pl.when(per_kg).then(micrograms.round_sig_figs(CONVERTED_DIGITS))
+    dose = dose.otherwise(_by_weight(micrograms) if has_weights else micrograms)
+    for batch in timeline.rows(inputs, names):
+        rows = _hourly(batch, timeline.until_hours) if has_weights else batch
+        # Rows without a rate give the amount that has run in, beside a row that has the rate.
+        rows = rows.filter(pl.col("rate").is_finite()).with_columns(value=dose)
+        rows = timeline.without(rows, ~VALUE.is_finite().fill_null(False), _UNUSABLE)
+        if not has_weights:
+            yield as_events(rows.filter(~per_kg), {i: name + _WHOLE for i, name in names.items()})
+            rows = rows.filter(per_kg)
+        yield as_events(rows, names)
+
+
+def with_doses_by_weight(
+    events: pl.DataFrame, _stays: pl.DataFrame, unread: Counter[str]
+) -> pl.DataFrame:
+    """CareVue's doses in µg/min, by the latest weight that had been charted by their time."""
+    waiting = events["variable"].is_in([name + _WHOLE for name in mimic_items().infusions])
+    if not waiting.any():
+        return events
+    weights = (
+        events.filter(pl.col("variable") == "Weight")
+        .filter(VALUE.is_between(*variables()["Weight"].plausible))
+        .select("stay", "hours", weight="value")
+        .sort("hours")
     )
+    doses = (
+        events.filter(waiting)
+        .sort("hours", maintain_order=True)
+        .join_asof(weights, on="hours", by="stay", check_sortedness=False)
+        .with_columns(
+            variable=pl.col("variable").cast(pl.String).str.strip_suffix(_WHOLE),
+            value=_by_weight(VALUE),
+        )
+    )
+    doses = without(doses, VALUE.is_null(), _UNUSABLE, unread)
+    return pl.concat([events.filter(~waiting), conform(doses, EVENTS)])
+
+
+def _by_weight(micrograms: pl.Expr) -> pl.Expr:
+    kilograms = pl.when(pl.col("weight") > 0).then("weight")
+    return (micrograms / kilograms).round_sig_figs(CONVERTED_DIGITS)
 
 
 def _hourly(infusions: pl.DataFrame, until_hours: float) -> pl.DataFrame:
@@ -51,15 +88,3 @@ def _hourly(infusions: pl.DataFrame, until_hours: float) -> pl.DataFrame:
     )
     ticks = running.select(_DOSE).explode("hours").cast({"hours": pl.Float64})
     return pl.concat([starts.select(_DOSE), ticks])
-
-
-def _with_weight(doses: pl.DataFrame, charted: pl.DataFrame) -> pl.DataFrame:
-    """Each row with the latest weight that had been charted by its time."""
-    weights = (
-        charted.filter(pl.col("variable") == "Weight")
-        .filter(VALUE.is_between(*variables()["Weight"].plausible))
-        .select("stay", "hours", weight="value")
-        .sort("hours")
-    )
-    in_order = doses.sort("hours", maintain_order=True)
-    return in_order.join_asof(weights, on="hours", by="stay", check_sortedness=False).select(_DOSE)

@@ -1,18 +1,20 @@
 """Laboratory results. They have no stay, and often no admission: patient and time place them."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from icurisk.clinical.mimic_items import mimic_items, variable_by_item
 from icurisk.errors import InputError
 from icurisk.sources.elapsed import hours_between
-from icurisk.sources.mimic.csv_blocks import Table
-from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events
+from icurisk.sources.mimic.timeline import ITEM, VALUE, Timeline, as_events, oxygen_fractions
+from icurisk.sources.warehouse import Table
 
 _SAMPLE = ("subject_id", "sample")
 _CENSORED_RESULT = r"(?i)^\s*(?:[<>]=?|less than|greater than)\s*(\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
 
 
-def read_labs(timeline: Timeline, labs: Table, labels: Table) -> pl.DataFrame:
+def read_labs(timeline: Timeline, labs: Table, labels: Table) -> Iterator[pl.DataFrame]:
     """Every numeric result of the patient, from the earliest until the stay or its window ends."""
     items = mimic_items()
     label_of = dict(labels.read().drop_nulls().iter_rows())
@@ -36,8 +38,8 @@ def read_labs(timeline: Timeline, labs: Table, labels: Table) -> pl.DataFrame:
         own = {item: _lab_name(item, label_of) for item in rows["itemid"].unique()}
         return as_events(rows, own | names)
 
-    events, gases, specimens = [], [], []
-    for batch in labs.batches(advance=timeline.advance):
+    gases, specimens = [], []
+    for batch in labs.batches(stays=("subject_id", clocks["subject_id"])):
         unplaced = pl.any_horizontal(pl.col("subject_id", "itemid", "charttime").is_null())
         rows = timeline.without(batch, unplaced, "lab rows without a patient, an item or a time")
         rows = rows.filter(pl.col("subject_id").is_in(clocks["subject_id"].implode()))
@@ -46,24 +48,21 @@ def read_labs(timeline: Timeline, labs: Table, labels: Table) -> pl.DataFrame:
         specimens.append(_specimens(rows))
         results = _results(rows)
         gases.append(results.filter(is_gas))
-        oxygen = timeline.oxygen_fractions(results.filter(is_oxygen))
-        events.append(placed(pl.concat([results.filter(~is_gas, ~is_oxygen), oxygen]), mapped))
+        oxygen = oxygen_fractions(results.filter(is_oxygen), timeline.unread)
+        yield placed(pl.concat([results.filter(~is_gas, ~is_oxygen), oxygen]), mapped)
     arterial = pl.concat(specimens).group_by(_SAMPLE).agg(pl.col("arterial").all())
     sampled = pl.concat(gases).join(arterial, on=_SAMPLE, how="left", maintain_order="left")
     if sampled.height and not sampled["arterial"].count():
         raise InputError(
-            f"{labs.path}: no blood gas has a row that names its specimen (item "
+            f"{labs.place}: no blood gas has a row that names its specimen (item "
             f"{' or '.join(map(str, items.gases.specimen_items))}), so none is known to be "
             "arterial. Give the whole table, of MIMIC-III 1.4 or MIMIC-IV 2.2 or 3.1."
         )
     if unmarked := placed(sampled.filter(pl.col("arterial").is_null()), {}).height:
         timeline.unread["blood gas results without a specimen"] += unmarked
     is_arterial = pl.col("arterial").fill_null(False)
-    events += [
-        placed(sampled.filter(is_arterial), mapped),
-        placed(sampled.filter(~is_arterial), {}),
-    ]
-    return pl.concat(events)
+    yield placed(sampled.filter(is_arterial), mapped)
+    yield placed(sampled.filter(~is_arterial), {})
 
 
 def _lab_name(item: int, label_of: dict[int, str]) -> str:

@@ -6,9 +6,9 @@ from icurisk.clinical.mimic_items import mimic_items
 from icurisk.errors import InputError
 from icurisk.sources.cohort import DIAGNOSES, conform
 from icurisk.sources.elapsed import hours_between, whole_years
-from icurisk.sources.mimic.csv_blocks import Table
 from icurisk.sources.mimic.database import Database
 from icurisk.sources.source import MIMIC_IV
+from icurisk.sources.warehouse import Table
 
 # MIMIC-III moves the birth of anyone who is ever over 89 to 300 years before the first admission.
 _IMPOSSIBLE_AGE = 200
@@ -18,10 +18,10 @@ def read_keyed(table: Table, key: str) -> pl.DataFrame:
     """A table in which `key` tells the rows apart."""
     rows = table.read()
     if rows[key].has_nulls():
-        raise InputError(f"{table.path}: a row has no {key}. Correct or remove that row.")
+        raise InputError(f"{table.place}: a row has no {key}. Correct or remove that row.")
     repeated = rows[key].filter(rows[key].is_duplicated())
     if len(repeated):
-        raise InputError(f"{table.path}: {key} {repeated[0]} occurs twice. Give each row once.")
+        raise InputError(f"{table.place}: {key} {repeated[0]} occurs twice. Give each row once.")
     return rows
 
 
@@ -31,7 +31,7 @@ def read_stays(database: Database, admissions: pl.DataFrame) -> pl.DataFrame:
     stays = read_keyed(tables["icustays"], database.stay_key).rename({database.stay_key: "key"})
     patients = read_keyed(tables["patients"], "subject_id")
     if stays.is_empty():
-        raise InputError(f"{tables['icustays'].path}: holds no stays.")
+        raise InputError(f"{tables['icustays'].place}: holds no stays.")
     for name, rows, key in (
         ("patients", patients, "subject_id"),
         ("admissions", admissions, "hadm_id"),
@@ -39,7 +39,7 @@ def read_stays(database: Database, admissions: pl.DataFrame) -> pl.DataFrame:
         orphans = stays.join(rows, on=key, how="anti")
         if orphans.height:
             raise InputError(
-                f"{tables[name].path}: lacks {key} {orphans[key][0]}, which ICU stay "
+                f"{tables[name].place}: lacks {key} {orphans[key][0]}, which ICU stay "
                 f"{orphans['key'][0]} belongs to. Give whole tables of one version."
             )
         stays = stays.join(rows.drop({"subject_id"} - {key}), on=key)
@@ -110,9 +110,10 @@ def _admission_type() -> pl.Expr:
     )
 
 
-def read_diagnoses(table: Table, stays: pl.DataFrame, admissions: pl.DataFrame) -> pl.DataFrame:
+def read_diagnoses(
+    codes: pl.DataFrame, stays: pl.DataFrame, admissions: pl.DataFrame
+) -> pl.DataFrame:
     """The codes of each stay's own admission, and of those that had ended when it began."""
-    codes = table.read()
     if "icd9_code" in codes.columns:
         codes = codes.select("hadm_id", icd_code="icd9_code", icd_version=9)
     known = (

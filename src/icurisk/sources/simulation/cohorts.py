@@ -62,7 +62,7 @@ def simulate_cohort(
         name="simulated stays",
         source=SOURCES[layout],
         stays=table,
-        events=events,
+        event_store=events,
         diagnoses=None if challenge else _diagnoses(drawn, rng),
         simulated=True,
     )

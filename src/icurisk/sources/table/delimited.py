@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +33,9 @@ EXPANSION_ALLOWANCE = 256 * 2**20
 _SEPARATORS = "\t;|,"
 _TOP_BYTES = 2**20
 _SAMPLE_ROWS = 1000
+_OTHER_ENCODING = (
+    "Save it as CSV UTF-8, or name its encoding: Excel's are --encoding cp1252 and utf-16."
+)
 
 
 class _Top(NamedTuple):
@@ -46,7 +51,17 @@ class _Top(NamedTuple):
 def read_delimited(
     path: Path, name: str, options: ReadingOptions, wanted: Wanted, numeric: Wanted | None
 ) -> Sheet:
-    text = _read_text(path, name, options.encoding)
+    text = as_utf8(_decompressed(path, name), name, options.encoding)
+    body, positions, sample = body_of(text, name, options, wanted)
+    numbers = {at: sample[at] for at in positions if numeric and numeric(body.header[at])}
+    cells, rows = read_body(body, positions, numbers)
+    return Sheet(name, body.header, dict(zip(positions, cells, strict=True)), rows, body.notation)
+
+
+def body_of(
+    text: bytes, name: str, options: ReadingOptions, wanted: Wanted
+) -> tuple[Body, list[int], dict[int, pl.Series]]:
+    """What lies under the header, the positions of the wanted columns, and their top cells."""
     top = _read_top(text, name, wanted)
     header = checked_header(name, whole_header(name, top.every, top.rows_above))
     positions = wanted_positions(header, wanted)
@@ -58,9 +73,7 @@ def read_delimited(
         options.decimal, options.date_order, top.separator, decimal_marks(sample.values())
     )
     body = Body(name, text, _after_lines(text, top.lines), top.rows_above + 2, header, notation)
-    numbers = {at: sample[at] for at in positions if numeric and numeric(header[at])}
-    cells, rows = read_body(body, positions, numbers)
-    return Sheet(name, header, dict(zip(positions, cells, strict=True)), rows, notation)
+    return body, positions, sample
 
 
 def _decompressed(path: Path, name: str) -> bytes:
@@ -73,20 +86,30 @@ def _decompressed(path: Path, name: str) -> bytes:
     return data
 
 
-def _read_text(path: Path, name: str, encoding: str) -> bytes:
-    """The file's text as UTF-8, with lines that end as Polars expects."""
-    fix = "Save it as CSV UTF-8, or name its encoding: Excel's are --encoding cp1252 and utf-16."
+@contextmanager
+def decoding(name: str, encoding: str) -> Iterator[None]:
+    """Explains the errors of decoding a file."""
     try:
-        text = _decompressed(path, name).decode(encoding).removeprefix("\ufeff").encode()
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{name}: the text is not {encoding}. {_OTHER_ENCODING}") from error
     except LookupError as error:
         raise UsageError(f"There is no text encoding '{encoding}'. Try cp1252.") from error
-    except UnicodeError as error:
-        raise InputError(f"{name}: the text is not {encoding}. {fix}") from error
+
+
+def as_utf8(data: bytes, name: str, encoding: str) -> bytes:
+    """A file's text as UTF-8, with lines that end as Polars expects."""
+    with decoding(name, encoding):
+        text = data.decode(encoding).removeprefix("\ufeff").encode()
     if b"\0" in text:
-        raise InputError(f"{name}: holds zero bytes, so it is not a table in {encoding}. {fix}")
-    if text.count(b"\r", 0, _TOP_BYTES) > text.count(b"\r\n", 0, _TOP_BYTES + 1):
-        return re.sub(rb"\r+\n|\r", b"\n", text)
-    return text
+        raise InputError(
+            f"{name}: holds zero bytes, so it is not a table in {encoding}. {_OTHER_ENCODING}"
+        )
+    return re.sub(rb"\r+\n|\r", b"\n", text) if ends_lines_with_returns(text) else text
+
+
+def ends_lines_with_returns(text: bytes) -> bool:
+    return text.count(b"\r", 0, _TOP_BYTES - 1) > text.count(b"\r\n", 0, _TOP_BYTES)
 
 
 def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:

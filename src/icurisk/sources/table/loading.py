@@ -37,6 +37,8 @@ def read_sheet(
     `numeric` only saves time. It names columns whose spelling does not matter, should they hold
     nothing but numbers: never ids or codes, where 007 is not 7.
     """
+    if isinstance(source, Sheet):
+        return source
     wanted = cache(wanted or bool)
     if isinstance(source, str | os.PathLike):
         sheet = _read_file(Path(source), name or Path(source).name, options, wanted, numeric)

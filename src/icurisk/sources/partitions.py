@@ -1,0 +1,80 @@
+"""The events of a large source, which stay on disk until some of its stays are asked for."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from icurisk.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Partition:
+    """All the events of some stays."""
+
+    load: Callable[[], pl.DataFrame]
+    events: int
+    stays: int
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    parts: tuple[Partition, ...]
+    part: Ints
+    """For each stay of the cohort, the one of `parts` that holds it."""
+    number: Ints
+    """For each stay of the cohort, its `stay` in that part."""
+    until_hours: float = math.inf
+
+    @classmethod
+    def of(cls, events: pl.DataFrame | Self, stays: int) -> Self:
+        if not isinstance(events, pl.DataFrame):
+            return events
+        whole = Partition(lambda: events, events.height, stays)
+        return cls((whole,), np.zeros(stays, np.int64), np.arange(stays))
+
+    @classmethod
+    def joined(cls, each: Sequence[Self]) -> Self:
+        starts = np.cumsum([0] + [len(one.parts) for one in each[:-1]])
+        return cls(
+            tuple(part for one in each for part in one.parts),
+            np.concatenate([one.part + start for one, start in zip(each, starts, strict=True)]),
+            np.concatenate([one.number for one in each]),
+            min(one.until_hours for one in each),
+        )
+
+    @property
+    def height(self) -> int:
+        """The number of events: an estimate, once stays or hours have been left out."""
+        each = np.array([part.events / max(part.stays, 1) for part in self.parts])
+        return round(each[self.part].sum())
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, part=self.part[rows], number=self.number[rows])
+
+    def until(self, hours: float) -> Self:
+        return replace(self, until_hours=min(hours, self.until_hours))
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The events of the cohort's stays, a partition at a time."""
+        for index in np.unique(self.part):
+            rows = np.flatnonzero(self.part == index)
+            events = renumbered(self.parts[index].load(), self.number[rows], rows)
+            in_window = events["hours"] <= self.until_hours
+            yield events if in_window.all() else events.filter(in_window)
+
+
+def renumbered(frame: pl.DataFrame, old: Ints, new: Ints) -> pl.DataFrame:
+    """The rows of the stays `old`, which become the stays `new`."""
+    if not len(old):
+        return frame.clear()
+    # A range is far cheaper to test than membership, and a batch of stays is nearly one.
+    inside = frame["stay"].is_between(old.min(), old.max())
+    near = frame if inside.all() else frame.filter(inside)
+    position = pl.Series(dtype=pl.UInt32).extend_constant(None, int(old.max()) + 1)
+    return near.with_columns(stay=position.scatter(old, new).gather(near["stay"])).drop_nulls(
+        "stay"
+    )

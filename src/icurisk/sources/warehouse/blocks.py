@@ -1,0 +1,110 @@
+"""A text file, plain or gzipped, in blocks of whole rows, so that any size needs little memory."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from isal import igzip
+
+from icurisk.errors import InputError
+from icurisk.progress import progress
+from icurisk.sources.archives import GZIP_DAMAGE
+
+BLOCK_BYTES = 2**24
+MAX_ROW_BYTES = 2**20
+# Loading the compiled tokenizer takes half a second, which less text would not win back.
+LARGE_BYTES = 2**27
+
+AGAIN = "Download or copy the file again."
+
+_USUAL_EXPANSION = 10
+# Room to finish a block's last row without moving the block.
+_SPARE_BYTES = 2**12
+
+
+def text_size(path: Path) -> int:
+    """About how many bytes the file's rows would take as plain text."""
+    packed = path.suffix.lower() in (".gz", ".parquet", ".xlsx")
+    return path.stat().st_size * (_USUAL_EXPANSION if packed else 1)
+
+
+def is_large(path: Path) -> bool:
+    return text_size(path) >= LARGE_BYTES
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[io.BufferedReader, io.BufferedReader]]:
+    """The file as it is stored, and its text."""
+    try:
+        with path.open("rb") as stored:
+            gzipped = stored.peek(2).startswith(b"\x1f\x8b")
+            yield stored, igzip.open(stored) if gzipped else stored  # type: ignore[no-untyped-call]
+    except GZIP_DAMAGE as error:
+        raise InputError(f"{path}: is cut short or damaged ({error}). {AGAIN}") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+
+
+def blocks(
+    path: Path,
+    skip_lines: int,
+    must_end: bool = False,
+    encoding: str | None = None,
+    size: int | None = None,
+) -> Iterator[bytearray]:
+    """The text after `skip_lines`. With an `encoding` it becomes UTF-8, with line ends of one kind.
+
+    A gzip file has its checksum to show that it is whole. A plain one has only its last line
+    break, which `must_end` asks for.
+    """
+    with opened(path) as (stored, text), progress(path.name, path.stat().st_size) as advance:
+        read, read_line = _readers(text, encoding, size or BLOCK_BYTES)
+        for _ in range(skip_lines):
+            read_line()
+        position = 0
+        while block := read():
+            block += (line := read_line())
+            if len(line) >= MAX_ROW_BYTES:
+                raise InputError(f"{path}: has a row of over {MAX_ROW_BYTES >> 20} MB. {AGAIN}")
+            # A quoted cell may hold a line end. A quote that is never closed is the parser's case.
+            quotes, longest = _quotes(block), len(block) + MAX_ROW_BYTES
+            while quotes % 2 and len(block) < longest and (line := read_line()):
+                block += line
+                quotes += line.count(b'"')
+            if not block.endswith(b"\n"):
+                if must_end and text is stored:
+                    raise InputError(
+                        f"{path}: is cut short inside its last row. {AGAIN} "
+                        "If that row is whole, end it with a line break."
+                    )
+                block += b"\n"
+            advance(stored.tell() - position)
+            position = stored.tell()
+            yield block
+
+
+def _readers(
+    text: io.BufferedReader, encoding: str | None, size: int
+) -> tuple[Callable[[], bytearray], Callable[[], bytes]]:
+    """Functions that read a block, and the rest of a line."""
+    if encoding is not None:
+        decoded = io.TextIOWrapper(text, encoding)
+        return (
+            lambda: bytearray(decoded.read(size), "utf-8"),
+            lambda: decoded.readline(MAX_ROW_BYTES).encode(),
+        )
+
+    def read() -> bytearray:
+        block = bytearray(size + _SPARE_BYTES if text.peek(1) else 0)
+        with memoryview(block) as view:
+            filled = text.readinto(view[:size])
+        del block[filled:]
+        return block
+
+    return read, lambda: text.readline(MAX_ROW_BYTES)
+
+
+def _quotes(text: bytearray) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0

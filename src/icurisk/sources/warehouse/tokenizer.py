@@ -1,0 +1,221 @@
+"""Splitting delimited text into cells, and each column into its distinct cells and their codes.
+
+Ids, times, names, units and even values repeat, so whatever interprets a column then sees a small
+part of it. The tokenizer interprets nothing, and leaves any irregular block to a general parser.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Positions = NDArray[np.uint32]
+
+_LINE_END, _RETURN, _QUOTE, _NUL = map(np.uint8, b'\n\r"\0')
+# Unsigned positions spare Numba a test for negative indexes.
+_ZERO, _ONE, _WORD, _TOP, _SPAN = map(np.uint64, (0, 1, 8, 63, 64))
+_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_FIRST_TABLE_BITS = 17
+_intrinsic: Callable[[Any], Any] = intrinsic
+
+
+class Coded(NamedTuple):
+    distinct: pl.Series
+    """In order of appearance, without their quotes. An empty cell is null."""
+    first: Positions
+    """The first row that holds each."""
+    codes: Positions
+    """For each row, its cell's position in `distinct`."""
+
+
+@dataclass(frozen=True)
+class Block:
+    text: NDArray[np.uint8]
+    starts: Positions
+    """Where each cell begins, row by row, and then where one more would."""
+    width: int
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) // self.width
+
+    def column(self, position: int, rows: Positions) -> Coded:
+        """Raises `UnicodeError` unless the cells are UTF-8."""
+        codes, count, bits = np.empty(len(rows), np.uint32), -1, _FIRST_TABLE_BITS
+        while count < 0:
+            table, entries = np.zeros(2**bits, np.uint32), np.empty((2 ** (bits - 1), 4), np.uint64)
+            count = _encode(
+                self.text, self.starts[position:], self.width, rows, bits, table, entries, codes
+            )
+            bits += 2
+        joined = _joined(self.text, entries[:count]).tobytes().decode()
+        cells = pl.Series([joined]).str.split("\0")[0].head(count)
+        if '"' in joined:
+            bare = cells.str.strip_prefix('"').str.strip_suffix('"')
+            cells = bare.str.replace_all('""', '"', literal=True)
+        return Coded(cells.set(cells == "", None), entries[:count, 3].astype(np.uint32), codes)
+
+
+def split(text: bytearray, separator: str, width: int) -> Block | None:
+    """None unless every row has `width` cells, with quotes only around whole cells."""
+    size = len(text)
+    # The tokenizer reads whole vectors, and so a little past the end.
+    text += b" " * int(_SPAN)
+    array = np.frombuffer(text, np.uint8)
+    starts = np.empty(size + 2 * int(_SPAN), np.uint32)
+    count = _cell_starts(array, size, np.uint8(ord(separator)), width, starts)
+    if count >= 0:
+        return Block(array, starts[: count + 1], width)
+    del array
+    del text[size:]
+    return None
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return njit(nogil=True, cache=True)(function)
+    except RuntimeError:  # Numba found no folder that it may write to.
+        return njit(nogil=True)(function)
+
+
+def _load(context: Any, builder: Any, array: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    place = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+    return builder.load(place, align=1)
+
+
+@_intrinsic
+def _match_bits(_typing: Any, text: Any, _at: Any, _byte: Any) -> Any:
+    """A bit for each of `text[at : at + 64]` that equals `byte`: one vector comparison."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        span, lanes = (ir.VectorType(ir.IntType(bits), int(_SPAN)) for bits in (8, 32))
+        one = builder.insert_element(span(ir.Undefined), arguments[2], ir.IntType(32)(0))
+        sought = builder.shuffle_vector(one, one, lanes(None))
+        equal = builder.icmp_unsigned("==", _load(context, builder, text, arguments, span), sought)
+        return builder.bitcast(equal, ir.IntType(64))
+
+    return types.uint64(text, types.uint64, types.uint8), generate
+
+
+@_intrinsic
+def _word(_typing: Any, text: Any, _at: Any) -> Any:
+    """`text[at : at + 8]` as one number."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _load(context, builder, text, arguments, ir.IntType(64))
+
+    return types.uint64(text, types.uint64), generate
+
+
+@_intrinsic
+def _count_bits(_typing: Any, marks: Any) -> Any:
+    return types.uint64(marks), lambda _context, builder, _signature, bits: builder.ctpop(bits[0])
+
+
+@_compiled
+def _cell_starts(text: Any, size: int, separator: Any, width: int, starts: Any) -> int:
+    """Fill in `starts`. Gives the number of cells, or -1 if the text is irregular."""
+    starts[0] = 0
+    count, rows, faults = _ONE, _ZERO, _ZERO
+    in_quotes, after_edge, after_closing = _ZERO, _ONE, _ZERO
+    for at in range(_ZERO, np.uint64(size), _SPAN):
+        line_ends, quotes = _match_bits(text, at, _LINE_END), _match_bits(text, at, _QUOTE)
+        ends = line_ends | _match_bits(text, at, separator)
+        edges = ends | quotes
+        faults |= _match_bits(text, at, _NUL)
+        if quotes | in_quotes | after_closing:
+            inside = quotes
+            for step in (1, 2, 4, 8, 16, 32):
+                inside ^= inside << np.uint64(step)
+            inside ^= _ZERO - in_quotes
+            closing = quotes & ~inside
+            faults |= quotes & inside & ~(edges << _ONE | after_edge)
+            faults |= (closing << _ONE | after_closing) & ~(edges | _match_bits(text, at, _RETURN))
+            in_quotes, after_closing = inside >> _TOP, closing >> _TOP
+            ends &= ~inside
+        after_edge = edges >> _TOP
+        rows += _count_bits(line_ends & ends)
+        # Writing eight at a time, wanted or not, spares a branch that is hard to guess.
+        last = count + _count_bits(ends)
+        while count < last:
+            for offset in range(_WORD):
+                starts[count + offset] = at + _count_bits(~ends & (ends - _ONE)) + _ONE
+                ends &= ends - _ONE
+            count += _WORD
+        count = last
+    if faults or in_quotes or count - _ONE != rows * np.uint64(width):
+        return -1
+    for cell in range(np.uint64(width), count, np.uint64(width)):
+        if text[starts[cell] - _ONE] != _LINE_END:
+            return -1
+    return np.int64(count - _ONE)  # type: ignore[return-value]
+
+
+@_compiled
+def _encode(
+    text: Any, starts: Any, width: int, rows: Any, bits: int, table: Any, entries: Any, codes: Any
+) -> int:
+    """Fill in `codes`. Gives the number of distinct cells, or -1 if the hash table is too small.
+
+    An entry holds a cell's first eight bytes, its last eight, its length and start, and its row.
+    """
+    count, mask = _ZERO, np.uint64(len(table) - 1)
+    for index in range(np.uint64(len(rows))):
+        cell = np.uint64(rows[index]) * np.uint64(width)
+        start, end = np.uint64(starts[cell]), np.uint64(starts[cell + _ONE]) - _ONE
+        end -= np.uint64(end > start and text[end - _ONE] == _RETURN)
+        length = end - start
+        head = _word(text, start)
+        head &= (_ONE << (length * _WORD & _TOP)) - _ONE | _ZERO - np.uint64(length >= _WORD)
+        tail = _word(text, start + max(length, _WORD) - _WORD) & _ZERO - np.uint64(length > _WORD)
+        mixed = head * _MIXERS[0] + tail * _MIXERS[1]
+        middle = _WORD
+        while middle + _WORD < length:
+            mixed = (mixed ^ mixed >> np.uint64(32) ^ _word(text, start + middle)) * _MIXERS[1]
+            middle += _WORD
+        slot = (mixed ^ mixed >> np.uint64(32)) * _MIXERS[0] >> np.uint64(64 - bits)
+        while table[slot]:
+            known = table[slot] - _ONE
+            place = entries[known, 2]
+            same = (entries[known, 0] == head) & (entries[known, 1] == tail)
+            same &= place >> np.uint64(32) == length
+            middle = _WORD
+            while same and middle + _WORD < length:
+                same = _word(text, np.uint32(place) + middle) == _word(text, start + middle)
+                middle += _WORD
+            if same:
+                break
+            slot = (slot + _ONE) & mask
+        if not table[slot]:
+            if count == len(entries):
+                return -1
+            entries[count, 0], entries[count, 1] = head, tail
+            entries[count, 2], entries[count, 3] = length << np.uint64(32) | start, index
+            count += _ONE
+            table[slot] = count
+        codes[index] = table[slot] - _ONE
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@_compiled
+def _joined(text: Any, entries: Any) -> Any:
+    """The entries' cells, each ended by a zero byte."""
+    size = _ZERO
+    for entry in range(len(entries)):
+        size += (entries[entry, 2] >> np.uint64(32)) + _ONE
+    joined = np.empty(size, np.uint8)
+    at = _ZERO
+    for entry in range(len(entries)):
+        length, start = entries[entry, 2] >> np.uint64(32), np.uint32(entries[entry, 2])
+        for offset in range(length):
+            joined[at + offset] = text[start + offset]
+        joined[at + length] = 0
+        at += length + _ONE
+    return joined
