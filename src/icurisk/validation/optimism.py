@@ -8,6 +8,8 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.base_learner import is_wide
+from icurisk.models.calibration import balanced_threshold
+from icurisk.models.formula.reweighting import Reweighting
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import parallel_map
@@ -23,6 +25,8 @@ SAMPLES = 100
 
 class Optimism(TypedDict):
     samples: int
+    fixed_knots: bool
+    """Whether the samples kept the knots and fill-in values of the whole data."""
     apparent: Metrics
     optimism: dict[Metric, float | None]
     corrected: Metrics
@@ -51,6 +55,7 @@ def bootstrap_optimism(
     """
     died, patients = data.died, data.patients
     every = np.arange(len(died))
+    reweighting = Reweighting.of(model.blend, data.features.values, died)
 
     def scores(rows: Ints, risks: Floats, threshold: float) -> Floats:
         found = intervals(statistics(died[rows], risks[rows], risks[rows] >= threshold), None)
@@ -59,11 +64,15 @@ def bootstrap_optimism(
     def sample_optimism(sample: int) -> Floats:
         count = patients.max() + 1
         drawn = np.random.default_rng([spec.seed, sample]).integers(count, size=count)
-        rows = np.repeat(every, np.bincount(drawn, minlength=count)[patients])
-        try:
-            fit = refitted_risks(recipe, data, spec, rows, every)
-        except InputError as error:
-            raise InputError(f"A bootstrap sample cannot be fitted. {error}") from error
+        counts = np.bincount(drawn, minlength=count)[patients]
+        rows = np.repeat(every, counts)
+        if reweighting and (risks := reweighting.risks(counts)) is not None:
+            fit = risks, spec.threshold or balanced_threshold(risks[rows], died[rows])
+        else:
+            try:
+                fit = refitted_risks(recipe, data, spec, rows, every)
+            except InputError as error:
+                raise InputError(f"A bootstrap sample cannot be fitted. {error}") from error
         return scores(rows, *fit) - scores(every, *fit)
 
     samples = spec.repeats or SAMPLES
@@ -75,6 +84,7 @@ def bootstrap_optimism(
     optimism = dict(zip(apparent, gaps.mean(axis=0).tolist(), strict=True))
     return {
         "samples": samples,
+        "fixed_knots": reweighting is not None,
         "apparent": apparent,
         "optimism": optimism,
         "corrected": {name: _minus(apparent[name], optimism[name]) for name in apparent},

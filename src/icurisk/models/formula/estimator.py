@@ -78,15 +78,15 @@ class FormulaModel(_Saved):
                 "The formula's fit did not converge. Use fewer terms, or --setting shrink=true."
             )
         pooled = Pooled.of(fits, len(died))
-        self._inference = Inference(design, pooled, scaling, self.shrink)
-        self.separated_ = self._inference.separated
+        self.inference_ = Inference(design, pooled, scaling, self.shrink)
+        self.separated_ = self.inference_.separated
         self.sum_ = _fitted_sum(design, pooled.coefficients @ scaling, moments)
         return self
 
     @cached_property
     def summary_(self) -> Regression:
         """Worked out when it is first shown or saved, since a fold's model needs none."""
-        return self._inference.summary()
+        return self.inference_.summary()
 
     def decision_function(self, X: Any) -> Floats:
         return log_odds(self.sum_, self._new_data(X))
