@@ -122,6 +122,7 @@ class Call:
             self.refuse(["cache"], f"{on} is read without a cache")
         if not source.user_columns:
             self.refuse([*COLUMNS, *NOTATION, *MAPPING], f"{on} has a fixed layout")
+        self.refuse(sorted(source.fixed), f"{on} has a fixed layout")
         self.refuse_unused_notation(cohort.name, cohort.files)
 
 

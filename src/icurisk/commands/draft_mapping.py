@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Argument(
         "data",
         "DATA",
-        "A folder or a database with a stays table and an events table.",
+        "A folder or a database: an export, OMOP, CLIF, MEDS or eICU.",
         str,
         in_python="Or a dict of the frames `stays` and `events`.",
     ),

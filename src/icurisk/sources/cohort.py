@@ -36,6 +36,7 @@ STAYS = pl.Schema(
         "hours_before_icu": pl.Float64(),  # In hospital, during this admission.
         "earlier_stays": pl.Float64(),  # ICU stays of the patient that began before this one.
         "neonatal": pl.Boolean(),
+        "step_down": pl.Boolean(),  # The unit gave no intensive care.
         "hours_observed": pl.Float64(),  # Until ICU discharge, or the end of the data.
         "ongoing": pl.Boolean(),  # The data ends while the stay goes on.
         "died": pl.Boolean(),  # In hospital.
@@ -82,7 +83,7 @@ def make_stays(frame: pl.DataFrame) -> pl.DataFrame:
     """A `stays` table from the columns that a source has."""
     return conform(frame, STAYS).with_columns(
         pl.col("patient_id", "admission_id").fill_null(pl.col("stay_id")),
-        pl.col("neonatal", "ongoing").fill_null(False),
+        pl.col("neonatal", "step_down", "ongoing").fill_null(False),
     )
 
 
@@ -97,6 +98,8 @@ class Meaning:
     points: bool = False
     mapped: bool = False
     """The user mapped it, so it wins over a column that was recognised by its header."""
+    first_day: bool = False
+    """It is the worst value of the whole first day, beside the events that it summarises."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from icurisk.sources.cohort import SIMULATED_MARK, Cohort, join_cohorts
 from icurisk.sources.export import is_export, read_export
 from icurisk.sources.mimic import is_mimic, read_mimic
 from icurisk.sources.source import CHALLENGE
+from icurisk.sources.standards import STANDARDS
 from icurisk.sources.table import read_table
 from icurisk.sources.table.joining import join_tables
 from icurisk.sources.warehouse import Tables, database_address, open_tables
@@ -38,6 +39,7 @@ READERS = (
         lambda tables, *_: read_challenge(tables.path or Path()),
     ),
     Reader("MIMIC (an icustays table)", is_mimic, read_mimic),
+    *(Reader(each.name, each.recognises, each.read) for each in STANDARDS),
     Reader("an export (`stays` and `events` tables)", is_export, read_export),
 )
 

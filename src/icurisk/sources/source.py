@@ -21,6 +21,8 @@ class Source:
 
     Otherwise they are fixed, and a variable without any reading was not measured.
     """
+    fixed: frozenset[str]
+    """Options for the user's columns that have no effect all the same, since a standard decides."""
     unrecorded: frozenset[str]
     """Variables of the severity scores that it never records, whatever happened to the patient."""
     history: bool
@@ -45,6 +47,7 @@ CHALLENGE = Source(
     outcome_hint="Put the set's outcomes, such as Outcomes-a.txt, beside it.",
     time_series=True,
     user_columns=False,
+    fixed=frozenset(),
     unrecorded=frozenset({"Dopamine", "Dobutamine", "Epinephrine", "Norepinephrine"}),
     history=False,
     hospital_record=False,
@@ -60,6 +63,7 @@ MIMIC_III = Source(
     outcome_hint="Check the column hospital_expire_flag of the admissions table.",
     time_series=True,
     user_columns=False,
+    fixed=frozenset(),
     unrecorded=frozenset(),
     history=True,
     hospital_record=True,
@@ -76,6 +80,7 @@ EXPORT = Source(
     outcome_hint="Name the outcome's column in the mapping.",
     time_series=True,
     user_columns=True,
+    fixed=frozenset(),
     unrecorded=frozenset(),
     history=True,
     hospital_record=False,
@@ -85,12 +90,42 @@ EXPORT = Source(
     hours_held=None,
     cached=True,
 )
+OMOP = replace(
+    EXPORT,
+    layout="omop",
+    description="a database in the OMOP Common Data Model",
+    outcome_hint="Give the death table, or say where each visit was discharged to.",
+    fixed=frozenset({"outcome", "died", "survived", "missing", "id", "patient", "admission"})
+    | {"sheet", "decimal", "date_order", "encoding", "events"},
+)
+CLIF = replace(
+    OMOP,
+    layout="clif",
+    description="tables in the Common Longitudinal ICU data Format (CLIF)",
+    outcome_hint="Check the column discharge_category of clif_hospitalization.",
+)
+MEDS = replace(
+    OMOP,
+    layout="meds",
+    description="a data set in the Medical Event Data Standard (MEDS)",
+    outcome_hint="Say in the mapping how the codes of hospital admission and discharge begin.",
+    fixed=OMOP.fixed - {"died"},
+)
+EICU = replace(
+    OMOP,
+    layout="eicu",
+    description="a database in the format of eICU",
+    outcome_hint="Check the column hospitaldischargestatus of the patient table.",
+    fixed=OMOP.fixed | {"date", "stays"},
+    dates="none",
+)
 TABLE = Source(
     layout="table",
     description="a table with one row a stay",
     outcome_hint="Name the column with --outcome.",
     time_series=False,
     user_columns=True,
+    fixed=frozenset(),
     unrecorded=frozenset(),
     history=False,
     hospital_record=False,
@@ -101,4 +136,7 @@ TABLE = Source(
     cached=False,
 )
 
-SOURCES = {source.layout: source for source in (CHALLENGE, MIMIC_III, MIMIC_IV, EXPORT, TABLE)}
+SOURCES = {
+    source.layout: source
+    for source in (CHALLENGE, MIMIC_III, MIMIC_IV, EXPORT, OMOP, CLIF, MEDS, EICU, TABLE)
+}

@@ -24,6 +24,8 @@ from icurisk.sources.names import folded
 Samples = Mapping[str | None, pl.Series]
 """Some values of one variable, by the unit that is written beside them."""
 
+# A few values in a strange unit are slips. More are a feed, whose loss would change the risks.
+_MAX_STRAYS, _MAX_STRAY_SHARE = 10, 0.1
 _UNITLESS = ("points", "pH", "ratio")
 
 
@@ -127,6 +129,11 @@ def _targets(
     name = _as_rate(name, samples, meaning.unit)
     if stream.units == "counted":
         meant = _usable_units(name, samples, meaning.unit, place)
+        lost = sum(
+            kind.values for unit, kind in zip(units, kinds, strict=True) if unit not in meant
+        )
+        if lost > max(_MAX_STRAYS, _MAX_STRAY_SHARE * sum(kind.values for kind in kinds)):
+            meant = units_meant(name, samples, meaning.unit, place)
     else:
         meant = units_meant(name, samples, meaning.unit, place)
     suspect = name == "Urine" and stream.units == "checked" and meaning.running_total is None

@@ -24,7 +24,7 @@ class Stream:
     files: tuple[Path, ...] = ()
     """What it is read from. The events of a frame or a database are never cached."""
     units: Literal["checked", "counted", "standard"] = "checked"
-    """Values whose unit is unknown or does not fit them stop the run, or are dropped and counted.
+    """Values whose unit is unknown or does not fit them stop the run, or, if few, are counted.
 
     `standard` events already have the dictionary's names and units, and are taken as they are.
     """

@@ -13,7 +13,7 @@ from icurisk.sources.cohort import EVENTS, Cohort, conform
 from icurisk.sources.engine import load_events
 from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.events import event_stream
-from icurisk.sources.export.layout import Columns, open_export, table_files
+from icurisk.sources.export.layout import Columns, open_export, table_files, with_mapping
 from icurisk.sources.export.long_tables import LongTable
 from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, read_as_table
 from icurisk.sources.source import EXPORT
@@ -34,7 +34,7 @@ def read_export(
 ) -> Cohort:
     """Read a folder, a database, or a dict of `stays` and `events`, each a frame or a path."""
     export = open_export(source, options)
-    options = export.with_mapping(options)
+    options = with_mapping(options, export.mapping_file)
     stay_columns, _ = Columns.read(export, "stays", options)
     table = read_as_table(export, stay_columns, options)
     event_columns, events = Columns.read(export, "events", options, stay_columns["id"].name)

@@ -61,7 +61,7 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     draft = Draft([_HEADING])
     for option, value in options.given().items():
         if option in _FILE_OPTIONS:
-            draft.add(f"{option} = {_quoted(value)}")
+            draft.add(f"{option} = {quoted(value)}")
     stays = export.open("stays", options).top
     table = export.open("events", options, numeric=named(*roles()["events"]["value"].usual))
     events = table.sample()
@@ -99,14 +99,14 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     return draft
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _add_relation(draft: Draft, mapping: StaysMapping | EventsMapping) -> None:
     for key, text in (("table", mapping.table), ("query", mapping.query)):
         if text:
-            draft.add(f"{key} = {_quoted(text)}")
+            draft.add(f"{key} = {quoted(text)}")
 
 
 def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str, str]:
@@ -172,7 +172,7 @@ def _add_role(
     if role in headers:
         is_guess = role in guessed
         note = f"is this {holds}?" if is_guess else holds
-        draft.add(f"{role} = {_quoted(headers[role])}", note, is_guess)
+        draft.add(f"{role} = {quoted(headers[role])}", note, is_guess)
         return
     alternatives = {
         "date": ("hours_observed", "days_observed"),
@@ -198,7 +198,7 @@ def _add_role(
 def _add_codes(draft: Draft, stays: Columns) -> None:
     for role, choices in CATEGORIES.items():
         if role in stays and (unknown := unknown_labels(role, stays[role])):
-            codes = ", ".join(f'{_quoted(label)} = ""' for label in unknown[:_MAX_CODES])
+            codes = ", ".join(f'{quoted(label)} = ""' for label in unknown[:_MAX_CODES])
             draft.add(
                 f"# codes.{role} = {{ {codes} }}",
                 f"each is one of: {', '.join(choices)}",
@@ -252,19 +252,19 @@ def _add_variable(draft: Draft, own: str, numbers: pl.Series, units: pl.Series) 
         _add_measured(draft, own, name, numbers, units, None)
         return
     draft.others += 1
-    seen = _value_summary(numbers, units)
+    seen = value_summary(numbers, units)
     likely = hint and measured_name(hint.variable)
-    if likely := likely or _similar(own):
-        unit = f", unit = {_quoted(hint.unit)}" if hint and hint.unit else ""
-        setting = f"# {_quoted(own)} = {{ variable = {_quoted(likely)}{unit} }}"
+    if likely := likely or similar_variable(own):
+        unit = f", unit = {quoted(hint.unit)}" if hint and hint.unit else ""
+        setting = f"# {quoted(own)} = {{ variable = {quoted(likely)}{unit} }}"
         draft.add(setting, f"is it {likely}? {seen}", check=True)
     elif units.drop_nulls().str.to_lowercase().n_unique() > 1 or numbers.is_empty():
-        draft.add(f'{_quoted(own)} = {{ variable = "" }}', f"left out: {seen}")
+        draft.add(f'{quoted(own)} = {{ variable = "" }}', f"left out: {seen}")
     else:
-        draft.add(f'# {_quoted(own)} = {{ variable = "" }}', f"used as it is: {seen}")
+        draft.add(f'# {quoted(own)} = {{ variable = "" }}', f"used as it is: {seen}")
 
 
-def _similar(own: str) -> str | None:
+def similar_variable(own: str) -> str | None:
     names = {
         name_key(spelling): name
         for name, variable in variables().items()
@@ -278,8 +278,8 @@ def _similar(own: str) -> str | None:
 def _add_measured(
     draft: Draft, own: str, name: str, numbers: pl.Series, units: pl.Series, unit: str | None
 ) -> None:
-    stated = f", unit = {_quoted(unit)}" if unit else ""
-    setting = f"{_quoted(own)} = {{ variable = {_quoted(name)}{stated} }}"
+    stated = f", unit = {quoted(unit)}" if unit else ""
+    setting = f"{quoted(own)} = {{ variable = {quoted(name)}{stated} }}"
     try:
         units_meant(
             name, {u: numbers.filter(units.eq_missing(u)) for u in units.unique()}, unit, own
@@ -287,12 +287,12 @@ def _add_measured(
     except InputError:
         fitting = " or ".join(dictionary()[name].fitting_units(numbers))
         advice = f'add unit = "...": the values fit {fitting or "no known unit"}'
-        draft.add(setting, f"{advice}. {_value_summary(numbers, units)}", check=True)
+        draft.add(setting, f"{advice}. {value_summary(numbers, units)}", check=True)
     else:
-        draft.add(setting, _value_summary(numbers, units))
+        draft.add(setting, value_summary(numbers, units))
 
 
-def _value_summary(numbers: pl.Series, units: pl.Series) -> str:
+def value_summary(numbers: pl.Series, units: pl.Series) -> str:
     if numbers.is_empty():
         return "no numbers"
     median = numbers.quantile(0.5)

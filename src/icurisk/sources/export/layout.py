@@ -59,22 +59,6 @@ class Export:
         source = self.tables[table]
         return (Path(source),) if isinstance(source, str | os.PathLike) else ()
 
-    def with_mapping(self, options: ReadingOptions) -> ReadingOptions:
-        """The options, with the folder's mapping for the reading options that were not given."""
-        if self.mapping_file is None:
-            return options
-        own, given = load_spec(self.mapping_file).given(), options.given()
-        if ignored := sorted(own.keys() - _READING_OPTIONS - given.keys()):
-            warnings.warn(
-                f"{self.mapping_file} also sets {listing(ignored)}, which apply only if it is "
-                "given as the spec.",
-                stacklevel=2,
-            )
-        reading = {name: v for name, v in own.items() if name in _READING_OPTIONS}
-        for table in (*_TABLES, "variables"):
-            given[table] = reading.get(table, {}) | given.get(table, {})
-        return load_spec(**(reading | given))
-
     def open(
         self,
         table: TableName,
@@ -88,6 +72,27 @@ class Export:
         if table == "stays":
             return LongTable(read_sheet(source, options, wanted, name, numeric))
         return open_long_table(source, name, options, wanted, numeric)
+
+
+def mapping_file_of(folder: Path | None) -> Path | None:
+    files = folder.iterdir() if folder is not None and folder.is_dir() else ()
+    return next((file for file in files if file.name.lower() == MAPPING_FILE), None)
+
+
+def with_mapping(options: ReadingOptions, file: Path | None) -> ReadingOptions:
+    """The options, with the folder's mapping for the reading options that were not given."""
+    if file is None:
+        return options
+    own, given = load_spec(file).given(), options.given()
+    if ignored := sorted(own.keys() - _READING_OPTIONS - given.keys()):
+        warnings.warn(
+            f"{file} also sets {listing(ignored)}, which apply only if it is given as the spec.",
+            stacklevel=2,
+        )
+    reading = {name: v for name, v in own.items() if name in _READING_OPTIONS}
+    for table in (*_TABLES, "variables"):
+        given[table] = reading.get(table, {}) | given.get(table, {})
+    return load_spec(**(reading | given))
 
 
 def table_files(folder: Path, table: TableName) -> list[Path]:
@@ -123,8 +128,7 @@ def open_export(given: Tables | Mapping[str, Any], options: ReadingOptions) -> E
             names = " and ".join(file.name for file in found)
             raise InputError(f"{source}: holds {names}. Keep only one of them.")
         tables[table] = found[0]
-    mapping = next((f for f in source.iterdir() if f.name.lower() == MAPPING_FILE), None)
-    return Export(source.resolve().name, tables, mapping)
+    return Export(source.resolve().name, tables, mapping_file_of(source))
 
 
 def _in_database(database: Database, options: ReadingOptions) -> Export:

@@ -1,0 +1,35 @@
+"""eICU, OMOP, CLIF and MEDS. Each is a TOML mapping of its events, and a file for its stays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from icurisk.sources.cohort import Cohort
+from icurisk.sources.export.layout import mapping_file_of, with_mapping
+from icurisk.sources.standards import clif, eicu, meds, omop
+from icurisk.sources.standards.feeds import Readings
+from icurisk.sources.warehouse import Tables
+from icurisk.spec import ReadingOptions
+
+
+@dataclass(frozen=True)
+class Standard:
+    name: str
+    recognises: Callable[[Tables], bool]
+    cohort: Callable[[Tables, ReadingOptions, float | None], Cohort]
+    readings: Callable[[Tables, ReadingOptions], list[Readings]]
+    """Its tables of events, for the draft of a mapping."""
+    hints: Callable[[Tables, ReadingOptions], list[tuple[str, str]]] = lambda *_: []
+    """The draft's lines about stays, each with its note."""
+
+    def read(self, tables: Tables, options: ReadingOptions, until_hours: float | None) -> Cohort:
+        mapping = mapping_file_of(tables.path)
+        cohort = self.cohort(tables, with_mapping(options, mapping), until_hours)
+        return replace(cohort, files=(*tables.files, *filter(None, [mapping])))
+
+
+STANDARDS = (
+    Standard("eICU", eicu.is_eicu, eicu.read_eicu, eicu.eicu_readings),
+    Standard("OMOP", omop.is_omop, omop.read_omop, omop.omop_readings, omop.omop_hints),
+    Standard("CLIF", clif.is_clif, clif.read_clif, clif.clif_readings),
+    Standard("MEDS", meds.is_meds, meds.read_meds, meds.meds_readings, meds.meds_hints),
+)

@@ -1,0 +1,147 @@
+"""Events that mean something only beside a stay's other events: doses, body size and GCS totals.
+
+A feed gives them a name that the dictionary lacks, so that the engine leaves them as they are
+until a partition holds all the events of its stays.
+"""
+
+from collections import Counter
+from functools import partial
+
+import polars as pl
+
+from icurisk.clinical.dictionary import CONVERTED_DIGITS, MEASURED_AT_ADMISSION, variables
+from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.coma_scale import CARRIED_HOURS
+from icurisk.sources.engine import Rule
+from icurisk.sources.standards.mapping import Item
+
+_DRUGS = tuple(name for name, variable in variables().items() if variable.unit == "µg/kg/min")
+_PER_KG, _PER_PATIENT = " by weight", " for the whole patient"
+_RUNNING, _FALLBACK = ", running", ", as charted"
+# An infusion whose end was never charted must not run for the rest of the stay.
+_LONGEST_RATE_HOURS = 24
+_NO_DOSE = "doses without a known unit or weight"
+_MICROGRAMS = {"ng": 0.001, "ug": 1.0, "µg": 1.0, "mcg": 1.0, "mg": 1000.0}
+_MINUTES = {"min": 1, "h": 60, "hr": 60, "hour": 60}
+_NAME, _VALUE, _HOURS = pl.col("variable").cast(pl.String), pl.col("value"), pl.col("hours")
+_MOMENT = ("stay", "hours")
+
+
+def pending_name(rows: pl.DataFrame, item: Item, unread: Counter[str]) -> pl.DataFrame:
+    """The rows of one item, renamed if a rule has yet to finish them."""
+    no_unit = pl.lit(None, pl.String)
+    if item.form == "fallback":
+        return rows.with_columns(variable=_NAME + _FALLBACK, unit=no_unit)
+    if item.variable not in _DRUGS:
+        return rows
+    parts = pl.col("unit").str.to_lowercase().str.extract_groups(r"^(\w+)(/kg)?/(\w+)$").struct
+    micrograms = parts[0].replace_strict(_MICROGRAMS, default=None)
+    rate = _VALUE * micrograms / parts[2].replace_strict(_MINUTES, default=None)
+    whole = parts[1].is_null() & (_VALUE != 0)
+    doses = rows.with_columns(
+        variable=_NAME
+        + pl.when(whole).then(pl.lit(_PER_PATIENT)).otherwise(pl.lit(_PER_KG))
+        + (_RUNNING if item.form == "rate" else ""),
+        value=pl.when(_VALUE == 0).then(0.0).otherwise(rate),
+        unit=no_unit,
+    )
+    unread[_NO_DOSE] += doses["value"].null_count()
+    return doses.drop_nulls("value")
+
+
+def rules_until(hours: float | None) -> tuple[Rule, ...]:
+    return (_with_size_at_admission, _with_fallbacks, partial(_with_doses, hours))
+
+
+def _with_size_at_admission(
+    events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
+) -> pl.DataFrame:
+    """The last height and weight from before the stay count as measured at its start."""
+    earlier = pl.col("variable").is_in(MEASURED_AT_ADMISSION) & (_HOURS < 0)
+    sizes = events.filter(earlier).sort("stay", "hours", "value")
+    last = sizes.unique(["stay", "variable"], keep="last", maintain_order=True)
+    unread["heights and weights that a later one replaced before the stay"] += (
+        sizes.height - last.height
+    )
+    return pl.concat([events.filter(~earlier), last.with_columns(hours=pl.lit(0.0))])
+
+
+def _with_fallbacks(
+    events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
+) -> pl.DataFrame:
+    """A charted GCS counts, unless a tube was in the way: some sources then write 15."""
+    pending = pl.col("variable") == "GCS" + _FALLBACK
+    verbal = events.filter(pl.col("variable") == "GCSVerbal").select(*_MOMENT, tube="untestable")
+    totals = (
+        events.filter(pending)
+        .sort("hours", "value")
+        .join_asof(
+            verbal.sort("hours", "tube"),
+            on="hours",
+            by="stay",
+            tolerance=CARRIED_HOURS,
+            check_sortedness=False,
+        )
+    )
+    alone = totals.filter(pl.col("tube").ne_missing(True))
+    unread["GCS totals under a tube, for which the parts count"] += totals.height - alone.height
+    named = conform(alone.with_columns(variable=pl.lit("GCS")), EVENTS)
+    return pl.concat([events.filter(~pending), named])
+
+
+def _with_doses(
+    until_hours: float | None, events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
+) -> pl.DataFrame:
+    """Doses in µg/kg/min, by the latest weight. A running rate is repeated at each whole hour."""
+    names = [
+        drug + basis + state
+        for drug in _DRUGS
+        for basis in (_PER_KG, _PER_PATIENT)
+        for state in ("", _RUNNING)
+    ]
+    pending = pl.col("variable").is_in(names)
+    doses = events.filter(pending).sort("hours")
+    if doses.is_empty():
+        return events
+    plausible = _VALUE.is_between(*variables()["Weight"].plausible)
+    weights = events.filter(pl.col("variable") == "Weight", plausible).sort("hours", "value")
+    doses = doses.with_columns(at=_HOURS.clip(lower_bound=0)).join_asof(
+        weights.select("stay", at="hours", weight="value"),
+        on="at",
+        by="stay",
+        check_sortedness=False,
+    )
+    per_kg = pl.when(_NAME.str.contains(_PER_PATIENT)).then(_VALUE / pl.col("weight"))
+    per_kg = per_kg.otherwise(_VALUE).round_sig_figs(CONVERTED_DIGITS)
+    doses = doses.select(
+        *_MOMENT,
+        variable=_NAME.str.extract(r"^(\w+)"),
+        value=per_kg,
+        running=_NAME.str.ends_with(_RUNNING),
+    )
+    unread[_NO_DOSE] += doses["value"].null_count()
+    last = events.group_by("stay").agg(last=_HOURS.max())
+    ends = last.with_columns(observed=stays["hours_observed"].gather(last["stay"]))
+    ends = ends.select("stay", end=pl.coalesce("observed", "last").clip(upper_bound=until_hours))
+    every = pl.concat([doses.filter(~pl.col("running")), _hourly(doses.filter("running"), ends)])
+    return pl.concat([events.filter(~pending), conform(every.drop_nulls("value"), EVENTS)])
+
+
+def _hourly(rates: pl.DataFrame, ends: pl.DataFrame) -> pl.DataFrame:
+    """As MIMIC's infusions are read. Where one rate stops as another starts, the drug runs on."""
+    changes = (
+        rates.group_by(*_MOMENT, "variable", "running")
+        .agg(_VALUE.max())
+        .sort("stay", "variable", "hours")
+        .with_columns(until=_HOURS.shift(-1).over("stay", "variable"))
+        .filter(_VALUE > 0)
+        .join(ends, on="stay", maintain_order="left")
+    )
+    first = (_HOURS.floor() + 1).clip(lower_bound=0)
+    stop = pl.min_horizontal("until", _HOURS + _LONGEST_RATE_HOURS).ceil()
+    stop = pl.min_horizontal(stop, pl.col("end").floor() + 1)
+    ticks = changes.filter(first < stop).with_columns(
+        hours=pl.int_ranges(first.cast(pl.Int64), stop.cast(pl.Int64))
+    )
+    ticks = ticks.explode("hours").cast({"hours": pl.Float64})
+    return pl.concat([changes, ticks]).select(rates.columns)
