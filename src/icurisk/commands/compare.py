@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import DATA, FITTING, READING, REPORT_OUT, VALIDATION, command
 from icurisk.errors import UsageError
-from icurisk.models.recipes import MODELS, SCORE_MODELS, get_recipe
+from icurisk.models.recipes import FORMULA, MODELS, SCORE_MODELS
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -19,8 +19,8 @@ MODELS_FOR_EVENTS = ("saps2-custom", "gam", "logistic", "boosting")
 @command(
     DATA,
     REPORT_OUT,
-    options=("models", *FITTING, *VALIDATION, *READING),
-    more_help=f"Models: {', '.join(MODELS)}. {SCORE_MODELS}",
+    options=("models", "formula", "incomplete", *FITTING, *VALIDATION, *READING),
+    more_help=f"Models (a formula may stand for a name): {', '.join(MODELS)}. {SCORE_MODELS}",
 )
 def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     """Cross-validate several models on the same folds.
@@ -39,21 +39,31 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     import polars as pl
 
     from icurisk.feature_sets.catalogue import choose_set
+    from icurisk.models.recipes.formula import choose_recipes, for_reading, on_own_predictors
     from icurisk.report.comparison import comparison_page
     from icurisk.validation.comparison import compare_recipes
 
     call.refuse_unused_folds()
-    named = [get_recipe(name) for name in dict.fromkeys(call.spec.models)]
-    if len(named) == 1:
+    named = list(dict.fromkeys(call.spec.models))
+    # A spec file's formula joins the usual models, but not those that the call names.
+    if "models" in call.given and "formula" not in call.given and FORMULA not in named:
+        call = replace(call, spec=call.spec.updated(formula=None))
+    if call.spec.formula is not None:
+        named = list(dict.fromkeys([FORMULA, *named]))
+    if call.spec.models and len(named) == 1:
         raise UsageError(
             "compare needs two or more --models. To validate one, use train with --report DIR."
         )
-    cohort = call.read(data)
+    known_so_far = choose_recipes(named, call.spec.updated(incomplete="indicator"))
+    spec = for_reading(known_so_far, call.spec, beside_others=True)
+    cohort = call.read(data, spec)
     usual = MODELS_FOR_EVENTS if cohort.source.time_series else MODELS_FOR_TABLES
-    recipes = named or [get_recipe(name) for name in usual]
+    recipes = on_own_predictors(
+        choose_recipes(named if call.spec.models else [*named, *usual], spec), call.spec
+    )
     sets = (choose_set(cohort, call.spec.set, recipe.feature_set) for recipe in recipes)
     call.refuse_unused_columns(*(feature_set.name for feature_set in sets))
-    results = compare_recipes(recipes, cohort, call.spec)
+    results = compare_recipes(recipes, cohort, spec)
     rows = [
         {"model": name}
         | {

@@ -14,7 +14,8 @@ from icurisk.commands.declaration import (
     VALIDATION,
     command,
 )
-from icurisk.models.recipes import DEFAULT_MODEL, MODELS, SCORE_MODELS, get_recipe
+from icurisk.errors import UsageError
+from icurisk.models.recipes import DEFAULT_MODEL, FORMULA, MODELS, SCORE_MODELS
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
         help="Also cross-validate it, and write a report here.",
         in_python="True keeps the report in memory.",
     ),
-    options=("model", *FITTING, *VALIDATION, *READING),
+    options=("model", "formula", "incomplete", *FITTING, *VALIDATION, *READING),
     more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}. {SCORE_MODELS}",
 )
 def train(
@@ -49,6 +50,7 @@ def train(
     from icurisk.models.blend import Blend
     from icurisk.models.landmarks import LANDMARK_HOURS
     from icurisk.models.model_file import save_model
+    from icurisk.models.recipes.formula import choose_recipes, for_reading
     from icurisk.models.training import train_model, training_data
     from icurisk.report.development import training_page
     from icurisk.report.model.odds_ratios import separation_notices
@@ -59,11 +61,14 @@ def train(
     if not report:
         call.refuse(VALIDATION, "without --report DIR")
     call.refuse_unused_folds()
-    spec = call.spec
-    recipe = get_recipe(spec.model or DEFAULT_MODEL)
+    call = _with_one_model(call)
+    (recipe,) = choose_recipes([call.spec.model or DEFAULT_MODEL], call.spec)
+    if recipe.formula:
+        call.refuse(["predictors"], "with a formula")
+    spec = for_reading([recipe], call.spec)
     by_hour = recipe.is_by_hour(spec.set or recipe.feature_set)
     until = LANDMARK_HOURS[-1] if by_hour and spec.hours is None else None
-    dataset = training_data(call.read(data, until=until), recipe, spec)
+    dataset = training_data(call.read(data, spec, until=until), recipe, spec)
     call.refuse_unused_columns(dataset.feature_set.name)
     if report:
         check_validation(recipe, dataset, spec)
@@ -90,3 +95,15 @@ def train(
             notice.text for notice in separation_notices(getattr(learner, "separated_", []))
         ]
     return Result(summary, notices, {"flow": flow}, model=model, written=written)
+
+
+def _with_one_model(call: Call) -> Call:
+    """A formula names the model. Of a model and a formula, the call's own beats a spec file's."""
+    spec = call.spec
+    if spec.formula is None:
+        return call
+    if spec.model in (None, FORMULA) or ("formula" in call.given and "model" not in call.given):
+        return replace(call, spec=spec.updated(model=FORMULA))
+    if "model" in call.given and "formula" not in call.given:
+        return replace(call, spec=spec.updated(formula=None))
+    raise UsageError("Give either --model or --formula: a formula is a model of its own.")

@@ -16,6 +16,7 @@ from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.files import PathLike
 from icurisk.models.blend import Blend
+from icurisk.models.equation.limits import within_limits
 from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord
 from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.profile import Profile
@@ -187,7 +188,7 @@ class RiskModel:
         return predict_frame(self, data, spec, threshold)
 
     def coefficients(self) -> pl.DataFrame:
-        """The terms of a logistic regression or of a score's equation.
+        """The terms of a logistic regression, of a formula, or of a score's equation.
 
         Returns
         -------
@@ -257,7 +258,10 @@ class RiskModel:
             quantiles = dict(zip(names, self.profile.quantiles.T, strict=True))
             confirmed = (*self.reading.get("confirm", ()), *options.confirm)
             refuse_codes_for_unknown(cohort, options.updated(confirm=confirmed), quantiles)
-        return built.aligned(self.columns)
+        aligned, notes = built.aligned(self.columns)
+        data = within_limits(self, aligned)
+        kept = np.searchsorted(aligned.rows, data.rows).tolist() if notes else []
+        return data, {row: notes[before] for row, before in enumerate(kept) if before in notes}
 
     def _in_training_units(self, cohort: Cohort, options: ReadingOptions) -> Cohort:
         """A predictor is converted where the mappings of training and of this table state units."""

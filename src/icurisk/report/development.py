@@ -1,6 +1,7 @@
 """The report of `train --report`."""
 
 from icurisk.report.model import variables
+from icurisk.report.model.full_model import full_model_sections
 from icurisk.report.model.sections import detail_sections
 from icurisk.report.page import Cell, Page, Table
 from icurisk.report.validation.case_mix import case_mix_section
@@ -20,6 +21,7 @@ def training_page(results: TrainingResults) -> Page:
         sections=[
             variables.section(results["variables"]),
             *detail_sections(results["details"]),
+            *full_model_sections(results["full_model"]),
             case_mix_section(results["case_mix"], results["flow"]),
         ],
         tables=_optimism(results["optimism"]),

@@ -1,8 +1,10 @@
 """Internal validation: how good a model trained this way is on stays that it has not seen."""
 
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.explanation.importance import VariableEffects, variable_effects
 from icurisk.models.profile import Summary
+from icurisk.models.recipes.formula import parameter_count
 from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.catalogue import CUSTOM
@@ -24,6 +26,7 @@ class TrainingResults(ValidationResults):
     case_mix: dict[str, Summary]
     variables: VariableEffects
     details: Details
+    full_model: FullModel | None
 
 
 def check_validation(recipe: Recipe, data: Dataset, spec: ValidationOptions) -> None:
@@ -57,6 +60,7 @@ def validate_training(
         "case_mix": model.profile.case_mix,
         "variables": variable_effects(model, data, spec.seed),
         "details": recipe.details_of(model.blend, model.columns),
+        "full_model": full_model(model, data),
     }
 
 
@@ -85,7 +89,8 @@ def _sample_size(recipe: Recipe, data: Dataset, held: HeldOut, metrics: Metrics)
     if not recipe.learnt:
         return validation_size(held.risks[0], rate, point(metrics["auroc"]))
     log_loss, terms = point(metrics["log_loss"]), 2 if recipe.name.endswith(CUSTOM) else 1
-    return development_size(data.features.columns, len(data.rows), rate, log_loss, terms)
+    count = parameter_count(recipe.formula, data) if recipe.formula else None
+    return development_size(data.features.columns, len(data.rows), rate, log_loss, terms, count)
 
 
 def _holding_out(spec: ValidationOptions) -> ValidationOptions:
