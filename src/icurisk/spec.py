@@ -123,7 +123,9 @@ class ReadingOptions(RunOptions):
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.", accepts="PathLike")
     hours: float | None = _option("H", "Hours of each stay that the features see.", gt=0, le=8760)
     subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
-    incumbent: str | None = _option("saps2|COL", "The score or risk column in use today.")
+    incumbent: str | None = _option(
+        "SCORE|COL", "What is in use today: a score, such as saps2, or a column."
+    )
     variables: dict[str, VariableMapping] = _table("The variable and unit of each of your names.")
     stays: StaysMapping = _table("The columns of an export's stays table.", StaysMapping)
     events: EventsMapping = _table("The columns of an export's events table.", EventsMapping)

@@ -25,7 +25,7 @@ _MAX_FAULTS_SHOWN = 9
 
 def reads_events(cohort: Cohort, table: PointsTable) -> bool:
     """Otherwise the score reads columns of worst values, as a table or eICU has them."""
-    summarised = any(getattr(meaning, "first_day", False) for meaning in cohort.meanings.values())
+    summarised = any(meaning.first_day for meaning in cohort.meanings.values())
     return cohort.source.time_series and not (summarised and table.summary_columns)
 
 

@@ -2,11 +2,13 @@
 
 from icurisk import __version__
 from icurisk.errors import listing
+from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.flow import Flow
 from icurisk.report.page import Section, Table, Text
 from icurisk.report.tables import number
 from icurisk.report.validation.case_mix import size_sentence
 from icurisk.report.validation.verdict import counted, with_limits
+from icurisk.scores.points_table import points_table
 from icurisk.validation.assessment import Assessment
 from icurisk.validation.results import StudyResults, ValidationResults
 from icurisk.validation.splits import Scheme
@@ -18,7 +20,6 @@ _FEATURE_SETS = {
     "steinmeyer": "the summaries of Steinmeyer and Wiese",
     "steinmeyer-mimic": "the summaries of Steinmeyer and Wiese",
     "saps2": "admission data and the worst values of the SAPS II items",
-    "saps2-score": "the SAPS II score",
     "table": "columns named by the analyst",
 }
 _FOR_AUTHORS = (
@@ -186,9 +187,11 @@ def _model(subject: ModelSubject) -> str:
 def _predictors(subject: ModelSubject) -> str:
     window = f", up to hour {subject['hours']:g} of the ICU stay" if subject["hours"] else ""
     variables = listing(subject["variables"], most=25)
+    name, score = subject["feature_set"], FEATURE_SETS[subject["feature_set"]].score
+    features = f"the {points_table(score).title} score" if score else _FEATURE_SETS[name]
     return (
         f"The model used {counted(subject['features'], 'candidate feature')}: "
-        f"{_FEATURE_SETS[subject['feature_set']]}{window} ({variables})."
+        f"{features}{window} ({variables})."
     )
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import Faults, InputError, UsageError
 from icurisk.mapping import VariableMapping
+from icurisk.scores.catalogue import score_names
 from icurisk.sources.cohort import Cohort, Meaning, make_stays
 from icurisk.sources.names import named
 from icurisk.sources.source import TABLE
@@ -184,7 +185,7 @@ def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict
                 columns[name] = converted(read_mapped(sheet.column(other), given), given, wanted)
             else:
                 read(name, role, partial(read_predictor, categorical=categorical(name)))
-    if options.incumbent != "saps2":
+    if options.incumbent not in score_names() or sheet.find(options.incumbent or ""):
         read(options.incumbent, "--incumbent", read_numbers)
     read(options.score, "--score", read_score)
     read(options.los, "--los", read_days)
