@@ -1,15 +1,17 @@
 """Running independent tasks in parallel, with results that do not depend on the core count."""
 
+import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
+from icurisk.cluster import current_cluster
 from icurisk.progress import progress
 
 Item = TypeVar("Item")
@@ -50,6 +52,49 @@ def parallel_map(
         # would make Ctrl-C wait for the running tasks.
         with ThreadPool(threads) as pool:
             return list(pool.imap(run, items))
+
+
+def cluster_map(
+    work: Callable[[Any], Answer],
+    items: Sequence[Item],
+    jobs: int | None,
+    label: str,
+    load: Callable[[Item], Any] = lambda item: item,
+) -> list[Answer]:
+    """`parallel_map` of `work(load(item))`, but on the user's cluster if there is one.
+
+    `work` is sent there with all that it refers to, so it must have no effect but its answer.
+    `load` runs here, and only a few items ahead of the workers.
+    """
+    cluster = current_cluster()
+    if cluster is None or getattr(_worker, "busy", False):
+        return parallel_map(lambda item: work(load(item)), items, jobs, label)
+    import cloudpickle
+
+    shared, answers = cluster.share(cloudpickle.dumps(work)), []
+    with progress(label, len(items)) as advance, cluster.watched():
+        ahead, coming = 2 * sum(cluster.client.nthreads().values()), deque[Any]()
+        for index, item in enumerate(items, 1):
+            # As bytes, since Dask would look inside a tuple for tasks of its own.
+            task = pickle.dumps(load(item))
+            coming.append(cluster.client.submit(_on_worker, shared, task, pure=False))
+            while coming and (len(coming) > ahead or index == len(items)):
+                answers.append(pickle.loads(coming.popleft().result()))
+                advance(1)
+    return answers
+
+
+def _on_worker(work: bytes, item: bytes) -> bytes:
+    import cloudpickle
+
+    function, argument = pickle.loads(work), pickle.loads(item)
+    # Never undone, since the worker's other threads run tasks too.
+    threadpool_limits(1, user_api="blas")
+    _worker.busy = True
+    try:
+        return bytes(cloudpickle.dumps(function(argument)))
+    finally:
+        _worker.busy = False
 
 
 def pipelined(

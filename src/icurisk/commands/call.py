@@ -50,13 +50,20 @@ class Call:
             if name in self.given:
                 raise UsageError(f"{OPTIONS[name].flag} has no effect {when}. Leave it out.")
 
-    def read(self, data: Data, spec: Spec | None = None, until: float | None = None) -> Cohort:
+    def read(
+        self,
+        data: Data,
+        spec: Spec | None = None,
+        until: float | None = None,
+        only_stay: str | None = None,
+    ) -> Cohort:
         """Read the data, `until` an hour past its window if that is given.
 
-        Refuses options that it cannot use, and outputs that replace an input.
+        A database gives `only_stay` alone. Refuses options that the data cannot use, and outputs
+        that replace an input.
         """
         spec = spec or self.spec
-        cohort = read_cohort(data, spec, until or spec.hours or _DEFAULT_HOURS)
+        cohort = read_cohort(data, spec, until or spec.hours or _DEFAULT_HOURS, only_stay)
         self._refuse_unused(cohort)
         replaced = [path for output in self.outputs for path in _replaced_by(output, spec)]
         protect_inputs(replaced, [*cohort.files, *self.inputs])

@@ -56,6 +56,8 @@ SPEC = Argument(
     "Options, settings and the mapping of your names and units.",
     in_python="Or the same as a dict. Keyword arguments override it.",
 )
+# Not an option of a spec: a file that someone hands over must not send data anywhere.
+SCHEDULER = Argument("scheduler", "ADDRESS", "Run on this Dask scheduler.", str)
 REPORT = Argument("report", "DIR", "Also write a report here.", is_output=True)
 REPORT_OUT = output("DIR", "Folder for report.html and results.json.")
 TABLE_OUT = output("FILE", "A .csv or .parquet file.")
@@ -103,6 +105,8 @@ class Command:
         """As users call it: without the `Call`, and with the shared options."""
         own = inspect.signature(self.function)
         shared = {name: OPTIONS[name].annotation for name in self.options}
+        if SCHEDULER.name in self.arguments:
+            shared[SCHEDULER.name] = "str | None"
         if shared:
             shared["spec"] = "PathLike | Mapping[str, Any] | None"
         keywords = (
@@ -129,6 +133,7 @@ class Command:
 
     def run(self, values: Mapping[str, Any]) -> "Result":
         """Run it on its arguments and options, by name. None stands for not given."""
+        from icurisk.cluster import on_cluster
         from icurisk.commands.call import Call
 
         own = {k: v for k, v in values.items() if k in self.arguments and v is not None}
@@ -153,7 +158,8 @@ class Command:
             outputs=[path for name, path in paths.items() if self.arguments[name].is_output],
             model_output=paths.get("out") if MODEL_OUT in self.arguments.values() else None,
         )
-        return self.function(call, **own)
+        with on_cluster(own.pop(SCHEDULER.name, None)):
+            return self.function(call, **own)
 
     def _with_model_file(self, spec: Spec, own: dict[str, Any], given: Mapping[str, Any]) -> Spec:
         """A report's spec names the model that was applied, so that it can repeat the run."""
@@ -179,7 +185,8 @@ def command(
     """
 
     def declare(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
-        described = {each.name: each for each in (*arguments, *[SPEC] * bool(options))}
+        shared = [SCHEDULER] * ("cache" in options) + [SPEC] * bool(options)
+        described = {each.name: each for each in (*arguments, *shared)}
         declared = COMMANDS[function.__name__] = Command(function, described, options, more_help)
         signature = declared.signature
 

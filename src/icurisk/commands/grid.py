@@ -21,7 +21,6 @@ BEST, SEARCHED = "best.toml", "searched.toml"
     REPORT_OUT,
     Argument("grid", "FILE.toml", "Your own grid. Default: the paper's.", in_python="Or a dict."),
     Argument("halving", None, "Drop poor settings early, for a tenth of the work.", bool),
-    Argument("scheduler", "ADDRESS", "Run on this Dask scheduler.", str),
     options=(*FEATURES, "settings", "seed", *READING),
     more_help="Run it again to resume.",
 )
@@ -32,7 +31,6 @@ def grid(
     out: PathLike | None = None,
     grid: PathLike | Mapping[str, Any] | None = None,
     halving: bool = False,
-    scheduler: str | None = None,
 ) -> Result:
     """Search network settings, as Steinmeyer & Wiese did.
 
@@ -47,6 +45,7 @@ def grid(
     >>> icurisk.grid(data, grid=small, jobs=1, **columns).table.height
     4
     """
+    from icurisk.cluster import current_cluster
     from icurisk.files import protect_inputs, write_text
     from icurisk.models.network.setting import best_published
     from icurisk.models.training import settings_for, training_data
@@ -56,7 +55,7 @@ def grid(
     from icurisk.validation.grid.store import STORE
     from icurisk.validation.grid.summary import GridResults, experiment_table, summarise
 
-    if scheduler:
+    if current_cluster():
         call.refuse(["jobs"], "with --scheduler, whose workers all run")
     spec, folder = call.spec, None if out is None else Path(out)
     cohort = call.read(data)
@@ -67,7 +66,7 @@ def grid(
     call.refuse_unused_columns(feature_set)
     chosen = load_grid(grid, feature_set, best_published(feature_set, settings_for(recipe, spec)))
 
-    done = search(dataset, chosen, spec, folder and folder / STORE, halving, scheduler)
+    done = search(dataset, chosen, spec, folder and folder / STORE, halving)
     results: GridResults = {"flow": dataset.flow(), **summarise(done)}
     result = replace(call.report(grid_page(results), results, folder), table=experiment_table(done))
     if folder is None:

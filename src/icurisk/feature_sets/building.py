@@ -13,29 +13,46 @@ from icurisk.errors import listing
 from icurisk.feature_sets.catalogue import FeatureSet
 from icurisk.feature_sets.columns import Features, Request, category, labels_of
 from icurisk.feature_sets.eligibility import known_at
+from icurisk.feature_sets.series import positions
 from icurisk.findings import Finding
-from icurisk.parallel import parallel_map
+from icurisk.parallel import cluster_map, parallel_map
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.partitions import Partitions
 
 BATCH_EVENTS = 1_500_000
 
+_LABEL = "Summarising stays"
+
 Answer = TypeVar("Answer")
 
 
 def in_batches(
-    work: Callable[[Cohort], Answer], cohort: Cohort, rows: Ints, jobs: int | None
+    work: Callable[[Cohort], Answer],
+    cohort: Cohort,
+    rows: Ints,
+    jobs: int | None,
+    remote: bool = False,
 ) -> list[Answer]:
-    """Apply `work` to the stays at `rows`, in order, a partition or `BATCH_EVENTS` at a time."""
+    """Apply `work` to the stays at `rows`, in order, a partition or `BATCH_EVENTS` at a time.
+
+    `remote` work may run on a cluster, on the terms of `cluster_map`.
+    """
     store = cohort.event_store
     if isinstance(store, Partitions) and (np.diff(store.part[rows]) >= 0).all():
         parts = np.split(rows, np.flatnonzero(np.diff(store.part[rows])) + 1)
     else:
         events = store.height * len(rows) / max(cohort.stays.height, 1)
         parts = np.array_split(rows, int(events // BATCH_EVENTS) + 1)
+
+    def loaded(some: Ints) -> Cohort:
+        part = cohort.take(some)
+        return part.with_events(part.events)
+
     if len(parts) == 1:
-        return [work(cohort.take(rows))]
-    return parallel_map(lambda part: work(cohort.take(part)), parts, jobs, "Summarising stays")
+        return [work(loaded(rows))]
+    if remote:
+        return cluster_map(work, parts, jobs, _LABEL, loaded)
+    return parallel_map(lambda some: work(loaded(some)), parts, jobs, _LABEL)
 
 
 def build_features(
@@ -55,7 +72,7 @@ def build_features(
         usage = _usage(cohort, rows, request)
         request = replace(request, inputs=feature_set.choose_inputs(usage))
         remarks = _unused_variables_remark(usage, request.inputs or (), feature_set.name)
-    features = _joined(in_batches(build, cohort, rows, request.spec.jobs))
+    features = _joined(in_batches(build, cohort, rows, request.spec.jobs, remote=True))
     return replace(features, remarks=features.remarks + remarks)
 
 
@@ -72,9 +89,17 @@ def _usage(cohort: Cohort, rows: Ints, request: Request) -> pl.DataFrame:
     """For each variable, its `readings` inside the window and the `admissions` that have any."""
 
     def counts(part: Cohort) -> pl.DataFrame:
-        inside = part.events.lazy().filter(pl.col("hours").is_between(0, request.hours))
-        by_stay = inside.group_by("variable", "stay").len().collect()
-        return by_stay.with_columns(admission=part.stays["admission_id"].gather(by_stay["stay"]))
+        events, stays = part.events, part.stays.height
+        names = events["variable"].unique()
+        inside = events["hours"].is_between(0, request.hours).to_numpy()
+        cell = events["stay"].to_numpy().astype(np.int64) * len(names)
+        cell += positions(events["variable"], names.to_list())
+        readings = np.bincount(cell if inside.all() else cell[inside], minlength=stays * len(names))
+        stay, variable = np.divmod(used := np.flatnonzero(readings), max(len(names), 1))
+        admission = part.stays["admission_id"].hash().gather(stay)
+        return pl.DataFrame(
+            {"variable": names[variable], "len": readings[used], "admission": admission}
+        )
 
     return (
         pl.concat(in_batches(counts, cohort, rows, request.spec.jobs))

@@ -46,5 +46,4 @@ def known_at(cohort: Cohort, hours: float, current_diagnoses: bool) -> Cohort:
     diagnoses = cohort.diagnoses
     if diagnoses is not None and not current_diagnoses:
         diagnoses = diagnoses.filter(~pl.col("current"))
-    early = cohort.until(hours).events
-    return replace(cohort, stays=stays, event_store=early, diagnoses=diagnoses)
+    return replace(cohort.until(hours), stays=stays, diagnoses=diagnoses)

@@ -37,7 +37,9 @@ def add_events(found: Measurements, cohort: Cohort, table: PointsTable, hours: f
     start, names = table.window[0], charted_variables(table)
     lead_in = max(FIO2_HOLDS_HOURS, *_SUPPORT_HOLDS_HOURS.values())
     lead = pl.when(pl.col("variable") == "GCS").then(_BEFORE_SEDATION_HOURS).otherwise(lead_in)
-    near = readings(cohort.events, *names).filter(pl.col("hours").is_between(start - lead, hours))
+    near = cohort.events_where(
+        pl.col("variable").is_in(names), pl.col("hours").is_between(start - lead, hours)
+    )
     events, dropped = clean(near, plausible_bounds())
     found.dropped |= dropped
     recorded = set(names) - cohort.source.unrecorded

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from icurisk.arrays import Floats, Ints
 from icurisk.models.calibration import balanced_threshold, blend_weights, log_probabilities
 from icurisk.models.usual_values import filled
-from icurisk.parallel import parallel_map
+from icurisk.parallel import cluster_map
 from icurisk.stored import Stored, stored
 
 INNER_FOLDS = 5
@@ -85,7 +85,7 @@ class Blend:
 
         # Fold -1 leaves no row out, and goes first because it takes longest.
         tasks = [(fold, name) for fold in range(-1, count) for name in self.learners]
-        fitted = dict(zip(tasks, parallel_map(fit_one, tasks, jobs, "Training"), strict=True))
+        fitted = dict(zip(tasks, cluster_map(fit_one, tasks, jobs, "Training"), strict=True))
         self.learners_, *by_fold = (
             {name: fitted[fold, name][0] for name in self.learners} for fold in range(-1, count)
         )

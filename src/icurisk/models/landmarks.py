@@ -20,7 +20,7 @@ from icurisk.models.hourly_blend import COMPLETE, SPARSE, HourlyBlend, Landmark
 from icurisk.models.monotone.learners import CompetingCauses, MonotoneTrees
 from icurisk.models.monotone.roles import feed_roles, hourly_roles
 from icurisk.models.soft_labels import soft_labels_of
-from icurisk.parallel import parallel_map
+from icurisk.parallel import cluster_map
 from icurisk.spec import ModelOptions
 
 LANDMARK_HOURS = (2.0, 6.0, 12.0, 24.0, 48.0, 96.0, 192.0, 336.0)
@@ -113,7 +113,7 @@ def fit_landmarks(
         return Blend(states[state]).fit(values, one.died, one.folds, options.jobs, one.soft_labels)
 
     tasks = [(index, state) for state in states for index in range(len(samples))]
-    blends = dict(zip(tasks, parallel_map(fit_one, tasks, options.jobs, "Training"), strict=True))
+    blends = dict(zip(tasks, cluster_map(fit_one, tasks, options.jobs, "Training"), strict=True))
     landmarks = tuple(
         Landmark(
             sample.hour,

@@ -143,6 +143,12 @@ class Cohort:
             return store
         return pl.concat(list(store.frames()) or [pl.DataFrame(schema=EVENTS)])
 
+    def events_where(self, *tests: pl.Expr) -> pl.DataFrame:
+        """Those that pass the tests. The others are never all in memory at once."""
+        store = self.event_store
+        frames = [store] if isinstance(store, pl.DataFrame) else store.frames()
+        return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
+
     def with_events(self, events: pl.DataFrame) -> "Cohort":
         return replace(self, event_store=events)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,10 @@ class Partition:
     load: Callable[[], pl.DataFrame]
     events: int
     stays: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine has no access to this one's file, so the events themselves are sent."""
+        return Partition, (self.load().clone, self.events, self.stays)
 
 
 @dataclass(frozen=True, eq=False)

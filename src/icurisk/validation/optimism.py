@@ -12,7 +12,7 @@ from icurisk.models.calibration import balanced_threshold
 from icurisk.models.formula.reweighting import Reweighting
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
-from icurisk.parallel import parallel_map
+from icurisk.parallel import cluster_map
 from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import repeated_patients
 from icurisk.validation.estimates import PARTS, Estimate, estimate
@@ -77,7 +77,7 @@ def bootstrap_optimism(
 
     samples = spec.repeats or SAMPLES
     gaps = np.ma.masked_invalid(
-        parallel_map(sample_optimism, range(samples), spec.jobs, "Bootstrapping")
+        cluster_map(sample_optimism, range(samples), spec.jobs, "Bootstrapping")
     )
     risks = model.risk(data.features.values)
     apparent = performance(died, risks, repeated_patients(data), risks >= model.threshold)

@@ -10,7 +10,7 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import fit_blend
-from icurisk.parallel import parallel_map
+from icurisk.parallel import cluster_map
 from icurisk.spec import ModelOptions, ValidationOptions
 from icurisk.validation.splits import Plan, Split, plan_splits
 
@@ -46,7 +46,7 @@ def held_out_together(
     tasks = [(index, split) for index in range(len(models)) for split in plan.splits]
     risks = np.empty((len(models), plan.repeats, len(plan.rows)))
     predicted = np.empty(risks.shape, dtype=bool)
-    fits = parallel_map(fit_one, tasks, spec.jobs, "Validating")
+    fits = cluster_map(fit_one, tasks, spec.jobs, "Validating")
     for (index, split), (risk, threshold) in zip(tasks, fits, strict=True):
         place = index, split.repeat, np.searchsorted(plan.rows, split.test)
         risks[place], predicted[place] = risk, risk >= threshold

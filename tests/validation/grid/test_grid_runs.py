@@ -13,7 +13,7 @@ import icurisk
 from benchmarks.grid import halving
 from icurisk.errors import InputError
 from icurisk.sources.simulation import simulate_registry
-from icurisk.validation.grid import search, workers
+from icurisk.validation.grid import search
 from icurisk.validation.grid.store import STORE, Store
 
 STAYS = simulate_registry(400, seed=0)[0]
@@ -188,7 +188,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(whole, tmp_path, m
 
 def test_an_address_without_a_scheduler_is_a_clear_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("icurisk.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):

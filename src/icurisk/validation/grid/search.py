@@ -11,6 +11,7 @@ from statistics import fmean
 
 import numpy as np
 
+from icurisk.cluster import current_cluster
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.network.sampling import check_enough
 from icurisk.models.network.setting import Setting
@@ -51,7 +52,6 @@ def search(
     options: RunOptions,
     path: Path | None = None,
     halving: bool = False,
-    scheduler: str | None = None,
 ) -> Search:
     """Run the experiments that the store at `path` does not hold yet."""
     splits = plan_splits(
@@ -67,14 +67,14 @@ def search(
         "data": _fingerprint(data, splits),
     }
     store = Store(path, identity)
-    earlier = set(store.results)
+    earlier, cluster = set(store.results), current_cluster()
 
     def results_of(keys: Sequence[Key]) -> Results:
         missing = [key for key in keys if key not in store.results]
         if missing:
             total, left = (sum(_cost(grid.settings[s]) for s, _ in ks) for ks in (keys, missing))
             with (
-                cluster_workers(scheduler) if scheduler else local_workers(options.jobs) as workers,
+                cluster_workers(cluster) if cluster else local_workers(options.jobs) as workers,
                 progress(f"{len(keys):,} experiments", total, total - left) as advance,
             ):
                 tasks = _tasks(data, grid, splits, missing, options.seed, workers)

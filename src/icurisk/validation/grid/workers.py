@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,13 +11,12 @@ from typing import Any
 from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor
 
-from icurisk import __version__
-from icurisk.errors import InputError, UsageError
+from icurisk.cluster import Cluster
+from icurisk.errors import InputError
 
 # XLA and BLAS would each start one thread per core in every worker.
 _ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _IDLE_SECONDS = 30
-_CONNECT_SECONDS = 10
 _CLUSTER_QUEUE = 2000
 _RESUME = "The results so far are kept: run the same command again to resume."
 
@@ -58,46 +57,6 @@ def _pool(count: int) -> Any:
 
 
 @contextmanager
-def cluster_workers(address: str) -> Iterator[Workers]:
-    try:
-        import dask.config
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'.") from error
-
-    try:
-        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{address}: no Dask scheduler answers. Give the address that `dask scheduler` "
-            "prints, such as tcp://HOST:8786."
-        ) from error
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        _check_cluster(client, address)
-        try:
-            # A fold is a task's result, not scattered data, so that a lost one is made again.
-            yield Workers(
-                client.get_executor(pure=False),
-                _CLUSTER_QUEUE,
-                lambda fold: client.submit(_same, fold, pure=False),
-            )
-        except (KilledWorker, CancelledError, OSError) as error:
-            raise InputError(f"{address}: the cluster stopped working. {_RESUME}") from error
-
-
-def _check_cluster(client: Any, address: str) -> None:
-    try:
-        client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
-    except TimeoutError as error:
-        raise InputError(f"{address} has no workers. Start one: dask worker {address}") from error
-    for worker, version in client.run(_version, on_error="return").items():
-        if version != __version__:
-            raise InputError(f"The worker at {worker} needs icurisk {__version__} installed.")
-
-
-def _version() -> str:
-    return __version__
-
-
-def _same(fold: Any) -> Any:
-    return fold
+def cluster_workers(cluster: Cluster) -> Iterator[Workers]:
+    with cluster.watched(_RESUME):
+        yield Workers(cluster.client.get_executor(pure=False), _CLUSTER_QUEUE, cluster.share)
