@@ -238,5 +238,5 @@ def test_apache_equals_what_eicu_stores(real_data):
     gaps = logit(compared["risk"].to_numpy()) - logit(
         compared["predictedhospitalmortality"].to_numpy()
     )
-    assert compared.height == 1582
+    assert compared.height == 1583
     assert np.sum(np.abs(gaps) < 0.001) >= 1524

@@ -165,7 +165,8 @@ def _add_column(found: Measurements, column: pl.Series, meaning: Meaning) -> Non
     if variable.levels:
         found.add(name, Readings.of(level_codes(name, column)))
         return
-    implausible = ~column.is_between(*variable.plausible)
+    # A source's own worst values have been through its checks, and gave the scores that it stores.
+    implausible = ~column.is_between(*variable.plausible) & (not meaning.first_day)
     if implausible.any():
         found.dropped[f"implausible {column.name}"] = int(implausible.sum())
         found.impossible.append((name, Readings.of(column.set(~implausible, None).to_numpy())))
