@@ -51,6 +51,7 @@ def train(
     from icurisk.models.landmarks import LANDMARK_HOURS
     from icurisk.models.model_file import save_model
     from icurisk.models.recipes.formula import choose_recipes, for_reading
+    from icurisk.models.site_gaps import lacking_sentence, sites_lacking_inputs
     from icurisk.models.training import train_model, training_data
     from icurisk.report.development import training_page
     from icurisk.report.model.odds_ratios import separation_notices
@@ -59,7 +60,7 @@ def train(
     from icurisk.validation.development import check_validation, validate_training
 
     if not report:
-        call.refuse(VALIDATION, "without --report DIR")
+        call.refuse(set(VALIDATION) - {"site"}, "without --report DIR")
     call.refuse_unused_folds()
     call = _with_one_model(call)
     (recipe,) = choose_recipes([call.spec.model or DEFAULT_MODEL], call.spec)
@@ -82,10 +83,11 @@ def train(
         results = validate_training(recipe, dataset, spec, model)
         result = call.report(training_page(results), results, None if report is True else report)
         return replace(result, model=model, written=[*written, *result.written])
-    flow = dataset.flow()
+    flow, lacking = dataset.flow(), sites_lacking_inputs(dataset)
     summary = [
         f"Trained {recipe.name} on {flow['stays']:,} stays with {flow['deaths']:,} deaths. "
-        f"It predicts death from a risk of {number(model.threshold, '.1%')}.",
+        f"It predicts {flow['outcome']} from a risk of {number(model.threshold, '.1%')}.",
+        *[lacking_sentence(lacking)] * bool(lacking),
         *flow_sentences(flow),
         "Add --report DIR to see how good it is.",
     ]

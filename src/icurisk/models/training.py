@@ -120,7 +120,7 @@ def train_model(recipe: Recipe, data: Dataset, options: ModelOptions) -> RiskMod
         threshold=blend.threshold_,
         training={**data.flow(), "seed": options.seed, "icurisk": __version__},
         profile=profile_of(data),
-        seen=SeenRows.of(data.features.values, folds),
+        seen=SeenRows.of(data.features.values, folds, typed=not data.cohort.source.time_series),
     )
 
 

@@ -23,9 +23,9 @@ _TAIL_POWER = 3
 _OUTSIDE_SHARE, _NARROW = 0.06, 0.25
 # Log likelihood that a conversion must gain, in all and for each value besides. A change between
 # two units of the column's own variable (True) is far likelier beforehand than another (False).
-_OVER_ITS_RANGE = {True: (3.0, 0.2), False: (7.0, 0.4)}
-# Or this much over all the training stays, and a little over those in the batch's own range.
-_OVER_ALL, _A_LITTLE = {True: (6.0, 1.2), False: (10.0, 2.0)}, {True: 0.0, False: 7.0}
+_OVER_ITS_RANGE = {True: (3.0, 0.2), False: (7.0, 0.5)}
+# Or this much over all the training stays, and about as much as those in its own range.
+_OVER_ALL, _AT_LEAST = {True: (6.0, 1.2), False: (10.0, 2.0)}, {True: -2.0, False: 7.0}
 # No single value, which may be a typing error, counts for more than this.
 _MOST_FOR_ONE_VALUE = 12.0
 _SMALLEST_SUBGROUP = 0.01
@@ -123,7 +123,7 @@ def changed_unit(reference: Reference, values: Floats, changes: Sequence[Change]
         known, gain, count = change.units is not None, float(gains.sum()), len(gains)
         over_range = gain - np.dot(_OVER_ITS_RANGE[known], (1, count))
         over_all = gain - count * np.log(subgroup) - np.dot(_OVER_ALL[known], (1, count))
-        return float(max(over_range, min(over_all, gain - _A_LITTLE[known])))
+        return float(max(over_range, min(over_all, gain - _AT_LEAST[known])))
 
     fitting = {change: found for change in changes if (found := evidence(change)) > 0}
     return max(fitting, key=lambda change: (bool(change.units), fitting[change]), default=None)

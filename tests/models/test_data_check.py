@@ -1,0 +1,215 @@
+"""The one check of data against a model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+import icurisk
+from icurisk.errors import InputError
+from icurisk.sources.simulation import simulate_cohort
+
+BILIRUBIN = "Bilirubin (mg/dL)"
+PREDICTORS = ["age", BILIRUBIN, "urine_day", "t_first", "diabetes", "group", "gcs"]
+FORMAT_1 = Path(__file__).parent / "format-1"
+SITE = pl.col("hospital")
+
+
+def stays(count=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    group = rng.choice(["sepsis", "heart", "liver", "trauma"], count, p=[0.5, 0.3, 0.1, 0.1])
+    age = rng.normal(63, 15, count).clip(18, 102)
+    bilirubin = rng.lognormal(-0.1 + 1.3 * (group == "liver"), 0.9)
+    gcs = (15 - rng.exponential(3, count)).round().clip(3)
+    risk = expit(-1.6 + (age - 63) / 30 + 0.5 * np.log(bilirubin) + (12 - gcs) / 4)
+    return pl.DataFrame(
+        {
+            "age": age,
+            BILIRUBIN: bilirubin,
+            "urine_day": rng.gamma(2.5, 800, count) * (rng.random(count) > 0.03),
+            "t_first": rng.normal(37.2, 1.1, count),
+            "diabetes": (rng.random(count) < 0.04).astype(int),
+            "group": group,
+            "gcs": gcs,
+            "hospital": rng.choice(list("ABCDE"), count),
+            "died": (rng.random(count) < risk).astype(int),
+        }
+    )
+
+
+def trained(table, model="logistic", **options):
+    return icurisk.train(table, model=model, outcome="died", predictors=PREDICTORS, **options).model
+
+
+@pytest.fixture(scope="module")
+def model():
+    return trained(stays())
+
+
+NEW = stays(seed=1)
+COMMANDS = {
+    "predict": icurisk.predict,
+    "method": lambda model, data, **options: model.predict(data, spec=options),
+    "explain": lambda model, data, **options: icurisk.explain(model, data, stay=1, **options),
+    "evaluate": lambda model, data, **options: icurisk.evaluate(data, model=model, **options),
+    "recalibrate": icurisk.recalibrate,
+    "audit": lambda model, data, **options: icurisk.audit(data, model=model, **options),
+}
+
+
+@pytest.mark.filterwarnings("ignore:The case mix")
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
+def test_every_command_stops_at_a_changed_unit_until_it_is_confirmed(model, command):
+    changed = NEW.with_columns(pl.col(BILIRUBIN) * 17.1)
+    with pytest.raises(InputError, match=r"divided by 17.1: they seem to be in µmol/L"):
+        command(model, changed)
+    command(model, changed, confirm=[BILIRUBIN])
+
+
+@pytest.mark.parametrize(
+    ("change", "rows", "words"),
+    [
+        (pl.col("urine_day") / 1000, 15, "'urine_day': .* multiplied by 1,000"),
+        (pl.col(BILIRUBIN) * 17.1, 15, "divided by 17.1"),
+        (pl.col("t_first") * 1.8 + 32, 1, "'t_first': .* in °F"),
+        (pl.col("age") * 12, 1, "'age': .* divided by 12"),
+        ((pl.col("age") - 63) / 15, 100, "'age'"),
+        (pl.col("diabetes") + 1, 500, "have 2, but training had only 0, 1"),
+        (pl.col("group").replace("trauma", "injury"), 500, r"not in training \('injury'\)"),
+        (pl.col("t_first") * (1 + 9 * (pl.int_range(1500) % 5 == 0)), 500, "100 of 500 values"),
+    ],
+)
+def test_a_change_is_named_in_small_batches_too(model, change, rows, words):
+    with pytest.raises(InputError, match=words):
+        icurisk.predict(model, NEW.with_columns(change).head(rows))
+
+
+def test_a_change_in_training_is_found_though_its_column_was_confirmed_there():
+    model = trained(stays().with_columns(pl.col("urine_day") / 1000), confirm="urine_day")
+    with pytest.raises(InputError, match="divided by 1,000"):
+        icurisk.predict(model, NEW.head(15))
+
+
+def test_one_site_in_another_unit_is_named(model):
+    changed = NEW.with_columns(pl.col(BILIRUBIN) * pl.when(SITE == "C").then(17.1).otherwise(1))
+    with pytest.raises(InputError, match="at C, values lie near"):
+        icurisk.evaluate(changed, model=model, site="hospital")
+
+
+def test_subgroups_pass_and_keep_their_risks(model):
+    table = NEW.with_columns(expected=model.predict(NEW)["risk"])
+    groups = [table.filter(died=1), table.filter(group="liver"), table.filter(diabetes=1)]
+    for name in ("age", BILIRUBIN, "urine_day", "gcs"):
+        ordered = table.sort(name)
+        groups += [ordered.head(150), ordered.tail(150), ordered.head(1), ordered.tail(1)]
+    for group in groups:
+        risks = icurisk.predict(model, group).table["risk"]
+        assert risks.to_list() == pytest.approx(group["expected"].to_list())
+
+
+def test_stated_units_are_converted(model):
+    expected = pytest.approx(model.predict(NEW)["risk"].to_list())
+    molar = NEW.with_columns(pl.col(BILIRUBIN) * 17.1)
+    assert (
+        model.predict(molar.rename({BILIRUBIN: "Bilirubin [umol/l]"}))["risk"].to_list() == expected
+    )
+    with pytest.raises(InputError, match="no column"):
+        model.predict(molar.rename({BILIRUBIN: "Bilirubin (umol/l) min"}))
+
+    def mapped(unit):
+        return {"t_first": {"variable": "Temp", "unit": unit}}
+
+    fahrenheit = NEW.with_columns(pl.col("t_first") * 1.8 + 32)
+    found = icurisk.predict(
+        trained(stays(), variables=mapped("°C")), fahrenheit, variables=mapped("°F")
+    )
+    assert found.table["risk"].to_list() == expected
+
+
+@pytest.mark.parametrize("name", ["predict", "evaluate", "recalibrate", "audit"])
+def test_a_rare_new_level_is_counted(model, name):
+    rare = NEW.with_columns(
+        group=pl.when(pl.int_range(1500) < 9).then(pl.lit("burn")).otherwise("group")
+    )
+    notices = " ".join(COMMANDS[name](model, rare).notices)
+    assert "In 'group', 9 stays had a category new to the model" in notices
+
+
+@pytest.mark.parametrize("recipe", ["ensemble", "boosting", "gam"])
+@pytest.mark.parametrize("lacking", [0, 1, 9])
+def test_no_effect_of_missingness_is_learnt_from_a_handful_of_deaths(recipe, lacking):
+    table = stays(400).sort("died", descending=True, maintain_order=True)
+    table = table.with_columns(gcs=pl.when(pl.int_range(400) >= lacking).then("gcs"))
+    row = NEW.head(1)
+    usual = table["gcs"].quantile(0.5, "lower")
+    rows = pl.concat(row.with_columns(gcs=pl.lit(gcs, pl.Float64)) for gcs in (None, usual))
+    found = icurisk.predict(trained(table, recipe), rows).table
+    assert found["risk"][0] == found["risk"][1]
+    assert found["note"].to_list() == ["missing, so taken as usual: gcs", None]
+
+
+def test_a_site_that_lacks_an_input_opens_the_report_and_moves_no_recalibration(model):
+    lacking = NEW.with_columns(gcs=pl.when(SITE != "B").then("gcs"))
+    words = f"gcs is missing for all its {NEW.filter(SITE == 'B').height} stays"
+    assert f"B ({words})" in icurisk.evaluate(lacking, model=model, site="hospital").summary[-1]
+    updated = icurisk.recalibrate(model, lacking, site="hospital")
+    assert f"B was left out: {words}." in updated.summary
+    assert updated["update"] == icurisk.recalibrate(model, NEW.filter(SITE != "B"))["update"]
+
+
+def test_events_in_another_unit_than_stated(logistic_file):
+    cohort = simulate_cohort(60, seed=5)[0]
+    factor = pl.when(pl.col("variable") == "Lactate").then(9.008).otherwise(1)
+    changed = cohort.with_events(cohort.events.with_columns(pl.col("value") * factor))
+    model = icurisk.load_model(logistic_file)
+    as_format_1 = {
+        name: {key: value for key, value in summary.items() if key not in ("quantiles", "codes")}
+        for name, summary in model.profile.case_mix.items()
+    }
+    for each in (model, replace(model, profile=replace(model.profile, case_mix=as_format_1))):
+        icurisk.predict(each, cohort)
+        with pytest.raises(InputError, match=r"'Lactate': .* divided by 9.01"):
+            icurisk.predict(each, changed)
+
+
+def test_a_model_of_format_1_is_checked_too():
+    table = pl.read_csv(FORMAT_1 / "training.csv")
+    model = icurisk.load_model(FORMAT_1 / "table-logistic.icurisk")
+    with pytest.raises(InputError, match=r"'Age': .* divided by 12"):
+        icurisk.predict(model, table.with_columns(pl.col("Age") * 12))
+
+
+def test_support2(real_data):
+    table = pl.read_csv(real_data / "tables" / "support2.csv", infer_schema=False)
+    numbers = pl.col("age", "scoma", "meanbp", "bili", "crea", "urine", "hospdead")
+    table = table.select(numbers.str.strip_chars().cast(float, strict=False), "dzgroup")
+    predictors = table.drop("hospdead").columns
+    model = icurisk.train(table, model="boosting", outcome="hospdead", predictors=predictors).model
+    for group in (
+        table.top_k(100, by="age"),
+        table.filter(hospdead=1),
+        *table.partition_by("dzgroup"),
+    ):
+        assert icurisk.predict(model, group).table["risk"].count() == group.height
+    for change, rows, factor in (
+        (pl.col("bili") * 17.1, 9105, "17.1"),
+        (pl.col("urine") / 1000, 15, "1,000"),
+    ):
+        with pytest.raises(InputError, match=f"by {factor}"):
+            icurisk.predict(model, table.drop_nulls("urine").head(rows).with_columns(change))
+
+
+def test_many_tiny_sites_show_together_what_none_shows_alone(model):
+    tiny = NEW.with_columns(pl.col(BILIRUBIN) * 17.1, hospital=pl.int_range(1500) // 3)
+    with pytest.raises(InputError, match=r"\)': values lie near"):
+        icurisk.evaluate(tiny, model=model, site="hospital")
+
+
+def test_the_challenges_model_fits_eicu(set_a, real_data):
+    model = icurisk.train(set_a, model="logistic", set="steinmeyer").model
+    notices = icurisk.predict(model, real_data / "eicu-export").notices
+    # Three of its hospitals do chart magnesium in another unit.
+    assert any(each.startswith("'Mg': at 110, 122, 131,") for each in notices)
