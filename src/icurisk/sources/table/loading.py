@@ -10,6 +10,7 @@ import polars as pl
 
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.table.delimited import read_delimited
+from icurisk.sources.table.file_kinds import PARQUET, STATISTICAL, WORKBOOK, file_kind
 from icurisk.sources.table.numbers import decimal_marks
 from icurisk.sources.table.sheet import (
     Sheet,
@@ -20,7 +21,19 @@ from icurisk.sources.table.sheet import (
 )
 from icurisk.spec import ReadingOptions
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".csv.gz",
+    ".tsv.gz",
+    ".xlsx",
+    ".parquet",
+    ".dta",
+    ".sav",
+    ".sas7bdat",
+    ".xpt",
+)
 
 _SAMPLE_ROWS = 1000
 
@@ -65,18 +78,21 @@ def _read_file(
     path: Path, name: str, options: ReadingOptions, wanted: Wanted, numeric: Wanted | None
 ) -> Sheet:
     try:
-        with path.open("rb") as file:
-            magic = file.read(4)
-        if magic == b"PAR1":
+        kind = file_kind(path)
+        if kind == PARQUET:
             return _read_parquet(path, name, wanted)
-        if magic == b"PK\x03\x04":
+        if kind == WORKBOOK:
             from icurisk.sources.table.workbook import read_workbook
 
             return read_workbook(path, name, options.sheet, wanted)
-        if magic == b"\xd0\xcf\x11\xe0":
+        if kind in STATISTICAL:
+            from icurisk.sources.table.statistical import read_statistical
+
+            return read_statistical(path, name, kind, wanted, options.given().get("encoding"))
+        if kind is not None:
             raise InputError(
-                f"{name}: this is an old (.xls) or password-protected workbook. "
-                "Save it as xlsx without a password, or as CSV."
+                f"{name}: this is {kind}, which icurisk does not read as a table. Save the table "
+                "as CSV, xlsx without a password, Parquet, or a Stata, SPSS or SAS file."
             )
         return read_delimited(path, name, options, wanted, numeric)
     except OSError as error:
