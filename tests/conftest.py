@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,23 @@ def logistic_file(simulated_sets, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "logistic.icurisk"
     icurisk.train(simulated_sets / "set-a.tar.gz", model="logistic", set="steinmeyer", out=path)
     return path
+
+
+@pytest.fixture(scope="session")
+def hourly_model():
+    """A quick default model for any hour, trained on a simulated export."""
+    import icurisk
+    from icurisk.sources.simulation import simulate_cohort
+
+    cohort = simulate_cohort(700, seed=3, layout="export").cohort
+    return icurisk.train(cohort, settings={"effort": 0.05}).model
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+    if path is None:
+        pytest.skip("chromium is not on the PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)

@@ -13,6 +13,7 @@ from .commands.public import reproduce as reproduce
 from .commands.public import score as score
 from .commands.public import simulate as simulate
 from .commands.public import train as train
+from .commands.public import ward as ward
 from .commands.result import Result as Result
 from .errors import InputError as InputError
 from .errors import UsageError as UsageError

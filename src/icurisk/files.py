@@ -95,6 +95,11 @@ def check_table_name(path: PathLike | None) -> None:
         raise UsageError(f"{path}: the output's name must end in .csv or .parquet.")
 
 
+def check_page_name(path: PathLike | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path}: the output's name must end in .html.")
+
+
 def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     """Write CSV or Parquet, as the name says."""
     check_table_name(path)

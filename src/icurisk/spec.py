@@ -122,6 +122,7 @@ class ReadingOptions(RunOptions):
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.", accepts="PathLike")
     hours: float | None = _option("H", "Hours of each stay that the features see.", gt=0, le=8760)
+    at: float | None = _option("H", "Give the risks at this hour of each stay.", gt=0, le=8760)
     subgroups: tuple[str, ...] = _option("A,B", "More columns to break results down by.", ())
     incumbent: str | None = _option(
         "SCORE|COL", "What is in use today: a score, such as saps2, or a column."
@@ -146,6 +147,7 @@ class ModelOptions(ReadingOptions):
     )
     set: str | None = _option("hourly|rich|steinmeyer|saps2", "The feature set.")
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
+    every: float | None = _option("H", "Give each stay a risk every H hours.", ge=0.25, le=8760)
     settings: dict[str, Any] = _table(
         "One model's settings, or a table of them under each model's name."
     )

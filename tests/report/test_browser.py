@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 from xml.etree import ElementTree
 
 import polars as pl
@@ -15,16 +14,6 @@ MARKUP = "<b id=injected>bold</b> & $x_1$"
 FORMULA = "=1+2"
 LONG = "an_unbroken_name_" * 6
 REPORTS = ("train", "evaluate", "compare")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
-    if path is None:
-        pytest.skip("chromium is not on the PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="module")

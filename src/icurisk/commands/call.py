@@ -9,7 +9,7 @@ from zipfile import is_zipfile
 from icurisk.commands.declaration import COLUMNS, MAPPING, NOTATION
 from icurisk.commands.result import SIMULATED_NOTICE, Result
 from icurisk.errors import UsageError, listing
-from icurisk.files import PathLike, is_model_file, protect_inputs, protect_other_files
+from icurisk.files import PathLike, is_model_file, protect_inputs, protect_other_files, write_text
 from icurisk.report.page import Page
 from icurisk.report.writing import (
     REPORT,
@@ -81,12 +81,30 @@ class Call:
 
         return model if isinstance(model, RiskModel) else load_model(model)
 
-    def read_for(self, model: Model, data: Data) -> tuple["RiskModel", Cohort, Spec]:
+    def read_for(
+        self, model: Model, data: Data, until: float | None = None
+    ) -> tuple["RiskModel", Cohort, Spec]:
         """The model, the data as that model reads it, and the options of that reading."""
+        fitted, spec = self._with_options(model, data)
+        return fitted, self.read(data, spec, until), spec
+
+    def read_to_predict(
+        self, model: Model, data: Data, only_stay: str | None = None
+    ) -> tuple["RiskModel", Cohort, Spec]:
+        """Like `read_for`, with the latest data of every stay that is going on."""
+        from icurisk.models.prediction import read_to_predict
+
+        fitted, spec = self._with_options(model, data)
+        return (
+            fitted,
+            read_to_predict(lambda hours: self.read(data, spec, hours, only_stay), spec),
+            spec,
+        )
+
+    def _with_options(self, model: Model, data: Data) -> tuple["RiskModel", Spec]:
         fitted = self.load(model)
         self.refuse_unused_columns(fitted.feature_set, checked=True)
-        spec = fitted.reading_spec(self.spec, data)
-        return fitted, self.read(data, spec), spec
+        return fitted, fitted.reading_spec(self.spec, data)
 
     def with_risks_from(self, model: "Model | None") -> "Call":
         """For commands that take a model or a column of risks. A model beats a spec's column."""
@@ -121,10 +139,20 @@ class Call:
         notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
         return Result(page.summary, notices, data, page=page, written=written)
 
+    @staticmethod
+    def page(page: Page, data: Mapping[str, Any], file: PathLike | None) -> Result:
+        """The result of a command that makes one HTML file, written to `file` if there is one."""
+        from icurisk.report.html import render
+
+        if file is not None:
+            write_text(render(page)[0], file)
+        notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
+        return Result(page.summary, notices, data, page=page, written=[file] if file else [])
+
     def _refuse_unused(self, cohort: Cohort) -> None:
         source, on = cohort.source, f"on {cohort.name}, which"
         if not source.time_series:
-            self.refuse(["hours", "stays", "events"], f"{on} has one row a stay")
+            self.refuse(["hours", "at", "every", "stays", "events"], f"{on} has one row a stay")
         if not source.cached:
             self.refuse(["cache"], f"{on} is read without a cache")
         if not source.user_columns:

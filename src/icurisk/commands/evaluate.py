@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     REPORT_OUT,
     options=(
         *("risk", "risk_unit", "score", "threshold", "subgroups", "incumbent", "site", "seed"),
+        *("at", "date", "period"),
         *APPLYING,
     ),
 )
@@ -37,6 +38,7 @@ def evaluate(
     True
     """
     from icurisk.report.evaluation import evaluation_page, score_page
+    from icurisk.validation.by_hour import hours_to_read
     from icurisk.validation.evaluation import evaluate_column, evaluate_model
     from icurisk.validation.score_column import evaluate_score
 
@@ -48,7 +50,10 @@ def evaluate(
         and ("score" in call.given or spec.risk is None)
     ):
         call = replace(call, spec=spec.updated(risk=None))
-        call.refuse(["confirm", *["risk_unit"] * (spec.incumbent is None)], "with --score")
+        call.refuse(
+            ["confirm", "at", "date", "period", *["risk_unit"] * (spec.incumbent is None)],
+            "with --score",
+        )
         points = evaluate_score(call.read(data), call.spec)
         return call.report(score_page(points), points, out)
     call = call.with_risks_from(model)
@@ -56,8 +61,10 @@ def evaluate(
     if model is None:
         if call.spec.incumbent != "saps2":
             call.refuse(["score"], "with --risk, without --incumbent saps2")
+        call.refuse(["at"], "with --risk")
         results = evaluate_column(call.read(data), call.spec)
     else:
         call.refuse(["risk_unit"] * (spec.incumbent is None), "with --model")
-        results = evaluate_model(*call.read_for(model, data))
+        fitted = call.load(model)
+        results = evaluate_model(*call.read_for(fitted, data, hours_to_read(fitted, spec.at)))
     return call.report(evaluation_page(results), results, out)

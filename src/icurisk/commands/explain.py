@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, Argument, command, output
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     DATA,
     Argument("stay", "ID", "The stay. Not needed where the data holds only one.", str),
     output("FILE.html", "The page to write."),
-    options=APPLYING,
+    options=("at", "threshold", *APPLYING),
 )
 def explain(
     call: Call,
@@ -30,7 +29,8 @@ def explain(
 ) -> Result:
     """Write a page on why one stay has its risk.
 
-    It shows the variables that raise the risk, and those that lower it.
+    It leads from the usual risk to the stay's own, in percentage points by organ system. The hour
+    is the one that `predict` takes.
 
     Examples
     --------
@@ -43,35 +43,25 @@ def explain(
     """
     import numpy as np
 
-    from icurisk.commands.result import SIMULATED_NOTICE, Result
-    from icurisk.files import write_text
-    from icurisk.models.data_check import check_data
-    from icurisk.models.explanation.stay import explain_stay
-    from icurisk.models.explanation.unusual import unusual_notes
+    from icurisk.files import check_page_name
+    from icurisk.models.explanation.stay import explain_stays
+    from icurisk.models.prediction import predict_cohort
     from icurisk.models.shift import simulation_findings
-    from icurisk.report.explanation import explanation_page
-    from icurisk.report.html import render
+    from icurisk.report.bedside.stay import explanation_page
 
-    if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{out}: the output's name must end in .html.")
-    fitted, cohort, reading = call.read_for(model, data)
+    check_page_name(out)
+    fitted, cohort, reading = call.read_to_predict(
+        model, data, None if stay is None else str(stay).strip()
+    )
+    row = _row_of(cohort, stay)
     # The other stays show a changed unit that one stay could hide.
-    check_data(fitted, fitted.dataset(cohort, reading)[0], reading)
-    alone = cohort.take(np.array([_row_of(cohort, stay)]))
-    dataset, new_categories = fitted.dataset(alone, reading)
-    if (reason := dataset.reasons.item()) is not None:
-        stay_id = alone.stays["stay_id"].item()
-        raise InputError(f"{cohort.name}: stay {stay_id} has no risk to explain: {reason}.")
-
-    notes = [*new_categories.get(0, []), *unusual_notes(fitted, dataset).get(0, [])]
-    notices = [f"Trust this risk less: {note}." for note in notes]
-    notices += map(str, simulation_findings(fitted, dataset))
-    found = explain_stay(fitted, dataset, notices)
-    page = explanation_page(found)
-    if out is not None:
-        write_text(render(page)[0], out)
-    every = [SIMULATED_NOTICE] * cohort.simulated + notices
-    return Result(page.summary, every, found, page=page, written=[] if out is None else [out])
+    prediction = predict_cohort(fitted, cohort, reading.updated(every=None))
+    if (judged := prediction.moments.row(row, named=True))["risk"] is None:
+        stay_id = cohort.stays["stay_id"][row]
+        raise InputError(f"{cohort.name}: stay {stay_id} has no risk to explain: {judged['note']}.")
+    notices = list(map(str, simulation_findings(fitted, prediction.dataset)))
+    (found,) = explain_stays(fitted, prediction, np.array([row]), notices)
+    return call.page(explanation_page(found), found, out)
 
 
 def _row_of(cohort: Cohort, stay: str | int | None) -> int:

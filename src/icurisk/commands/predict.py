@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, Model, PathLike, Result
 
 
-@command(MODEL, DATA, TABLE_OUT, options=("threshold", *APPLYING))
+@command(MODEL, DATA, TABLE_OUT, options=("at", "every", "threshold", *APPLYING))
 def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None) -> Result:
     """Give each stay its risk.
+
+    A stay that is going on gets its risk as of its latest data, and one that has ended at the
+    model's own hour, which is 48 by default. The column `hour` says which.
 
     The result's table has a row for every stay. A stay that cannot be scored has no risk, and the
     reason in its note. `RiskModel.predict` gives the table alone, and pandas for pandas.
@@ -31,13 +34,16 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
     from icurisk.report.tables import number
 
     check_table_name(out)
-    fitted, cohort, reading = call.read_for(model, data)
-    table, dataset, threshold, findings = predict_cohort(fitted, cohort, reading)
-    flow, mean = dataset.flow(), table.select("risk").mean().item()
-    summary = (
-        f"Gave a risk to {flow['stays']:,} of {table.height:,} stays. Their mean risk is "
-        f"{number(mean, '.1%')}, and {table['prediction'].sum():,} reach the "
-        f"threshold of {number(threshold, '.1%')}."
-    )
-    notices = list(map(str, findings))
-    return table_result(table, summary, notices, flow, out)
+    fitted, cohort, reading = call.read_to_predict(model, data)
+    prediction = predict_cohort(fitted, cohort, reading)
+    table, flow = prediction.table, prediction.dataset.flow()
+    thresholds = prediction.moments.drop_nulls("risk")["threshold"].unique()
+    limit = f"of {number(thresholds[0], '.1%')}" if len(thresholds) == 1 else "for their hour"
+    given = f"{table['risk'].count():,} risks" if reading.every else "a risk"
+    summary = f"Gave {given} to {flow['stays']:,} of {cohort.stays.height:,} stays."
+    if flow["stays"]:
+        summary += (
+            f" Their mean risk is {number(table.select('risk').mean().item(), '.1%')}, and "
+            f"{table['prediction'].sum():,} reach the threshold {limit}."
+        )
+    return table_result(table, summary, list(map(str, prediction.findings)), flow, out)

@@ -13,6 +13,7 @@ from icurisk.commands.evaluate import evaluate
 from icurisk.commands.compare import compare
 from icurisk.commands.score import score
 from icurisk.commands.explain import explain
+from icurisk.commands.ward import ward
 from icurisk.commands.recalibrate import recalibrate
 from icurisk.commands.audit import audit
 from icurisk.commands.grid import grid

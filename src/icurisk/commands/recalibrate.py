@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     DATA,
     MODEL_OUT,
     REPORT,
-    options=("update", "threshold", "folds", "site", "seed", *APPLYING),
+    options=("update", "at", "threshold", "folds", "site", "seed", *APPLYING),
 )
 def recalibrate(
     call: Call,
@@ -31,8 +31,8 @@ def recalibrate(
 ) -> Result:
     """Fit a model's risks to local data.
 
-    It updates the intercept, and the slope too if there are enough deaths. The new model is
-    `result.model`.
+    It updates the intercept, and the slope too if there are enough deaths. A model for any
+    hour also gets an intercept for each of its other hours. The new model is `result.model`.
 
     Examples
     --------
@@ -47,9 +47,11 @@ def recalibrate(
     from icurisk.models.model_file import save_model
     from icurisk.models.risk_model import RiskModel
     from icurisk.report.recalibration import recalibration_page
+    from icurisk.validation.by_hour import hours_to_read
     from icurisk.validation.recalibration import recalibrated
 
-    parent, cohort, reading = call.read_for(model, data)
+    parent = call.load(model)
+    _, cohort, reading = call.read_for(parent, data, hours_to_read(parent, call.spec.at))
     dataset = parent.dataset(cohort, reading)[0]
     identity: ParentFile = {"file": None, "sha256": None}
     if not isinstance(model, RiskModel):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from icurisk.commands.call import Call, PathLike, Result
     from icurisk.sources.cohort import Cohort
 
-LAYOUTS = ("physionet2012", "mimic-iii", "export", "table")
+LAYOUTS = ("physionet2012", "mimic-iii", "export", "ward", "table")
 MAX_STAYS = 5_000_000
 
 TRUE_RISKS, REGISTRY = "true-risks.csv", "registry.csv"
@@ -26,7 +26,7 @@ _IDS_A_SET = 10_000_000
 @command(
     Argument("stays", "N", "Stays to simulate (in each challenge set).", int, required=True),
     output("DIR", "A new or empty folder."),
-    Argument("layout", "NAME", "physionet2012 (default), mimic-iii, export or table.", str),
+    Argument("layout", "NAME", "physionet2012 (default), mimic-iii, export, ward or table.", str),
     Argument("seed", "N", "Seed of every random step. Default: 0.", int),
     Argument("sets", "a,b,c", "The challenge sets to write. Default: a.", str),
     Argument("archive", None, "Pack each challenge set as a .tar.gz.", bool),
@@ -36,14 +36,15 @@ def simulate(
     *,
     stays: int,
     out: PathLike,
-    layout: Literal["physionet2012", "mimic-iii", "export", "table"] = "physionet2012",
+    layout: Literal["physionet2012", "mimic-iii", "export", "ward", "table"] = "physionet2012",
     seed: int = 0,
     sets: str | Sequence[str] = "a",
     archive: bool = False,
 ) -> Result:
     """Write a simulated cohort with a known true risk.
 
-    The result's table holds each stay's outcome and true risk.
+    The result's table holds each stay's outcome and true risk. The layout `ward` is an export, made
+    now, of stays that are all going on.
 
     Examples
     --------
@@ -88,6 +89,10 @@ def simulate(
             from icurisk.sources.simulation.export import write_export
 
             write_export(cohorts(layout, advance), folder)
+        elif layout == "ward":
+            from icurisk.sources.simulation.ward import write_ward
+
+            write_ward(cohorts("export", advance), folder, seed)
         else:
             registry, risk = simulate_registry(stays, seed)
             registry.write_csv(folder / REGISTRY)

@@ -1,8 +1,11 @@
 """What a model remembers of its training, of how its table was read, and of recalibrations."""
 
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
+import numpy as np
+
+from icurisk.arrays import Floats
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.seen import SeenRows
 
@@ -49,3 +52,12 @@ class RecalibrationRecord(Flow):
     slope: float
     parent: ParentFile
     seen: SeenRows
+    hours: NotRequired[list[float]]
+    shifts: NotRequired[list[float]]
+    """For a model of any hour, what is also added to the log odds at each of `hours`."""
+
+
+def shift_at(update: RecalibrationRecord, hours: Floats) -> Floats:
+    """Between two of the update's hours, it is linear in the logarithm of the hour."""
+    places = np.log(np.fmax(hours, 1.0, dtype=float))
+    return np.interp(places, np.log(update["hours"]), update["shifts"])

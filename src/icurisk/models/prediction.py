@@ -1,63 +1,205 @@
 """A model's answer for every stay of a cohort."""
 
 import warnings
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from icurisk.errors import UsageError
+from icurisk.feature_sets.building import build_features
+from icurisk.feature_sets.catalogue import FEATURE_SETS
+from icurisk.feature_sets.columns import Request
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.feeds import LATE_HOURS, feeds_of_inputs, with_last_readings
+from icurisk.feature_sets.hourly.signals import BEFORE_STAY_HOURS
 from icurisk.findings import Finding
 from icurisk.messages import PythonWording
+from icurisk.models import moments as when
+from icurisk.models.course import features_at, gaps_of, risks_at
 from icurisk.models.data_check import check_data
 from icurisk.models.explanation.unusual import unusual_notes
+from icurisk.models.risk_model import RiskModel
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import ModelOptions, SpecSource, load_spec
 
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+_HOUR, _REASON = pl.col("hour"), pl.col("reason")
+# A feed that fewer training stays had is not worth a note when it is absent.
+_USUAL_FEED = 0.5
 
 
 class Prediction(NamedTuple):
-    table: pl.DataFrame
-    """`stay_id`, `risk`, `prediction` and `note`, in the order of the cohort."""
+    moments: pl.DataFrame
+    """`stay` (a row of the cohort), `hour`, `risk`, `threshold` and `note`, by stay and hour."""
     dataset: Dataset
-    threshold: float
+    """One row for each stay that has a risk."""
+    threshold: float | None
+    """The one that the user gave."""
     findings: list[Finding]
 
+    @property
+    def table(self) -> pl.DataFrame:
+        """As users get it. A table of stays has no hours."""
+        cohort = self.dataset.cohort
+        return cohort.headed(
+            self.moments.select(
+                cohort.stays["stay_id"].gather(self.moments["stay"]),
+                "risk",
+                (pl.col("risk") >= pl.col("threshold")).cast(pl.Int8).alias("prediction"),
+                "note",
+                *["hour"] * cohort.source.time_series,
+            )
+        )
 
-def predict_cohort(model: "RiskModel", cohort: Cohort, options: ModelOptions) -> Prediction:
-    dataset, new_categories = model.dataset(cohort, options)
-    findings = check_data(model, dataset, options).findings
-    rows, threshold = dataset.rows, options.threshold or model.threshold
-    risks = np.full(cohort.stays.height, np.nan)
-    risks[rows] = model.risk(dataset.features.values)
-    unusual = unusual_notes(model, dataset)
-    notes = dataset.reasons.to_list()
-    for row in {*new_categories, *unusual}:
-        notes[rows[row]] = "; ".join([*new_categories.get(row, []), *unusual.get(row, [])])
-    risk = pl.Series(risks, nan_to_null=True)
-    table = cohort.stays.select(
-        "stay_id",
-        risk=risk,
-        prediction=(risk >= threshold).cast(pl.Int8),
-        note=pl.Series(notes, dtype=pl.String),
+
+def read_to_predict(read: Callable[[float], Cohort], options: ModelOptions) -> Cohort:
+    """Call `read` with the last hour that is needed. `options` are a model's `reading_spec`."""
+    hours = options.hours if options.hours and not options.every else when.WHOLE_STAY_HOURS
+    cohort = read(hours)
+    later = cohort.stays.select((pl.col("ongoing") & (pl.col("hours_observed") > hours)).any())
+    # Only now is it known that a stay goes on, and a whole database is slow to read for nothing.
+    return read(when.WHOLE_STAY_HOURS) if later.item() and options.at is None else cohort
+
+
+def predict_cohort(
+    model: RiskModel, cohort: Cohort, options: ModelOptions, check: bool = True
+) -> Prediction:
+    """`options` are the model's `reading_spec`. Only checked data may be given without `check`."""
+    if options.every and not model.any_hour:
+        raise UsageError(f"{model.one_hour_only()} Leave --every out.")
+    if options.every and options.at:
+        raise UsageError("Give either --at or --every.")
+    if options.every:
+        moments, dataset = _course(model, cohort, options.every, options)
+    else:
+        moments, dataset = _one_each(model, cohort, options)
+    findings = check_data(model, dataset, options).findings if check else []
+    remarks = [pl.col("remark")]
+    if cohort.source.time_series and not dataset.feature_set.day_one:
+        moments = _with_late_feeds(model, cohort, moments)
+        remarks += [pl.col("late_feeds"), _silence()]
+    remark = pl.concat_str(remarks, separator="; ", ignore_nulls=True).replace("", None)
+    judged = moments.select(
+        "stay",
+        hour=_HOUR if options.every else pl.when(_REASON.is_null()).then(_HOUR),
+        risk="risk",
+        threshold=pl.lit(options.threshold) if options.threshold else "threshold",
+        note=pl.coalesce(_REASON, remark),
     )
-    return Prediction(cohort.headed(table), dataset, threshold, findings)
+    return Prediction(judged, dataset, options.threshold, findings)
 
 
-def predict_frame(model: "RiskModel", data: Data, spec: SpecSource, threshold: float | None) -> Any:
+def _one_each(
+    model: RiskModel, cohort: Cohort, options: ModelOptions
+) -> tuple[pl.DataFrame, Dataset]:
+    if model.any_hour:
+        at = options.at
+        moments = when.moments_at(model, cohort, at) if at else when.usual_moments(model, cohort)
+        dataset, new_categories = _dataset_at(model, cohort, moments, options)
+    else:
+        dataset, new_categories = model.dataset(cohort, options)
+        moments = when.window_moments(model, dataset, as_it_was=options.at is not None)
+        reasons, rows = moments["reason"], dataset.rows
+        kept = reasons.is_null().to_numpy()[rows]
+        places = np.cumsum(kept) - 1
+        new_categories = {int(places[row]): v for row, v in new_categories.items() if kept[row]}
+        for reason in reasons.gather(rows).drop_nulls().unique():
+            marks = reasons.gather(dataset.rows).eq_missing(reason)
+            dataset = dataset.without(marks.to_numpy(), reason)
+    rows, values = dataset.rows, dataset.features.values
+    unusual, remarks = unusual_notes(model, dataset), moments["remark"].to_list()
+    for row in {*new_categories, *unusual}:
+        notes = [remarks[rows[row]], *new_categories.get(row, []), *unusual.get(row, [])]
+        remarks[rows[row]] = "; ".join(filter(None, notes))
+    risks, silent = np.full((2, moments.height), np.nan)
+    risks[rows] = model.risk(values)
+    if model.any_hour:
+        silent[rows] = gaps_of(model, values)["silent_hours"].to_numpy()
+    return moments.with_columns(
+        remark=pl.Series(remarks, dtype=pl.String),
+        risk=pl.Series(risks, nan_to_null=True),
+        threshold=model.threshold_at(moments["hour"].fill_null(model.hours).to_numpy()),
+        silent_hours=pl.Series(silent, nan_to_null=True),
+    ), dataset
+
+
+def _course(
+    model: RiskModel, cohort: Cohort, every: float, options: ModelOptions
+) -> tuple[pl.DataFrame, Dataset]:
+    moments = when.course_moments(model, cohort, when.course_hours(cohort, every)).with_row_index()
+    given = moments.filter(_REASON.is_null())
+    stays, hours = given["stay"].to_numpy().astype(np.int64), given["hour"].to_numpy()
+    found = risks_at(model, cohort, stays, hours, options.jobs).with_columns(given["index"])
+    # The check of the data takes each stay once, as near as can be to the hour that training knew.
+    nearest = moments.sort("stay", _REASON.is_not_null(), (_HOUR - model.hours).abs())
+    once = nearest.filter(pl.col("stay").is_first_distinct())
+    dataset = _dataset_at(model, cohort, once, options)[0]
+    return moments.join(found, "index", "left", maintain_order="left"), dataset
+
+
+def _dataset_at(
+    model: RiskModel, cohort: Cohort, moments: pl.DataFrame, options: ModelOptions
+) -> tuple[Dataset, dict[int, list[str]]]:
+    """Like `RiskModel.dataset`, with each stay at the hour of its one moment."""
+    feature_set, usual = FEATURE_SETS[model.feature_set], options.hours or model.hours
+    rows = np.flatnonzero(moments["reason"].is_null().to_numpy())
+    hours = moments["hour"].to_numpy()[rows]
+    # Built at the latest hour, so that every value which is dropped is also counted.
+    latest = float(hours.max(initial=when.FIRST_HOUR))
+    request = Request(latest, options, model.inputs, model.columns)
+    features = build_features(cohort, rows, feature_set, request)
+    built = Dataset(cohort, feature_set, usual, moments["reason"], features, model.outcome)
+    dataset, notes = built.aligned(model.columns)
+    values, earlier = dataset.features.values.copy(), hours < latest
+    values[earlier] = features_at(model, cohort, rows[earlier], hours[earlier])
+    return replace(dataset, features=replace(dataset.features, values=values)), notes
+
+
+def _with_late_feeds(model: RiskModel, cohort: Cohort, moments: pl.DataFrame) -> pl.DataFrame:
+    """Add `late_feeds`, such as "lacks GCS; no labs for 40 hours"."""
+    trained = model.profile.case_mix
+    feeds = {
+        feed: names
+        for feed, names in feeds_of_inputs(model.inputs).items()
+        if any(trained[name]["measured"] >= _USUAL_FEED for name in names if name in trained)
+    }
+    given = moments.with_row_index("place").filter(_REASON.is_null())
+    since = -BEFORE_STAY_HOURS if model.any_hour else 0.0
+    found = with_last_readings(cohort, given.select("place", "stay", "hour"), feeds, since)
+    none = pl.lit(None, pl.String)
+    absent = (pl.when(pl.col(feed).is_null()).then(pl.lit(feed)) for feed in feeds)
+    lacks = pl.concat_str(none, *absent, separator=", ", ignore_nulls=True).replace("", None)
+    late = (
+        pl.when(_HOUR - pl.col(feed) > LATE_HOURS[feed]).then(
+            pl.format(f"no {feed} for {{}} hours", when.whole(_HOUR - pl.col(feed)))
+        )
+        for feed in feeds
+    )
+    text = pl.concat_str(pl.format("lacks {}", lacks), *late, separator="; ", ignore_nulls=True)
+    texts = found.select("place", late_feeds=text.replace("", None))
+    return moments.with_row_index("place").join(texts, "place", "left", maintain_order="left")
+
+
+def _silence() -> pl.Expr:
+    hours = pl.col("silent_hours")
+    said = pl.col("late_feeds").str.contains("vital signs").fill_null(False)
+    text = pl.format("a gap of over {} hours in the charting", hours.floor().cast(pl.Int64))
+    return pl.when((hours >= 2) & ~said).then(text)
+
+
+def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float | None) -> Any:
     """`RiskModel.predict`."""
     wording = PythonWording([data, spec])
     with wording.in_errors():
-        options = model.reading_spec(load_spec(spec, threshold=threshold), data)
-        table, *_, findings = predict_cohort(
-            model, read_cohort(data, options, model.hours), options
-        )
-    for finding in findings:
+        options = model.reading_spec(load_spec(spec, **given), data)
+        cohort = read_to_predict(lambda hours: read_cohort(data, options, hours), options)
+        prediction = predict_cohort(model, cohort, options)
+    for finding in prediction.findings:
         warnings.warn(wording(finding.text), stacklevel=3)
-    return _with_index_of(data, table) if hasattr(data, "iloc") else table
+    return _with_index_of(data, prediction.table) if hasattr(data, "iloc") else prediction.table
 
 
 def _with_index_of(frame: Any, table: pl.DataFrame) -> Any:

@@ -17,8 +17,9 @@ from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.files import PathLike
 from icurisk.models.blend import Blend
 from icurisk.models.equation.limits import within_limits
-from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord
+from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord, shift_at
 from icurisk.models.hourly_blend import HourlyBlend
+from icurisk.models.moments import FIRST_HOUR, without_unfilled
 from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
@@ -140,7 +141,7 @@ class RiskModel:
         if not isinstance(self.blend, HourlyBlend):
             return np.full(len(hours), self.threshold)
         trained = self.blend.threshold_at(np.append(self.hours, hours))
-        moved = self._recalibrated(logit(trained))
+        moved = self._recalibrated(logit(trained), np.append(self.hours, hours))
         shifted = expit(logit(self.threshold) + moved[1:] - moved[0])
         return np.where(trained[1:] == trained[0], self.threshold, shifted)
 
@@ -154,6 +155,8 @@ class RiskModel:
         self,
         data: Data,
         *,
+        at: float | None = None,
+        every: float | None = None,
         threshold: float | None = None,
         spec: PathLike | Mapping[str, Any] | None = None,
     ) -> Any:
@@ -163,6 +166,11 @@ class RiskModel:
         ----------
         data : path, frame or dict
             Anything that `icurisk.predict` reads.
+        at : float, optional
+            Give the risks at this hour. Default: the latest data of a stay that is going on, and
+            `hours` for one that has ended.
+        every : float, optional
+            Give each stay a row every so many hours.
         threshold : float, optional
             Predict death from this risk up. Default: the model's own.
         spec : path or dict, optional
@@ -171,8 +179,9 @@ class RiskModel:
         Returns
         -------
         polars.DataFrame or pandas.DataFrame
-            `stay_id`, `risk`, `prediction` and `note`, which says why a stay has no risk. For a
-            pandas frame it is a pandas frame with the same index.
+            `stay_id`, `risk`, `prediction` and `note`, which says why a stay has no risk; and
+            for time series the `hour`. For a pandas frame it is a pandas frame with the same
+            index.
 
         Examples
         --------
@@ -185,7 +194,7 @@ class RiskModel:
         """
         from icurisk.models.prediction import predict_frame
 
-        return predict_frame(self, data, spec, threshold)
+        return predict_frame(self, data, spec, at=at, every=every, threshold=threshold)
 
     def coefficients(self) -> pl.DataFrame:
         """The terms of a logistic regression, of a formula, or of a score's equation.
@@ -228,7 +237,12 @@ class RiskModel:
     def reading_spec(self, spec: Options, data: Data = None) -> Options:
         """The spec under which to read `data`. A table is read as the training table was."""
         if spec.hours not in (None, self.hours):
-            raise UsageError(f"This model's window is {self.hours:g} hours. Leave --hours out.")
+            hint = "Use --at, not --hours." if self.any_hour else "Leave --hours out."
+            raise UsageError(f"This model's window is {self.hours:g} hours. {hint}")
+        if spec.at is not None and spec.at != self.hours and not self.any_hour:
+            raise UsageError(f"{self.one_hour_only()} Leave --at out.")
+        if spec.at is not None and spec.at < FIRST_HOUR and self.any_hour:
+            raise UsageError(f"--at cannot be {spec.at:g}. Risks start at hour {FIRST_HOUR:g}.")
         remembered = ReadingOptions() if is_database(data) else load_spec(**self.reading)
         if spec.outcome is not None and not named(remembered.outcome)(spec.outcome):
             # Under `survived`, 0 was a death. Under `died`, that would reverse every outcome.
@@ -241,7 +255,16 @@ class RiskModel:
         remembered = remembered.updated(**{k: v and Remembered(v) for k, v in identities.items()})
         if is_database(data) and spec.outcome is None:
             remembered = remembered.updated(outcome_name=self.reading.get("outcome_name"))
-        return spec.over(remembered).updated(hours=self.hours)
+        return spec.over(remembered).updated(hours=spec.at or self.hours)
+
+    def one_hour_only(self) -> str:
+        """Why a model that is not for `any_hour` cannot give a risk at another."""
+        if self.feature_set == "table":
+            return "This model was trained on a table, which has no hours."
+        return (
+            f"This model gives a risk only at hour {self.hours:g}. For any hour, train the "
+            "default model on time series."
+        )
 
     def dataset(
         self, cohort: Cohort, options: ReadingOptions
@@ -258,7 +281,7 @@ class RiskModel:
             quantiles = dict(zip(names, self.profile.quantiles.T, strict=True))
             confirmed = (*self.reading.get("confirm", ()), *options.confirm)
             refuse_codes_for_unknown(cohort, options.updated(confirm=confirmed), quantiles)
-        aligned, notes = built.aligned(self.columns)
+        aligned, notes = without_unfilled(self, built).aligned(self.columns)
         data = within_limits(self, aligned)
         kept = np.searchsorted(aligned.rows, data.rows).tolist() if notes else []
         return data, {row: notes[before] for row, before in enumerate(kept) if before in notes}
@@ -275,11 +298,15 @@ class RiskModel:
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
-        return self._recalibrated(self.blend.logit(filled(values, usual_of(self)), fold))
+        odds = self.blend.logit(filled(values, usual_of(self)), fold)
+        by_hour = self.blend if isinstance(self.blend, HourlyBlend) else None
+        return self._recalibrated(odds, by_hour and values[:, by_hour.hour_column])
 
-    def _recalibrated(self, odds: Floats) -> Floats:
+    def _recalibrated(self, odds: Floats, hours: Floats | None) -> Floats:
         for update in self.recalibrations:
             odds = update["intercept"] + update["slope"] * odds
+            if hours is not None and "shifts" in update:
+                odds = odds + shift_at(update, hours)
         return odds
 
     def risk(self, values: Floats) -> Floats:

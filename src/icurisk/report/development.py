@@ -6,6 +6,7 @@ from icurisk.report.model.sections import detail_sections
 from icurisk.report.page import Cell, Page, Table
 from icurisk.report.validation.case_mix import case_mix_section
 from icurisk.report.validation.metrics import METRICS
+from icurisk.report.validation.over_time import hour_sections
 from icurisk.report.validation.single import validation_page
 from icurisk.report.validation.verdict import held_out_stays
 from icurisk.validation.development import TrainingResults
@@ -19,6 +20,7 @@ def training_page(results: TrainingResults) -> Page:
         subtitle=f"Risks of {results['flow']['outcome']}, learnt from {results['flow']['source']}",
         stays=held_out_stays(results["scheme"], results["stays"]),
         sections=[
+            *hour_sections(results["by_hour"]),
             variables.section(results["variables"]),
             *detail_sections(results["details"]),
             *full_model_sections(results["full_model"]),

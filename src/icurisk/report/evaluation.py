@@ -7,6 +7,7 @@ from icurisk.report.page import Page, Table
 from icurisk.report.validation.case_mix import shift_section
 from icurisk.report.validation.metrics import metric_cells
 from icurisk.report.validation.opening import outcome_sentences
+from icurisk.report.validation.over_time import hour_sections, period_sections
 from icurisk.report.validation.score_bands import bands_section, score_sentences
 from icurisk.report.validation.single import validation_page
 from icurisk.report.validation.verdict import counted, summary, with_limits
@@ -27,7 +28,14 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
     subtitle = f"Risks{origin} against the outcomes in {flow['source']}: {flow['outcome']}"
     if "overlap" not in results:
         title = f"Validation of {subject['name']}"
-        return validation_page(results, title, subtitle, stays, [*_column_notices(results)])
+        return validation_page(
+            results,
+            title,
+            subtitle,
+            stays,
+            [*_column_notices(results)],
+            period_sections(results["by_period"]),
+        )
     return validation_page(
         results,
         title=f"Validation of the model {subject['name']}",
@@ -39,7 +47,11 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
             flow["outcome"],
             "If these differ, observed and expected deaths cannot be compared.",
         ),
-        sections=[shift_section(results["shift"], flow)],
+        sections=[
+            *hour_sections(results["by_hour"]),
+            *period_sections(results["by_period"]),
+            shift_section(results["shift"], flow),
+        ],
         tables=_without_overlap(results["overlap"]["new_stays"]),
     )
 

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -40,13 +41,14 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
         return files[attachment.name]
 
     html = rendered(
-        "page.html",
+        page.template,
         page=page,
         attached=attached,
         kind=lambda block: type(block).__name__,
         is_wide=lambda figure: figure.size[0] > WIDE[0] * 0.6,
         image=image,
         saved=saved,
+        script_hash=lambda name: _hash(rendered(name)),
         columns=tables.shown_columns,
         number=tables.number,
         losses=_losses,
@@ -63,6 +65,11 @@ def rendered(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template(template).render(version=__version__, **values)
+
+
+def _hash(script: str) -> str:
+    """For the page's security policy, under which no other script can run."""
+    return f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
 
 
 def _losses(block: Flow) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -112,3 +112,4 @@ class Page:
     """Shown above all else, and printed by the command."""
     tiles: Sequence[Tile] = ()
     simulated: bool = False
+    template: ClassVar[str] = "page.html"

@@ -67,6 +67,7 @@ def recalibration_page(results: RecalibrationResults) -> Page:
         ],
         sections=[
             Section("Before and after", gain),
+            *_other_hours(results),
             Section("Local stays", [Flow(flow)]),
             Section("The new model", [Bullets(_lineage(results))]),
             *full_model_sections(results["full_model"]),
@@ -79,6 +80,24 @@ def recalibration_page(results: RecalibrationResults) -> Page:
         ],
         simulated=results["simulated"],
     )
+
+
+def _other_hours(results: RecalibrationResults) -> list[Section]:
+    rows = [
+        {
+            "Hour": Cell(each["hour"], "g"),
+            "Stays": each["stays"],
+            "Deaths": each["deaths"],
+            "Expected after the main update": Cell(each["expected_deaths"], ",.1f"),
+            "Also added to the log odds": Cell(each["shift"], "+.2f"),
+        }
+        for each in results["by_hour"]
+    ]
+    caption = (
+        f"The main update is fitted at hour {number(results['hour'], 'g')}. Each other hour with "
+        f"{MIN_EVENTS_FOR_INTERCEPT} deaths among the stays in the unit gets its own intercept."
+    )
+    return [Section("Other hours", [Table("other-hours", caption, rows)])] if rows else []
 
 
 def _gain_sentence(results: RecalibrationResults) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -130,6 +131,12 @@ class Cohort:
     files: tuple[Path, ...] = ()
     """Every file that was read, so that no output replaces one."""
     simulated: bool = False
+    has_ends: bool = True
+    """False where no column says when a stay left the ICU, so that `ongoing` is only a guess."""
+    exported_at: datetime | None = None
+    """When the data was taken from the live record, if that is stated."""
+    in_utc: bool = False
+    """Its times had a zone, and are now in UTC. Otherwise they are the hospital's local times."""
 
     def __repr__(self) -> str:
         events = self.event_store.height
@@ -223,6 +230,8 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         outcome_fault=next(filter(None, (cohort.outcome_fault for cohort in cohorts)), None),
         files=tuple(file for cohort in cohorts for file in cohort.files),
         simulated=any(cohort.simulated for cohort in cohorts),
+        has_ends=all(cohort.has_ends for cohort in cohorts),
+        exported_at=max(filter(None, (cohort.exported_at for cohort in cohorts)), default=None),
     )
 
 

@@ -1,14 +1,22 @@
 """Internal validation: how good a model trained this way is on stays that it has not seen."""
 
+from dataclasses import replace
+
+import polars as pl
+
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.blend import Blend
 from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.explanation.importance import VariableEffects, variable_effects
+from icurisk.models.hourly_blend import HourlyBlend
+from icurisk.models.landmarks import stays_of
 from icurisk.models.profile import Summary
 from icurisk.models.recipes.formula import parameter_count
 from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.catalogue import CUSTOM
 from icurisk.spec import ValidationOptions
+from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import Incumbent, against_incumbent, find_incumbent
 from icurisk.validation.metrics import Metrics
@@ -16,13 +24,14 @@ from icurisk.validation.optimism import Optimism, bootstrap_optimism, check_boot
 from icurisk.validation.resampling import HeldOut, held_out_risks
 from icurisk.validation.results import StudyResults, ValidationResults, model_results
 from icurisk.validation.sample_size import SampleSize, development_size, validation_size
-from icurisk.validation.splits import plan_splits
+from icurisk.validation.splits import Split, plan_splits
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
 
 
 class TrainingResults(ValidationResults):
     optimism: Optimism | None
+    by_hour: WholeStays | None
     case_mix: dict[str, Summary]
     variables: VariableEffects
     details: Details
@@ -42,7 +51,14 @@ def validate_training(
     recipe: Recipe, data: Dataset, spec: ValidationOptions, model: RiskModel
 ) -> TrainingResults:
     """Validate the procedure that made `model` from `data`, and describe the model itself."""
-    held = held_out_risks(recipe, data, _holding_out(spec))
+    courses: list[pl.DataFrame] = []
+
+    def follow(split: Split, blend: Blend | HourlyBlend) -> None:
+        refitted = replace(model, blend=blend, threshold=blend.threshold_)
+        tested = stays_of(data, split.test)
+        courses.append(checked_course(refitted, data.cohort, tested, spec.threshold, 1))
+
+    held = held_out_risks(recipe, data, _holding_out(spec), follow if model.any_hour else None)
     subject, by = model_subject(model.method, data), groupings(data, spec)
     found = model_results(subject, data, by, held.rows, held.risks, held.predicted, model.threshold)
     study = internal_study(recipe, data, spec, held, found["metrics"], find_incumbent(data, spec))
@@ -57,6 +73,7 @@ def validate_training(
         **found,
         "threshold": model.threshold,
         "optimism": optimism,
+        "by_hour": whole_stay_results(data.cohort, pl.concat(courses)) if courses else None,
         "case_mix": model.profile.case_mix,
         "variables": variable_effects(model, data, spec.seed),
         "details": recipe.details_of(model.blend, model.columns),

@@ -10,8 +10,10 @@ from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.shift import Shift, shift
 from icurisk.sources.cohort import Cohort
-from icurisk.spec import ModelOptions
+from icurisk.spec import ModelOptions, Spec
 from icurisk.validation.assessment import outcomes_of
+from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
+from icurisk.validation.by_period import Periods, period_results
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
@@ -53,6 +55,7 @@ class OverlapResults(OverlapCounts):
 class ColumnEvaluation(ValidationResults):
     certain_risks: int
     """How many risks are exactly 0 or 1."""
+    by_period: Periods | None
 
 
 class ModelEvaluation(ValidationResults):
@@ -62,17 +65,23 @@ class ModelEvaluation(ValidationResults):
     """What the model predicts, which may not be the outcome of this data."""
     shift: Shift
     new_categories: int
+    by_hour: WholeStays | None
+    by_period: Periods | None
 
 
-def evaluate_column(cohort: Cohort, spec: ModelOptions) -> ColumnEvaluation:
+def evaluate_column(cohort: Cohort, spec: Spec) -> ColumnEvaluation:
     """A column has no threshold of its own, so only `spec.threshold` gives it yes/no metrics."""
     data, risks = risk_dataset(cohort, spec)
     subject = ColumnSubject(kind="column", name=str(spec.risk))
     results = _results(subject, data, risks, spec.threshold, spec)
-    return {**results, "certain_risks": int(np.isin(risks, (0, 1)).sum())}
+    return {
+        **results,
+        "certain_risks": int(np.isin(risks, (0, 1)).sum()),
+        "by_period": period_results(data, risks, spec.period, of_model=False),
+    }
 
 
-def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> ModelEvaluation:
+def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> ModelEvaluation:
     """`spec` is the model's `reading_spec`. Nothing, not even the threshold, is fitted here."""
     from icurisk.models.data_check import check_data
 
@@ -96,7 +105,8 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
         )
         for update in model.recalibrations
     ]
-    results = _results(subject, data, risks, spec.threshold or model.threshold, spec, fitted)
+    threshold = spec.threshold or float(model.threshold_at(np.array([data.hours]))[0])
+    results = _results(subject, data, risks, threshold, spec, fitted)
     results["site_summary"]["lacking"] = unfit_sites
     return {
         **results,
@@ -105,7 +115,18 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> Mo
         "model_outcome": model.outcome,
         "shift": shift(model, data),
         "new_categories": int(np.isin(every.rows[list(notes)], data.rows).sum()),
+        "by_hour": _by_hour(model, cohort, spec),
+        "by_period": period_results(data, risks, spec.period, of_model=True),
     }
+
+
+def _by_hour(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> WholeStays | None:
+    if not model.any_hour or spec.at is not None:
+        return None
+    every = np.arange(cohort.stays.height)
+    return whole_stay_results(
+        cohort, checked_course(model, cohort, every, spec.threshold, spec.jobs)
+    )
 
 
 def _results(
@@ -146,7 +167,7 @@ def _incumbent_splits(data: Dataset, spec: ModelOptions) -> list[Split]:
 
 def _overlap(found: list[Overlap], data: Dataset, risks: Floats) -> OverlapResults:
     training, *updates = found
-    known = [each.matches for each in found if each.overlaps]
+    known = [each.suspects for each in found if each.overlaps]
     return {
         **training.summary(),
         "detectable": all(each.detectable for each in found),

@@ -7,6 +7,8 @@ import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.eligibility import exclusion_reasons
+from icurisk.models.course import features_at
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -30,6 +32,8 @@ class Overlap(NamedTuple):
     role: Literal["trained", "recalibrated"]
     matches: Bools
     """The stays whose features equal those of a stay that had this role."""
+    suspects: Bools
+    """The same, with the stays that may have had it but are too short to be recognised."""
     by_chance: float
     whole: bool
     """These are exactly the same stays, no more and no fewer."""
@@ -52,20 +56,22 @@ def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
     """The overlap of labelled stays with the training stays, then with each recalibration's."""
     stays, deaths = len(data.rows), int(data.died.sum())
     flows = (model.training, *model.recalibrations)
+    values, too_short = known_features(model, data)
     found = []
     for index, ((seen, known), flow) in enumerate(zip(model.known_stays, flows, strict=True)):
         was_fitted = index > 0 or model.learnt
-        matches = (seen.fold_of(data.features.values) >= 0) & was_fitted
-        matched, chance = int(matches.sum()), seen.chance_for(data.features.values) * was_fitted
+        matches = (seen.fold_of(values) >= 0) & was_fitted
+        matched, chance = int(matches.sum()), seen.chance_for(values) * was_fitted
         # Where all stays look alike, only the deaths tell another sample of the same size apart.
         whole = matched == stays == known and deaths == flow["deaths"]
         # `chance` is itself an estimate, from known stays that match each other in pairs.
         error = math.sqrt(stays * chance * (1 - chance) * (1 + 2 * stays / known))
-        informative = matched - _nearly_empty_matches(data.features.values, matches)
+        informative = matched - _nearly_empty_matches(values, matches)
         found.append(
             Overlap(
                 role="recalibrated" if index else "trained",
                 matches=matches,
+                suspects=matches | too_short,
                 by_chance=stays * chance,
                 whole=whole,
                 overlaps=whole or informative > stays * chance + _CRITICAL_Z * error,
@@ -73,6 +79,19 @@ def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
             )
         )
     return found
+
+
+def known_features(model: "RiskModel", data: Dataset) -> tuple[Floats, Bools]:
+    """The features by which a model knows its stays, and the stays that are too short for them.
+
+    Those are the features at its own hour, whatever the hour of the data.
+    """
+    rows = data.rows
+    if data.hours == model.hours or not model.any_hour:
+        return data.features.values, np.zeros(len(rows), dtype=bool)
+    short = exclusion_reasons(data.cohort, model.hours, keep_short_stays=False).is_not_null()
+    values = features_at(model, data.cohort, rows, np.full(len(rows), model.hours))
+    return values, short.to_numpy()[rows]
 
 
 def _nearly_empty_matches(values: Floats, matches: Bools) -> int:

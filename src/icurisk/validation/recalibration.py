@@ -13,14 +13,16 @@ from icurisk.feature_sets.flow import Flow
 from icurisk.models.data_check import check_data
 from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.folds import fold_numbers
-from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind
+from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind, shift_at
+from icurisk.models.landmarks import stays_of
 from icurisk.models.seen import SeenRows
 from icurisk.spec import ValidationOptions
 from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.calibration import calibration_intercept, calibration_line
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.estimates import point
-from icurisk.validation.overlap import find_overlaps
+from icurisk.validation.hour_shifts import HourShift, hour_shifts
+from icurisk.validation.overlap import find_overlaps, known_features
 from icurisk.validation.performance import Differences, paired_differences
 from icurisk.validation.site_summary import SiteSummary, site_summary
 
@@ -65,6 +67,9 @@ class RecalibrationResults(TypedDict):
     update: UpdateResults
     threshold: ThresholdChange
     overlap_undetectable: bool
+    hour: float | None
+    """At which the update was fitted."""
+    by_hour: list[HourShift]
     folds: int
     before: Assessment
     after: Assessment
@@ -111,6 +116,7 @@ def recalibrated(
     findings, unfit_sites = check_data(model, data, spec)
     # Their risks are off for another reason, which must not move the level of the other sites.
     unfit = data.stays["site"].is_in(list(unfit_sites)).fill_null(False).to_numpy()
+    every = data
     data, undetectable = _local_stays(model, data.without(unfit, "at a site that lacks an input"))
     died, values, patients = data.died, data.features.values, repeated_patients(data)
     folds = fold_numbers(died, data.patients, spec.folds, spec.seed)
@@ -130,9 +136,6 @@ def recalibrated(
         rest = folds != fold
         held_out[~rest] = fit_update(died[rest], logits[rest], update.kind).apply(logits[~rest])
 
-    # The threshold moves with the risks, so the same stays are alerted as before.
-    moved = update.apply(logit([model.threshold])) - _ROUNDING
-    threshold = spec.threshold or float(expit(moved)[0])
     flow = data.flow()
     record = RecalibrationRecord(
         **flow,
@@ -140,8 +143,22 @@ def recalibrated(
         intercept=update.intercept,
         slope=update.slope,
         parent=parent,
-        seen=SeenRows.of(values, 0 * folds, typed=not data.cohort.source.time_series),
+        seen=SeenRows.of(
+            known_features(model, data)[0], 0 * folds, typed=not data.cohort.source.time_series
+        ),
     )
+    moved = update.apply(logit([model.threshold])) - _ROUNDING
+    shifts: list[HourShift] = []
+    if model.any_hour:
+        main = replace(model, recalibrations=(*model.recalibrations, record))
+        # A stay too short for the main update is left out where its neighbours are.
+        local = stays_of(every, np.searchsorted(every.rows, data.rows))
+        shifts = hour_shifts(main, data.cohort, local, data.hours, MIN_EVENTS_FOR_INTERCEPT)
+        by_hour = sorted([(data.hours, 0.0), *((each["hour"], each["shift"]) for each in shifts)])
+        record["hours"], record["shifts"] = map(list, zip(*by_hour, strict=True))
+        moved += shift_at(record, np.array([model.hours]))
+    # The threshold moves with the risks, so the same stays are alerted as before.
+    threshold = spec.threshold or float(expit(moved)[0])
     updated = replace(model, threshold=threshold, recalibrations=(*model.recalibrations, record))
     change = paired_differences(died, expit(held_out), expit(logits), patients)
     return updated, {
@@ -163,6 +180,8 @@ def recalibrated(
         },
         "threshold": {"before": model.threshold, "after": threshold, "given": bool(spec.threshold)},
         "overlap_undetectable": undetectable,
+        "hour": data.hours if data.cohort.source.time_series else None,
+        "by_hour": shifts,
         "folds": spec.folds,
         "before": before,
         "after": assess(died, expit(held_out), patients),
@@ -178,7 +197,7 @@ def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
     for overlap in found:
         if not overlap.overlaps:
             continue
-        matches = np.isin(data.rows, rows[overlap.matches])
+        matches = np.isin(data.rows, rows[overlap.suspects])
         if matches.all():
             raise InputError(
                 f"{data.cohort.name}: all {len(matches):,} usable stays {overlap.role} this model, "

@@ -1,13 +1,16 @@
 """Out-of-sample risks: each from a model that was fitted without the stay's patient."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.blend import Blend
+from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import fit_blend
 from icurisk.parallel import cluster_map
@@ -28,20 +31,29 @@ class HeldOut:
         return self.plan.rows
 
 
-def held_out_risks(recipe: Recipe, data: Dataset, spec: ValidationOptions) -> HeldOut:
-    """Refit the whole pipeline on each of the splits that the spec asks for."""
-    return held_out_together([(recipe, data)], spec)[0]
+Watcher = Callable[[Split, Blend | HourlyBlend], None]
+
+
+def held_out_risks(
+    recipe: Recipe, data: Dataset, spec: ValidationOptions, watch: Watcher | None = None
+) -> HeldOut:
+    """Refit the whole pipeline on each of the splits that the spec asks for.
+
+    `watch` is given each split of the first repeat, with its fit for every hour.
+    """
+    return held_out_together([(recipe, data)], spec, watch)[0]
 
 
 def held_out_together(
-    models: Sequence[tuple[Recipe, Dataset]], spec: ValidationOptions
+    models: Sequence[tuple[Recipe, Dataset]], spec: ValidationOptions, watch: Watcher | None = None
 ) -> list[HeldOut]:
     """The same for several recipes, whose datasets hold the same stays, on the same splits."""
     plan = plan_splits(models[0][1], spec)
 
     def fit_one(task: tuple[int, Split]) -> tuple[Floats, float]:
         index, split = task
-        return refitted_risks(*models[index], spec, split.train, split.test)
+        watcher = partial(watch, split) if watch and split.repeat == 0 else None
+        return refitted_risks(*models[index], spec, split.train, split.test, watcher)
 
     tasks = [(index, split) for index in range(len(models)) for split in plan.splits]
     risks = np.empty((len(models), plan.repeats, len(plan.rows)))
@@ -54,8 +66,15 @@ def held_out_together(
 
 
 def refitted_risks(
-    recipe: Recipe, data: Dataset, spec: ModelOptions, train: Ints, test: Ints
+    recipe: Recipe,
+    data: Dataset,
+    spec: ModelOptions,
+    train: Ints,
+    test: Ints,
+    watch: Callable[[Blend | HourlyBlend], None] | None = None,
 ) -> tuple[Floats, float]:
     """The risks of `test` rows under a model of the `train` rows, and that model's threshold."""
-    blend = fit_blend(recipe, data, spec, train)
+    blend = fit_blend(recipe, data, spec, train, every_hour=watch is not None)
+    if watch:
+        watch(blend)
     return expit(blend.logit(data.features.values[test])), blend.threshold_

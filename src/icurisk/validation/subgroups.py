@@ -34,9 +34,7 @@ _DESCRIPTORS = {
 }
 
 
-class Subgroup(TypedDict):
-    factor: str
-    group: str
+class GroupResults(TypedDict):
     stays: int
     deaths: int
     expected_deaths: float
@@ -45,6 +43,11 @@ class Subgroup(TypedDict):
     observed_expected: Estimate | None
     calibration_slope: Estimate | None
     brier: Estimate | None
+
+
+class Subgroup(GroupResults):
+    factor: str
+    group: str
 
 
 @dataclass(frozen=True)
@@ -92,30 +95,8 @@ def subgroup_results(
     repeats = np.atleast_2d(risks)
 
     def result(factor: str, label: str, among: Ints) -> Subgroup:
-        deaths, group_risks = int(died[among].sum()), repeats[:, among]
-        expected = float(group_risks.sum() / len(group_risks))
-        too_small, too_few_expected = (
-            min(count, len(among) - count) < MIN_EVENTS for count in (deaths, expected)
-        )
-        metrics: Metrics = {}
-        if not too_small:
-            metrics = performance(died[among], group_risks, patients_among(patients, among))
-        elif not too_few_expected:
-            # A rule on deaths alone would hide the groups whose risks are far too high.
-            ratio = observed_expected(died[among], group_risks.mean(axis=0))
-            metrics = {"observed_expected": ratio.interval(patients_among(patients, among))}
-        return {
-            "factor": factor,
-            "group": label,
-            "stays": len(among),
-            "deaths": deaths,
-            "expected_deaths": expected,
-            "too_small": too_small,
-            "auroc": metrics.get("auroc"),
-            "observed_expected": metrics.get("observed_expected"),
-            "calibration_slope": metrics.get("calibration_slope"),
-            "brier": metrics.get("brier"),
-        }
+        found = group_results(died[among], repeats[:, among], patients_among(patients, among))
+        return {"factor": factor, "group": label, **found}
 
     results = []
     for title, grouping in by.items():
@@ -127,6 +108,32 @@ def subgroup_results(
             if len(among)
         ]
     return results
+
+
+def group_results(died: Ints, risks: Floats, patients: Ints | None) -> GroupResults:
+    """The metrics that a group of this size can support. `risks` may hold several repeats."""
+    repeats = np.atleast_2d(risks)
+    deaths, expected = int(died.sum()), float(repeats.sum() / len(repeats))
+    too_small, too_few_expected = (
+        min(count, len(died) - count) < MIN_EVENTS for count in (deaths, expected)
+    )
+    metrics: Metrics = {}
+    if not too_small:
+        metrics = performance(died, repeats, patients)
+    elif not too_few_expected:
+        # A rule on deaths alone would hide the groups whose risks are far too high.
+        ratio = observed_expected(died, repeats.mean(axis=0))
+        metrics = {"observed_expected": ratio.interval(patients)}
+    return {
+        "stays": len(died),
+        "deaths": deaths,
+        "expected_deaths": expected,
+        "too_small": too_small,
+        "auroc": metrics.get("auroc"),
+        "observed_expected": metrics.get("observed_expected"),
+        "calibration_slope": metrics.get("calibration_slope"),
+        "brier": metrics.get("brier"),
+    }
 
 
 def _key(name: str) -> str:

@@ -1,16 +1,19 @@
 import json
-from dataclasses import replace
+import re
 from itertools import permutations
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from units import export
+from units import stay as charted_stay
 
 import icurisk
 from icurisk.errors import InputError, UsageError
 from icurisk.models.explanation.importance import MIN_STAYS, variable_effects
 from icurisk.models.explanation.shapley import path_contributions, shapley_values
+from icurisk.report.bedside.values import rounded_to_add_up
 from icurisk.report.html import render
 from icurisk.report.model.variables import section
 from icurisk.report.page import Page
@@ -28,7 +31,7 @@ def cohort():
 
 @pytest.fixture(scope="module")
 def ensemble(cohort):
-    return icurisk.train(cohort, settings={"effort": 0.03}).model
+    return icurisk.train(cohort, set="rich", settings={"effort": 0.03}).model
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +55,11 @@ def regression(table):
     ).model
 
 
+def assert_points_add_up(found):
+    points = sum(entry["points"] for entry in found["variables"])
+    assert found["usual_risk"] + points / 100 == pytest.approx(found["risk"], abs=1e-6)
+
+
 def test_sampled_orders_give_the_exact_shapley_values_of_pairwise_interactions():
     def logit(rows):
         return rows[:, 0] * rows[:, 2] + rows[:, 1] ** 2 - rows[:, 3] * rows[:, 4]
@@ -59,7 +67,9 @@ def test_sampled_orders_give_the_exact_shapley_values_of_pairwise_interactions()
     row, reference, variable = np.arange(1.0, 6), np.full(5, 0.5), np.array([0, 0, 1, 2, 3])
     turns = np.array(list(permutations(range(4))))
     exact = path_contributions(logit, np.tile(row, (24, 1)), reference, variable, turns).mean(0)
-    np.testing.assert_allclose(shapley_values(logit, row, reference, variable), exact)
+    np.testing.assert_allclose(
+        shapley_values(logit, row[None], reference[None], variable, 1)[0], exact
+    )
     assert exact[1] == pytest.approx((3 - 0.5) * (1 + 0.5) / 2)
 
 
@@ -75,7 +85,9 @@ def test_contributions_add_up_to_the_risk_that_predict_gives(cohort, ensemble, s
     assert heart["normal"] == (60, 100)
     assert 0 <= min(heart["hours"]) < max(heart["hours"]) <= 48
     page = (tmp_path / "stay.html").read_text(encoding="utf-8")
-    assert "The course of the stay" in page
+    assert "Circulation" in page
+    assert not re.search(r"physiology|[Ff]ailure|Shock index|\d more", page)
+    assert_points_add_up(found)
     assert "simulated" in page.casefold()
 
 
@@ -87,6 +99,47 @@ def test_day_one_models_are_explained_too(cohort, name):
     total = found["typical_logit"] + sum(entry["contribution"] for entry in found["variables"])
     assert expit(total) == pytest.approx(risk)
     assert sum(abs(entry["contribution"]) > 1e-6 for entry in found["variables"]) > 1
+    assert_points_add_up(found)
+
+
+def test_a_deterioration_is_named_with_its_readings(hourly_model):
+    data = export(charted_stay("a", 120, changes=[(117, "Lactate", 14), (117, "GCS", 3)]))
+    found = icurisk.explain(hourly_model, data)
+    assert_points_add_up(found)
+    assert 0.1 < found["usual_risk"] < 0.3
+    raising = sorted(found["variables"], key=lambda entry: -entry["points"])[:2]
+    assert {(e["system"], e["values"][-1]) for e in raising} == {
+        ("Circulation", 14),
+        ("Nervous system", 3),
+    }
+    assert all(e["points"] == 0 for e in found["variables"] if e["variable"] == "Bilirubin")
+    change, course = found["change"], found["course"]
+    assert change["risk"] == pytest.approx(hourly_model.predict(data, at=114)["risk"][0])
+    assert sum(change["points"].values()) == pytest.approx(100 * (found["risk"] - change["risk"]))
+    assert max(change["points"], key=change["points"].get) in ("Lactate", "GCS")
+    assert (course["hours"][-1], course["risks"][-1]) == pytest.approx((120, found["risk"]))
+    earlier = icurisk.explain(hourly_model, data, at=100)
+    assert max(max(e["hours"], default=0) for e in earlier["variables"]) == 100
+
+
+def test_an_organ_score_gives_its_credit_to_the_measurement_behind_it(ensemble):
+    sick = icurisk.explain(ensemble, export(charted_stay("a", 48, changes=[(0, "GCS", 3)])))
+    well = icurisk.explain(ensemble, export(charted_stay("a", 48)))
+    coma, awake = (
+        next(e["contribution"] for e in found["variables"] if e["variable"] == "GCS")
+        for found in (sick, well)
+    )
+    assert coma - awake == pytest.approx(sick["logit"] - well["logit"], rel=0.25)
+
+
+def test_rounded_points_still_add_up():
+    rng = np.random.default_rng(0)
+    for points in rng.normal(0, 1, (50, 30)) * (rng.random((50, 30)) < 0.7):
+        total = round(10 * points.sum())
+        rounded = np.array(rounded_to_add_up(points, total))
+        assert rounded.sum() == total
+        assert np.abs(rounded - 10 * points).max() < 1
+        assert not rounded[points == 0].any()
 
 
 def test_a_regressions_contribution_is_its_coefficient_times_the_distance(table, regression):
@@ -96,6 +149,8 @@ def test_a_regressions_contribution_is_its_coefficient_times_the_distance(table,
     assert entry["value"] == table[MARKUP][4]
     assert entry["contribution"] == pytest.approx(slope * (entry["value"] - table[MARKUP].median()))
     assert "<script>" not in render(found.page)[0]
+    assert found["usual_risk"] == pytest.approx(table["died"].mean())
+    assert_points_add_up(found)
 
 
 def test_a_stay_that_cannot_be_explained_says_why(cohort, ensemble, scored, tmp_path):
@@ -133,10 +188,10 @@ def test_empty_and_extreme_stays_get_a_risk_and_a_note(cohort, ensemble, scored)
     events = three.events.filter(pl.col("stay") > 0).with_columns(
         value=pl.when(extreme).then(2400).otherwise("value")
     )
-    found = icurisk.predict(ensemble, replace(three, events=events)).table
+    found = icurisk.predict(ensemble, three.with_events(events)).table
     assert found["risk"].is_between(0, 1, closed="none").all()
     assert found["risk"][0] > scored["risk"].quantile(0.25)
     assert found["note"][0].startswith("almost no data")
     assert found["note"][1:].to_list() == ["far outside the training range: Glucose", None]
-    empty = icurisk.explain(ensemble, replace(three, events=events).take(np.array([0])))
+    empty = icurisk.explain(ensemble, three.with_events(events).take(np.array([0])))
     assert any("almost no data" in notice for notice in empty.notices)

@@ -40,12 +40,37 @@ def random_orders(paths: int, variables: int, seed: int) -> Ints:
 
 
 def shapley_values(
-    logit: Callable[[Floats], Floats], row: Floats, reference: Floats, variable_of_column: Ints
+    logit: Callable[[Floats], Floats],
+    rows: Floats,
+    references: Floats,
+    variable_of_column: Ints,
+    pairs: int,
 ) -> Floats:
-    """One row's. Each order is also walked backwards, which is exact for two-way interactions."""
+    """Rows by variables, each row from its own reference, over `pairs` of fixed random orders.
+
+    A pair is an order and its reverse, which is exact for two-way interactions.
+    """
     count = int(variable_of_column.max()) + 1
-    forwards = random_orders(int(np.clip(2000 // count, 2, 64)), count, seed=0)
+    forwards = random_orders(pairs, count, seed=0)
     orders = np.concatenate([forwards, count - 1 - forwards])
-    rows = np.broadcast_to(row, (len(orders), len(row)))
-    values: Floats = path_contributions(logit, rows, reference, variable_of_column, orders).mean(0)
+    differs = (rows != references) & ~(np.isnan(rows) & np.isnan(references))
+    moving = [np.unique(variable_of_column[each]) for each in differs]
+    # Only the variables that differ take a step, and each path starts at the reference.
+    steps = [np.sort(orders[:, own], axis=1) for own in moving]
+
+    def paths(stay: int) -> Floats:
+        changed = orders[:, None, variable_of_column] <= steps[stay][:, :, None]
+        mixed = np.where(changed, rows[stay], references[stay]).reshape(-1, rows.shape[1])
+        return np.vstack([references[stay], mixed])
+
+    values = np.zeros((len(rows), count))
+    size = max(_CELLS_AT_ONCE // (len(orders) * count * rows.shape[1]), 1)
+    for first in range(0, len(rows), size):
+        stays = range(first, min(first + size, len(rows)))
+        parts = list(map(paths, stays))
+        logits = np.split(logit(np.concatenate(parts)), np.cumsum(list(map(len, parts))))
+        for stay, found in zip(stays, logits, strict=False):
+            gains = np.diff(found[1:].reshape(len(orders), -1), prepend=found[0])
+            turns = orders[:, moving[stay]].argsort(axis=1).argsort(axis=1)
+            values[stay, moving[stay]] = np.take_along_axis(gains, turns, axis=1).mean(axis=0)
     return values

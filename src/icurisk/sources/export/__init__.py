@@ -15,7 +15,13 @@ from icurisk.sources.export.clock import Clock
 from icurisk.sources.export.events import event_stream
 from icurisk.sources.export.layout import Columns, open_export, table_files, with_mapping
 from icurisk.sources.export.long_tables import LongTable
-from icurisk.sources.export.stays import DATE_ROLES, describe_stays, has_ends, read_as_table
+from icurisk.sources.export.stays import (
+    DATE_ROLES,
+    describe_stays,
+    has_ends,
+    read_as_table,
+    time_of_export,
+)
 from icurisk.sources.source import EXPORT
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.warehouse import Tables
@@ -50,6 +56,9 @@ def read_export(
         event_store=pl.concat([pl.DataFrame(schema=EVENTS), *_admission_events(table)]),
         unread=dict(+unread),
         files=export.files,
+        has_ends=has_ends(stay_columns),
+        exported_at=time_of_export(stay_columns, clock, options),
+        in_utc=clock.in_utc,
     )
     if isinstance(source, Tables):
         cohort = cohort.take(source.asked(cohort.stays.with_row_index())["index"].to_numpy())

@@ -26,6 +26,10 @@ class Clock:
     event_times: Callable[[], Iterable[Cells]]
     """One more such column, in batches. It is read only as far as it has to be."""
 
+    @property
+    def in_utc(self) -> bool:
+        return self.admission is not None and _has_zone(self.admission)
+
     def dates(self, cells: Cells) -> pl.Series:
         try:
             return read_dates(cells)

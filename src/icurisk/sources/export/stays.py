@@ -1,6 +1,7 @@
 """An export's `stays` table. It is read as any table is, and then for its times."""
 
 from collections import Counter
+from datetime import datetime
 
 import polars as pl
 
@@ -69,6 +70,15 @@ def has_ends(stays: Columns) -> bool:
     return any(role in stays for role in ("discharged", "hours_observed", "days_observed"))
 
 
+def time_of_export(stays: Columns, clock: Clock, options: ReadingOptions) -> datetime | None:
+    if not options.stays.exported_at:
+        return None
+    stated = pl.Series([options.stays.exported_at])
+    cells = Cells(MAPPING_FILE, "exported_at", stated, pl.Series([1]), stays.sheet.notation)
+    time: datetime | None = clock.comparable(cells).item()
+    return time
+
+
 def _times(stays: Columns, clock: Clock, options: ReadingOptions) -> pl.DataFrame:
     """Every clock time by its role, and `length`, the hours that the table states."""
     none = pl.repeat(None, stays.sheet.height, dtype=pl.Datetime("us"), eager=True)
@@ -88,10 +98,8 @@ def _times(stays: Columns, clock: Clock, options: ReadingOptions) -> pl.DataFram
     for role in ("hospital_admitted", "hospital_discharged", "death_time"):
         if role in stays:
             times[role] = clock.comparable(stays[role])
-    if options.stays.exported_at:
-        stated = pl.Series([options.stays.exported_at])
-        cells = Cells(MAPPING_FILE, "exported_at", stated, pl.Series([1]), stays.sheet.notation)
-        times["exported_at"] = clock.comparable(cells).new_from_index(0, len(none))
+    if exported := time_of_export(stays, clock, options):
+        times["exported_at"] = none.fill_null(exported)
     length = none.cast(pl.Float64)
     for role, hours in (("days_observed", 24), ("hours_observed", 1)):
         if role in stays:

@@ -1,0 +1,179 @@
+"""At which hour `predict` judges each stay."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from running import icurisk_command
+from units import EXPORTED, export, stay
+
+import icurisk
+from icurisk.sources.simulation import simulate_cohort, simulate_registry
+
+WINDOW_MODEL = Path(__file__).parent / "format-1" / "records-ensemble.icurisk"
+CRASH = [(118, "Lactate", 14), (118, "GCS", 3)]
+
+
+def rows(model, data, **options):
+    table = icurisk.predict(model, data, **options).table
+    return {row["stay_id"]: row for row in table.to_dicts()}
+
+
+def hours(found):
+    return {name: row["hour"] for name, row in found.items()}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return simulate_cohort(60, seed=8, layout="export").cohort
+
+
+@pytest.mark.parametrize("spec", [None, EXPORTED])
+def test_a_stay_that_goes_on_is_judged_now_and_a_finished_one_at_hour_48(hourly_model, spec):
+    data = export(
+        stay("new", 3),
+        stay("day 2", 30),
+        stay("day 5", 120, changes=CRASH),
+        stay("ended", 120, ended=True, changes=CRASH),
+        stay("short", 30, ended=True),
+        stay("just in", 0.5),
+    )
+    found = rows(hourly_model, data, spec=spec)
+    expected = {"new": 3, "day 2": 30, "day 5": 120, "ended": 48, "short": None, "just in": None}
+    assert hours(found) == expected
+    assert found["day 5"]["risk"] > 3 * found["ended"]["risk"]
+    assert found["short"]["note"] == "left the ICU within 48 hours"
+    assert found["just in"]["note"] == "in the ICU for less than an hour"
+    earlier = rows(hourly_model, data, spec=spec, at=48)
+    assert earlier["day 5"]["risk"] == pytest.approx(found["ended"]["risk"])
+    assert earlier["day 2"]["note"] == "not yet observed for 48 hours"
+
+
+def test_a_stay_is_not_judged_at_its_last_hour(hourly_model):
+    data = export(stay("left", 30, ended=True), stay("still in", 30))
+    assert hours(rows(hourly_model, data, at=30)) == {"left": None, "still in": 30}
+    course = hourly_model.predict(data, every=10)
+    assert course.group_by("stay_id").agg("hour").sort("stay_id")["hour"].to_list() == [
+        [10, 20],
+        [10, 20, 30],
+    ]
+
+
+def test_a_feed_that_has_stopped_gives_an_older_risk_and_then_none(hourly_model):
+    data = export(
+        stay("late", 60, charted=50),
+        stay("stopped", 60, charted=30),
+        stay("never", 5, charted=0),
+        stay("no labs", 60, without=["Lactate", "BUN"]),
+    )
+    found = rows(hourly_model, data, spec=EXPORTED)
+    assert hours(found) == {"late": 50, "stopped": None, "never": None, "no labs": 60}
+    assert "no readings in the last 10 hours" in found["late"]["note"]
+    assert found["stopped"]["note"] == "no readings for over 24 hours"
+    assert found["never"]["note"] == "no readings in the ICU yet"
+    assert "lacks labs" in found["no labs"]["note"]
+    course = hourly_model.predict(data, every=12, spec=EXPORTED).filter(stay_id="stopped")
+    assert course["risk"].is_null().to_list() == [False, False, False, True, True]
+    assert "no vital signs" not in (course["note"][1] or "")
+    assert course["note"][-1] == "no readings after hour 30"
+
+
+def test_one_feed_that_stops_is_named_with_its_age(hourly_model):
+    data = export(stay("a", 60))
+    time = pl.col("time")
+    late = pl.col("variable").is_in(["Lactate", "BUN"]) & (time > time.min() + pl.duration(hours=9))
+    found = rows(hourly_model, data | {"events": data["events"].filter(~late)})
+    assert "no labs for 50 hours" in found["a"]["note"]
+
+
+def test_without_a_discharge_column_an_outcome_or_old_data_ends_a_stay(hourly_model):
+    data = export(
+        stay("now", 100),
+        stay("died", 100, died=1, changes=[(95, "GCS", 3)]),
+        stay("survived", 100, died=0, ago=100),
+        stay("last month", 100, ago=700),
+        drop=["discharged_at"],
+    )
+    expected = {"now": 100, "died": 48, "survived": 48, "last month": 48}
+    assert hours(rows(hourly_model, data)) == expected
+    assert hours(rows(hourly_model, data, spec=EXPORTED)) == expected
+
+
+def test_without_a_discharge_column_the_end_of_the_data_is_never_judged(hourly_model):
+    data = export(
+        stay("brief", 10, died=1, ago=700), stay("now", 5, died=0), drop=["discharged_at"]
+    )
+    assert hours(rows(hourly_model, data, spec=EXPORTED)) == {"brief": None, "now": 5}
+
+
+def test_a_model_of_one_window_gives_no_risk_before_it_or_after_it():
+    data = export(stay("before", 30), stay("at", 48), stay("after", 120, changes=CRASH))
+    found = rows(WINDOW_MODEL, data)
+    assert hours(found) == {"before": None, "at": 48, "after": None}
+    assert "--at 48" in found["after"]["note"]
+    assert rows(WINDOW_MODEL, data, at=48)["after"]["risk"] == pytest.approx(found["at"]["risk"])
+    for option in ("at", "every"):
+        with pytest.raises(icurisk.UsageError, match="only at hour 48"):
+            icurisk.predict(WINDOW_MODEL, data, **{option: 6})
+
+
+@pytest.mark.parametrize("layout", ["export", "physionet2012"])
+def test_data_of_day_1_alone_gives_the_risk_at_its_end_or_none(hourly_model, layout):
+    whole = simulate_cohort(40, seed=8, layout=layout).cohort
+    day_1 = whole.with_events(whole.events.filter(pl.col("hours") <= 24))
+    found = icurisk.predict(hourly_model, day_1).table.with_row_index().drop_nulls("risk")
+    assert found.height == icurisk.predict(hourly_model, whole).table["risk"].count() > 20
+    assert found["hour"].is_between(20, 24).all()
+    assert found["note"].str.contains("no readings after hour 2").all()
+    first = found.row(0, named=True)
+    then = icurisk.predict(hourly_model, whole, at=first["hour"]).table["risk"][first["index"]]
+    assert first["risk"] == pytest.approx(then)
+    windowed = icurisk.predict(WINDOW_MODEL, day_1).table
+    assert windowed["risk"].count() == 0
+    assert windowed["note"][first["index"]] == "no readings in the 12 hours before hour 48"
+    with pytest.raises(icurisk.InputError, match="no readings in the 16 hours before hour 48"):
+        icurisk.evaluate(day_1, model=hourly_model)
+
+
+def test_a_course_is_the_risks_at_its_hours_and_sees_nothing_later(hourly_model, cohort):
+    course = icurisk.predict(hourly_model, cohort, every=6).table
+    assert course["stay_id"].unique(maintain_order=True).equals(cohort.stays["stay_id"])
+    assert (course["risk"].is_null() <= course["note"].is_not_null()).all()
+    known_then = cohort.with_events(cohort.events.filter(pl.col("hours") <= 18))
+    at_18 = icurisk.predict(hourly_model, known_then, at=18).table.drop_nulls("risk")
+    assert course.filter(hour=18)["risk"].to_list() == pytest.approx(at_18["risk"].to_list())
+    given = course.drop_nulls("risk")
+    reached = given["risk"].to_numpy() >= hourly_model.threshold_at(given["hour"].to_numpy())
+    assert np.array_equal(given["prediction"], reached)
+
+
+def test_past_the_hours_of_a_short_model_there_is_no_risk(hourly_model):
+    blend = replace(
+        hourly_model.blend, landmarks=hourly_model.blend.landmarks[:1], reference_hour=6
+    )
+    short = replace(hourly_model, blend=blend, hours=6.0)
+    found = rows(short, export(stay("early", 5), stay("late", 30)))
+    assert hours(found) == {"early": 5, "late": None}
+    assert found["late"]["note"].startswith("past hour 6")
+
+
+def test_hours_that_cannot_be_given_are_refused(hourly_model, cohort):
+    for options, message in (({"at": 0.5}, "start at hour 1"), ({"at": 6, "every": 6}, "either")):
+        with pytest.raises(icurisk.UsageError, match=message):
+            icurisk.predict(hourly_model, cohort, **options)
+    table = simulate_registry(200)[0]
+    model = icurisk.train(table, model="logistic", outcome="died", predictors="Age").model
+    with pytest.raises(icurisk.UsageError, match="no hours"):
+        icurisk.predict(model, table, at=6)
+
+
+def test_the_command_gives_a_simulated_ward_its_latest_risks(hourly_model, tmp_path):
+    icurisk.save_model(hourly_model, model := tmp_path / "m.icurisk")
+    icurisk.simulate(stays=8, layout="ward", out=tmp_path / "ward")
+    run = icurisk_command("predict", model, tmp_path / "ward", "--out", tmp_path / "risks.csv")
+    assert run.exit_code == 0, run.stderr
+    table = pl.read_csv(tmp_path / "risks.csv")
+    assert table.columns == ["stay_id", "risk", "prediction", "note", "hour"]
+    assert table["hour"].drop_nulls().n_unique() >= 6
