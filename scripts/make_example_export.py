@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from icurisk.sources.cohort import ADMISSION_TYPES
@@ -15,7 +16,11 @@ DISEASES = {
     "AIDS": "AIDS",
 }
 
-export = simulate_registry(3000, seed=0)[0].select(
+registry, risks = simulate_registry(3000, seed=0)
+# The sicker stay longer, and so do the patients of one hospital.
+slow = (registry["site"] == "Hospital 05").to_numpy()
+days = np.random.default_rng(1).lognormal(1.4 + 0.2 * np.log(risks) + 0.4 * slow, 0.8)
+export = registry.select(
     pl.col("stay_id").alias("Fall"),
     pl.col("site").str.replace("Hospital", "Klinik").alias("Klinik"),
     pl.col("date").dt.strftime("%d.%m.%Y").alias("Aufnahme"),
@@ -36,6 +41,7 @@ export = simulate_registry(3000, seed=0)[0].select(
     pl.col("WBC").alias("Leukozyten"),
     (pl.col("Bilirubin_mg_dl") * 17.1).round().alias("Bilirubin (µmol/l)"),
     pl.col("Urine_ml").alias("Urin"),
+    pl.Series("Liegetage", days.round(1)),
     pl.col("died").replace_strict({1: "ja", 0: "nein"}).alias("Verstorben"),
 )
 rows = export.write_csv(separator=";", decimal_comma=True).replace(",0;", ";")

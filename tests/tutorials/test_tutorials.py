@@ -47,6 +47,9 @@ def test_the_registry_tutorial():
     assert results("audit")["flow"]["simulated"]
     worst = max(results("audit")["sites"], key=lambda site: site["smr"]["low"])
     assert worst["site"] == "Klinik 03"
+    slowest = max(results("annual")["sites"], key=lambda site: site["sru"]["low"])
+    assert (slowest["site"], slowest["los"]["verdict"]) == ("Klinik 05", "above 99.8")
+    assert "Klinik 03" in Path("annual/units/report-klinik-03.html").read_text(encoding="utf-8")
 
 
 def test_the_research_tutorial(real_data):

@@ -1,12 +1,13 @@
 """The sentences that open an audit, with all that could change a reader's conclusion."""
 
 from collections.abc import Callable, Iterator, Sequence
+from statistics import median
 
 from icurisk.errors import listing
 from icurisk.report.audit.plots import ALARMS
-from icurisk.report.audit.words import VERDICTS, level_of, names_of, with_interval
+from icurisk.report.audit.words import level_of, names_of, with_interval
 from icurisk.report.wording import flow_sentences
-from icurisk.validation.audit.funnel import Verdict, side_of
+from icurisk.validation.audit.funnel import VERDICTS, Verdict, side_of
 from icurisk.validation.audit.over_time import OverTime
 from icurisk.validation.audit.ratios import Funnel, Mortality
 from icurisk.validation.audit.sites import Site
@@ -24,6 +25,11 @@ def opening(results: AuditResults) -> list[str]:
     else:
         sentences += [_spread(results), _verdicts(sites, funnel), *_without_verdict(sites)]
     sentences += [_resources(results), _time(results["time"], funnel), _left_out(results)]
+    if results["time"] and (absent := results["time"]["part_time_sites"]):
+        sentences.append(
+            f"Some sites have no admissions in some periods ({listing(absent)}), so a change in "
+            "the overall SMR or CUSUM may be only a change of sites."
+        )
     if count := len(results["unit_reports"]):
         sentences.append(f"The folder units has each unit's own report ({count:,}).")
     return [sentence for sentence in sentences if sentence]
@@ -65,10 +71,12 @@ def _spread(results: AuditResults) -> str:
         reading = "The sites differ more than chance explains."
     elif any(site["verdict"] in ALARMS for site in judged):
         reading = "Most sites differ no more than chance can explain."
+    elif len(large) < len(judged) / 2:
+        reading = "Most sites are small, and chance alone could explain their differences."
     else:
         reading = "The sites differ no more than chance can explain."
     if effects["sd"]["estimate"] < 0.005:
-        common = judged[0]["shrunk_smr"]["estimate"]
+        common = median(site["shrunk_smr"]["estimate"] for site in judged)
         shrunken = f"all are near {common:.2f}"
     else:
         shrunken = f"they run {shrunken}"
@@ -110,10 +118,12 @@ def _verdicts(sites: Sequence[Site], funnel: Funnel) -> str:
 def _without_verdict(sites: Sequence[Site]) -> Iterator[str]:
     withheld = [site for site in sites if site["no_verdict_reason"]]
     withheld.sort(key=lambda site: -site["left_out_deaths"])
-    for site in withheld[:_MOST_REASONS]:
-        yield f"{site['site']} gets no verdict: {site['no_verdict_reason']}."
-    if rest := withheld[_MOST_REASONS:]:
-        yield f"There is no verdict for {names_of(rest)} either; the report gives each reason."
+    reasons = list(dict.fromkeys(site["no_verdict_reason"] for site in withheld))[:_MOST_REASONS]
+    for reason in reasons:
+        names = names_of(site for site in withheld if site["no_verdict_reason"] == reason)
+        yield f"No verdict for {names}: {reason}."
+    if rest := [site for site in withheld if site["no_verdict_reason"] not in reasons]:
+        yield f"No verdict for {names_of(rest)} either; the report gives each reason."
 
 
 def _resources(results: AuditResults) -> str:
@@ -170,6 +180,6 @@ def _left_out(results: AuditResults) -> str:
         sentence += f" The admissions that are not counted include {deaths:,} deaths"
         worst = max(results["sites"], key=lambda site: site["left_out_deaths"], default=None)
         if worst and worst["left_out_deaths"] and len(results["sites"]) > 1:
-            sentence += f", {worst['left_out_deaths']:,} of them at {worst['site']}"
+            sentence += f", the most ({worst['left_out_deaths']:,}) at {worst['site']}"
         sentence += "."
     return sentence

@@ -12,7 +12,6 @@ from icurisk.report.audit.words import (
     FORMATS,
     SHRUNKEN,
     TO_PEERS,
-    VERDICTS,
     counts_of,
     level_of,
     shown,
@@ -24,6 +23,7 @@ from icurisk.report.tables import number
 from icurisk.validation.audit.funnel import (
     MIN_EXPECTED,
     MIN_SITES_FOR_OVERDISPERSION,
+    VERDICTS,
     Overdispersion,
 )
 from icurisk.validation.audit.monitoring import Cusum
@@ -232,8 +232,8 @@ def _methods(results: AuditResults) -> Section:
     if any(site["left_out"] for site in results["sites"]):
         items.append(
             "Each verdict is checked with the site's left-out admissions put back at its mean "
-            "risk, and unknown outcomes as deaths and then as survivals. If that changes its "
-            "side, the site gets no verdict."
+            "risk, and unknown outcomes as deaths and then as survivals. If that makes it worse "
+            "or changes its side, the site gets no verdict."
         )
     if results["random_effects"]:
         items.append(

@@ -41,8 +41,8 @@ def shrunken_figure(sites: Sequence[Site]) -> Figure:
         axes.plot(raw.clip(max=edge), places, "o", label="raw SMR")[0].update(hollow)
         for side, (label, ink) in _SIDES.items():
             if (chosen := np.array([site["shrunk_side"] == side for site in ranked])).any():
-                width = 1.4 if named else 0.3
-                axes.hlines(places[chosen], low[chosen], high[chosen], color=ink, linewidth=width)
+                lines = axes.hlines(places[chosen], low[chosen], high[chosen], color=ink)
+                lines.set(linewidth=1.4 if named else 0.8, alpha=1 if named else 0.25)
                 axes.plot(ratio[chosen], places[chosen], "o", color=ink, ms=size, label=label)
         if named:
             axes.set_yticks(places, [shortened(site["site"]) for site in ranked])

@@ -2,8 +2,9 @@
 
 from icurisk.report.audit.plots import length_funnel_figure
 from icurisk.report.audit.ranking_plots import efficiency_figure
-from icurisk.report.audit.words import QUADRANTS, VERDICTS, with_interval
+from icurisk.report.audit.words import QUADRANTS, with_interval
 from icurisk.report.page import Block, Section, Table, Text
+from icurisk.validation.audit.funnel import VERDICTS
 from icurisk.validation.audit.resources import COUNTED_DAYS, MOST_UNUSABLE, Resources
 from icurisk.validation.audit.stay_order import READMISSION_HOURS, TRANSFER_HOURS
 from icurisk.validation.audit.summary import AuditResults
@@ -45,7 +46,7 @@ def _resource_use(results: AuditResults, use: Resources) -> Section:
         {"Site": site["site"], _SRU: site["sru"]}
         | ({_ORIGINAL: site["sru_original"]} if original else {})
         | {"SMR": site["smr"]["estimate"]}
-        | {"Quadrant": f"{q}: {QUADRANTS[q]}" if (q := site.get("quadrant")) else None}
+        | ({"Quadrant": f"{q}: {QUADRANTS[q]}"} if (q := site.get("quadrant")) else {})
         | {"Lengths not used": site["unusable_lengths"]}
         for site in sorted(results["sites"], key=lambda site: -site["admissions"])
     ]

@@ -74,7 +74,14 @@ def _opening(unit: UnitSummary) -> list[str]:
     data = [f"{unit.left_out:,} admissions could not be counted."] if unit.left_out else []
     if worse := [item.label for item in unit.missing if _gap(item) > _NOTABLE_GAP]:
         data.append(f"Missing far more often than at other units: {', '.join(worse[:5])}.")
-    paragraphs = [first, _use(unit.use) if unit.use else "", " ".join(data)]
+    second = [_use(unit.use)] if unit.use else []
+    if unit.outcome and unit.peers:
+        second.insert(
+            0,
+            f"Your patients' mean risk of death was {number(unit.outcome.mean_risk, '.0%')}, "
+            f"against {number(unit.peers.mean_risk, '.0%')} at the middle one of the other units.",
+        )
+    paragraphs = [first, " ".join(second), " ".join(data)]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -88,8 +95,6 @@ def _mortality(unit: UnitSummary, outcome: Outcome) -> str:
     if outcome.at_common_level is not None:
         text += f", and a typical unit of this registry would have had {outcome.at_common_level:,}"
     text += "."
-    if side_of(outcome.verdict) and not side_of(outcome.verdict_widened):
-        text += " The units differ widely, and yours is within their usual spread."
     if outcome.alarm:
         text += f" Monitoring over time gave a warning of more deaths in {outcome.alarm}."
     if outcome.alarm or side_of(outcome.verdict) > 0:
@@ -100,7 +105,7 @@ def _mortality(unit: UnitSummary, outcome: Outcome) -> str:
 def _use(use: Use) -> str:
     sru, reading = use.sru, ("about as long as", "longer than", "shorter than")
     text = (
-        f"Patients stayed {use.mean_days:.1f} days on average, {reading[side_of(use.verdict)]} "
+        f"They stayed {use.mean_days:.1f} days on average, {reading[side_of(use.verdict)]} "
         f"the {use.expected_days:.1f} days of equally ill patients in the registry."
     )
     if sru["low"] is None or sru["high"] is None:
@@ -146,7 +151,7 @@ def _comparison(unit: UnitSummary) -> Section:
         days = f"{use.mean_days:.1f} ({use.expected_days:.1f} expected)"
         sru = with_interval(use.sru, ".2f")
         rows.append(("ICU days for each survivor, over those usual (SRU)", sru, peers.sru, ".2f"))
-        rows.append(("Mean ICU stay, in days", days, peers.mean_days, ".1f"))
+        rows.append((f"Mean ICU stay, up to {COUNTED_DAYS} days", days, peers.mean_days, ".1f"))
     if unit.has_readmissions:
         rate = with_interval(unit.readmission, ".1%") if unit.readmission else "too few to show"
         rows.append(("Readmitted within 48 hours", rate, peers.readmission, ".1%"))
@@ -196,24 +201,23 @@ def _gap(item: Share) -> float:
 def _completeness(unit: UnitSummary) -> Section:
     def here(item: Share) -> str:
         if item.admissions is None:
-            return "all, or nearly all" if item.nearly_all else _SMALL
-        return f"{item.admissions:,} ({number(item.share, '.0%')})"
+            return "all, or nearly all" if item.nearly_all else f"none, or {_SMALL}"
+        return f"{item.admissions:,} ({number(item.share, '.1%')})"
 
     # Sorted by what is shown, so that the order tells nothing about a hidden count.
     items = sorted(unit.missing, key=lambda item: (-round(_gap(item), 2), item.label))
     rows = [
         {"Admissions without": item.label, _HERE: here(item)}
-        | ({_PEERS: number(item.peers, ".0%")} if unit.peers else {})
+        | ({_PEERS: number(item.peers, ".1%")} if unit.peers else {})
         for item in items[:_MOST_ITEMS]
     ]
-    text = (
-        f"Admissions that could not be counted, for want of a risk or an outcome: "
-        f"{number(unit.left_out) if unit.left_out else _SMALL}."
+    caption = (
+        "Admissions without a risk or an outcome are not counted anywhere else. In a severity "
+        "score, a missing value usually counts as normal, which raises the SMR."
     )
-    caption = "A value that is missing usually counts as normal, which raises the SMR."
     if len(items) > _MOST_ITEMS:
         caption += f" These {_MOST_ITEMS} items compare least well with the other units."
-    return Section("How complete your data is", [Text(text), Table("missing", caption, rows)])
+    return Section("How complete your data is", [Table("missing", caption, rows)] * bool(rows))
 
 
 def _reading(unit: UnitSummary, outcome_words: str) -> Section:

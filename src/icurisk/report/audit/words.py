@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from icurisk.errors import listing
 from icurisk.report.tables import number
-from icurisk.validation.audit.funnel import Verdict
 from icurisk.validation.audit.ratios import Funnel, Mortality, Smr
 from icurisk.validation.audit.resources import Quadrant
 from icurisk.validation.audit.sites import Site
@@ -12,16 +11,6 @@ from icurisk.validation.estimates import Estimate
 
 SMR, SHRUNKEN, TO_PEERS = "SMR (95 % interval)", "Shrunken SMR", "Ratio to the common level"
 FORMATS = {"Expected": ",.1f", SMR: ".2f", SHRUNKEN: ".2f", TO_PEERS: ".2f"}
-# In the order in which tables list sites.
-VERDICTS: dict[Verdict, str] = {
-    "no verdict": "no verdict",
-    "above 99.8": "above the 99.8 % limit",
-    "above 95": "above the 95 % limit",
-    "below 99.8": "below the 99.8 % limit",
-    "below 95": "below the 95 % limit",
-    "within": "within the limits",
-    "too small": "too small to judge",
-}
 QUADRANTS: dict[Quadrant, str] = {
     "most efficient": "lower mortality, fewer days",
     "overachieving": "lower mortality, more days",

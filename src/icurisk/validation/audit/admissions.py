@@ -57,16 +57,18 @@ def gather(
     cohort = every.cohort
     risk = np.full(cohort.stays.height, np.nan)
     risk[counted.rows] = risks
-    child = pl.col("neonatal") | (pl.col("age") < ADULT_AGE).fill_null(False)
+    outside = (
+        pl.col("neonatal") | pl.col("step_down") | (pl.col("age") < ADULT_AGE).fill_null(False)
+    )
     stays = cohort.stays.with_columns(
         site=_site_column(cohort, options),
         risk=pl.Series(risk, nan_to_null=True),
         reason=counted.reasons,
-        eligible=~child | counted.reasons.is_null(),
+        eligible=~outside | counted.reasons.is_null(),
     )
     if stays["site"].is_not_null().any():
         stays = stays.with_columns(pl.col("site").fill_null(UNKNOWN_SITE))
-    if options.score and score_in_header(options.score) == "saps3":
+    if options.score and (every.feature_set.score or score_in_header(options.score)) == "saps3":
         stays = stays.with_columns(saps3=_column(cohort, options.score))
     missing, left = _missing_items(every), None
     if (days := _icu_days(cohort, options)) is not None:

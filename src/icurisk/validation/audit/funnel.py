@@ -23,6 +23,16 @@ _POINTS_PER_DOUBLING = 5
 Verdict = Literal[
     "above 99.8", "above 95", "below 99.8", "below 95", "within", "too small", "no verdict"
 ]
+# In the order in which tables list sites.
+VERDICTS: dict[Verdict, str] = {
+    "no verdict": "no verdict",
+    "above 99.8": "above the 99.8 % limit",
+    "above 95": "above the 95 % limit",
+    "below 99.8": "below the 99.8 % limit",
+    "below 95": "below the 95 % limit",
+    "within": "within the limits",
+    "too small": "too small to judge",
+}
 
 
 class Overdispersion(TypedDict):

@@ -9,6 +9,13 @@ from scipy.special import expit, logit
 from icurisk.validation.audit import funnel
 from icurisk.validation.audit.poisson_binomial import DeathCounts
 
+_RANKS: dict[funnel.Verdict, int] = {
+    "below 99.8": -2,
+    "below 95": -1,
+    "above 95": 1,
+    "above 99.8": 2,
+}
+
 
 class LeftOut(TypedDict):
     site: str | None
@@ -35,7 +42,7 @@ def left_out_by_site(rows: pl.DataFrame) -> list[LeftOut]:
 def changed_verdicts(
     counted: pl.DataFrame, left_out: pl.DataFrame, verdicts: list[funnel.Verdict], peers: bool
 ) -> dict[int, funnel.Verdict]:
-    """By site's `number`, the verdict with its admissions put back, if that is on another side.
+    """By site's `number`, the verdict with its admissions put back, if worse or on another side.
 
     They get their site's mean `benchmark` risk. Unknown outcomes are taken first as deaths, and
     then as survivals. The common level is found again, so a loss that all sites share cancels.
@@ -55,6 +62,7 @@ def changed_verdicts(
         limits = funnel.Limits(*counts.control_limits(deaths, list(funnel.TAILS.values()))[1:])
         others = limits.verdicts(deaths, counts.moments()[0] < funnel.MIN_EXPECTED)
         for number in added["number"].unique():
-            if funnel.side_of(others[number]) != funnel.side_of(verdicts[number]):
+            own, other = (_RANKS.get(each[number], 0) for each in (verdicts, others))
+            if other > own or np.sign(other) != np.sign(own):
                 changed[number] = others[number]
     return changed

@@ -12,6 +12,8 @@ from icurisk.validation.audit.ratios import Mortality, mortality_ratios
 from icurisk.validation.periods import Resolution, period_labels, resolution
 
 _CHARTED_SITES = 5
+# With this many admissions a period, none at all is not chance.
+_NEVER_NONE = 10
 _MAX_PERIODS, _EXPECTED_PER_PERIOD = 36, 25
 
 
@@ -29,6 +31,8 @@ class OverTime(TypedDict):
     period: str
     periods: list[Period]
     site_periods: list[SitePeriod]
+    part_time_sites: list[str]
+    """Those without any admission in a period, although they usually have many."""
     false_alarms: float
     cusum: Cusum | None
     """None with too few expected deaths, or dates that give only the quarter or year."""
@@ -54,6 +58,10 @@ def over_time(
         return list(zip(names, rows, strict=True))
 
     cells, finest = ratios("site", "period") if by_site else [], resolution(dates)
+    usual = stays.group_by("site").agg(pl.len(), pl.col("period").n_unique())
+    part_time = usual.filter(
+        pl.col("period") < labels.n_unique(), pl.col("len") / pl.col("period") >= _NEVER_NONE
+    )
     overall: Cusum | None = None
     sites: list[Cusum] = []
     if finest in ("day", "month") and stays["benchmark"].sum() >= MIN_EXPECTED:
@@ -69,6 +77,7 @@ def over_time(
         "period": period,
         "periods": [{"period": name["period"], **row} for name, row in ratios("period")],
         "site_periods": [{"site": n["site"], "period": n["period"], **row} for n, row in cells],
+        "part_time_sites": part_time["site"].sort().to_list() if by_site else [],
         "false_alarms": false_alarms,
         "cusum": overall,
         "site_cusums": sites,

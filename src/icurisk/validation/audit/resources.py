@@ -183,9 +183,9 @@ def _lengths(
     moments = [(np.bincount(stratum, (days - expected) ** n) / size)[stratum] for n in (2, 3)]
     cumulants = np.array([expected, *moments])
     count, used, mean, variance, third = (
-        np.bincount(site, weights, sites) for weights in (None, days, *cumulants)
+        np.bincount(site, weights, sites).astype(float) for weights in (None, days, *cumulants)
     )
-    verdicts = _limits(mean, variance, third).verdicts(used, count < MIN_ADMISSIONS)
+    verdicts = _limits(mean, variance, third).verdicts(used, np.zeros(sites, dtype=bool))
     rows: list[StayLength | None] = [
         {
             "admissions": int(count[index]),
@@ -193,7 +193,8 @@ def _lengths(
             "expected_days": float(mean[index] / count[index]),
             "ratio": float(used[index] / mean[index]),
             "z": float((used[index] - mean[index]) / np.sqrt(variance[index])),
-            "verdict": verdicts[index],
+            # These limits are approximate, so not even the outer ones judge a small site.
+            "verdict": verdicts[index] if count[index] >= MIN_ADMISSIONS else "too small",
         }
         if variance[index] > 0
         else None

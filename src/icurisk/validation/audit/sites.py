@@ -1,13 +1,13 @@
 """A row for each site: its mortality and verdict, shrunken SMR, resource use and readmissions."""
 
 import math
-from typing import NamedTuple, NotRequired
+from typing import NamedTuple, NotRequired, cast
 
 import polars as pl
 
 from icurisk.validation.audit import resources, shrinkage
 from icurisk.validation.audit.admissions import Admissions
-from icurisk.validation.audit.funnel import Verdict
+from icurisk.validation.audit.funnel import VERDICTS, Verdict
 from icurisk.validation.audit.left_out import changed_verdicts
 from icurisk.validation.audit.ratios import (
     Comparison,
@@ -22,20 +22,19 @@ from icurisk.validation.audit.stay_order import Readmissions, readmission_rate
 from icurisk.validation.estimates import Estimate, point
 
 _NO_RATIO: Smr = {"estimate": math.nan, "low": math.nan, "high": math.nan}
-_WITH_LEFT_OUT = {
-    "above": "above the limits",
-    "below": "below the limits",
-    "within": "within the limits",
-    "too": "too small to judge",
-}
 
 
-class Site(Mortality, Comparison):
+class _Judged(Mortality, Comparison):
     site: str
     left_out: int
     """Eligible admissions that could not be counted."""
     left_out_deaths: int
     no_verdict_reason: str | None
+
+
+class Site(_Judged):
+    """These keys are present where the data allows their analysis."""
+
     shrunk_smr: NotRequired[Smr]
     shrunk_side: NotRequired[int]
     unusable_lengths: NotRequired[int]
@@ -68,7 +67,7 @@ def judge_sites(
     rows: list[Site] = []
     for name, mortality, comparison in parts:
         count, deaths, reason = losses.get(name, (0, 0, None))
-        row: Site = {
+        judged: _Judged = {
             "site": name,
             **mortality,
             **comparison,
@@ -76,6 +75,7 @@ def judge_sites(
             "left_out_deaths": deaths,
             "no_verdict_reason": None,
         }
+        row = cast("Site", judged)
         if not row["admissions"]:
             why = admissions.unfit_sites.get(name, f"every admission is left out ({reason})")
             _withhold(row, why.rstrip("."))
@@ -111,10 +111,10 @@ def _withhold(row: Site, reason: str) -> None:
 
 
 def _could_change(row: Site, other: Verdict) -> str:
-    without, put_back = (_WITH_LEFT_OUT[v.split()[0]] for v in (row["verdict"], other))
     return (
-        f"{row['left_out']:,} admissions are left out, with {row['left_out_deaths']:,} known "
-        f"deaths. Without them it is {without}, but with them it could be {put_back}"
+        f"{row['left_out']:,} of its admissions are left out (known deaths: "
+        f"{row['left_out_deaths']:,}). Without them it is {VERDICTS[row['verdict']]}, but with "
+        f"them it could be {VERDICTS[other]}"
     )
 
 
@@ -128,7 +128,8 @@ def _add_shrunken(rows: list[Site], counted: pl.DataFrame) -> shrinkage.RandomEf
     for row in rows:
         row["shrunk_smr"], row["shrunk_side"] = _NO_RATIO, 0
     for number, found in zip(judged, shrunken, strict=True):
-        rows[number].update(found)
+        row = rows[number]
+        row["shrunk_smr"], row["shrunk_side"] = found["shrunk_smr"], found["shrunk_side"]
     return model
 
 
@@ -138,11 +139,13 @@ def add_resources(
     """Also places the sites that are large enough in the efficiency matrix, and gives its cuts."""
     placed = []
     for number, row in enumerate(rows):
-        row.update(used[number] if number < len(used) else resources.no_resources())
+        own = used[number] if number < len(used) else resources.no_resources()
         if row["verdict"] == "no verdict":
             # Both measures depend on who is left out, and SRU on who survived.
-            row.update(resources.no_resources(row["unusable_lengths"]))
-        elif row["sru"]["estimate"] is not None and not row["too_small"]:
+            own = resources.no_resources(own["unusable_lengths"])
+        row["sru"], row["sru_original"], row["los"] = own["sru"], own["sru_original"], own["los"]
+        row["unusable_lengths"] = own["unusable_lengths"]
+        if row["sru"]["estimate"] is not None and not row["too_small"]:
             placed.append(row)
     if len(placed) < resources.MIN_SITES_FOR_MATRIX:
         return None

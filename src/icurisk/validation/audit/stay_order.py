@@ -48,8 +48,8 @@ def order_reasons(cohort: Cohort, order: pl.Series | None) -> pl.Series:
     columns = ["order", "admitted_at", "earlier_stays", "hours_before_icu"]
     # A column orders an admission's stays only if each of them has a value.
     whole = (pl.when(pl.col(c).is_not_null().all().over(key)).then(c) for c in columns)
-    ordered = repeated.with_columns(whole).sort([*columns, "site"])
-    ordered = ordered.with_columns(tied=pl.len().over(*key, *columns) > 1)
+    ordered = repeated.with_columns(whole).sort(["step_down", *columns, "site"])
+    ordered = ordered.with_columns(tied=pl.len().over(*key, "step_down", *columns) > 1)
     firsts = ordered.filter(pl.struct(key).is_first_distinct())
     tied = firsts.filter("tied")
     no_order = all(repeated[column].is_null().all() for column in columns)
@@ -74,7 +74,7 @@ def discharges(stays: pl.DataFrame) -> pl.DataFrame | None:
     start = pl.col("hours_before_icu")
     if stays.select((admitted != admitted.dt.truncate("1d")).any()).item():
         start = (admitted - admitted.min()).dt.total_seconds() / 3600
-    timed = stays.with_columns(start=start, stays=pl.len().over(key))
+    timed = stays.filter(~pl.col("step_down")).with_columns(start=start, stays=pl.len().over(key))
     once, repeated = timed.filter(pl.col("stays") == 1), timed.filter(pl.col("stays") > 1)
     repeated = repeated.filter(pl.col("start").is_not_null().all().over(key)).sort(*key, "start")
     if repeated.is_empty():

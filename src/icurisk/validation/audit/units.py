@@ -18,11 +18,12 @@ from icurisk.sources.cohort import ADMISSION_TYPES
 from icurisk.validation.audit.admissions import UNKNOWN_SITE, Admissions
 from icurisk.validation.audit.funnel import Verdict
 from icurisk.validation.audit.over_time import Period
-from icurisk.validation.audit.ratios import Smr, mortality_ratios
+from icurisk.validation.audit.ratios import Smr
 from icurisk.validation.audit.resources import Medians, Quadrant
 from icurisk.validation.audit.sites import Site
 from icurisk.validation.audit.small_counts import SMALLEST_COUNT, joined, showable
 from icurisk.validation.audit.summary import Audit
+from icurisk.validation.audit.unit_course import unit_courses
 from icurisk.validation.estimates import Estimate, point
 from icurisk.validation.periods import period_labels
 
@@ -30,9 +31,8 @@ MIN_ANONYMOUS_PEERS = 3
 """Among fewer, a unit could tell whose figures it sees."""
 
 _AGE_EDGES, _RISK_EDGES = (45, 65, 80), (0.05, 0.1, 0.25, 0.5)
-_MAX_PERIODS, _EXPECTED_PER_PERIOD = 12, 10
-_CASE_MIX_ITEMS = ("age", "sex", "admissiontype")
-_UNDATED = "no date"
+_CASE_MIX_ITEMS = ("Age", "Sex", "AdmissionType")
+_RISK = "Risk of death"
 
 _T = TypeVar("_T")
 
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
     expected: float
     smr: Smr
     verdict: Verdict
-    verdict_widened: Verdict
+    mean_risk: float
     at_common_level: int | None
     shrunk_smr: Smr | None
     alarm: str | None
@@ -73,6 +73,7 @@ class Peers(NamedTuple):
     efficiency: list[tuple[float, float]]
     """SMR and SRU."""
     medians: Medians | None
+    mean_risk: float | None
     smr: float | None
     shrunk_smr: float | None
     sru: float | None
@@ -84,7 +85,7 @@ class Peers(NamedTuple):
 class UnitSummary:
     name: str
     span: tuple[str, str] | None
-    """The registry's first and last period."""
+    """Its first and last period."""
     admissions: int | None
     left_out: int | None
     doubtful_data: bool
@@ -123,34 +124,47 @@ def unit_summaries(admissions: Admissions, audit: Audit) -> list[UnitSummary]:
     lacking = {
         item.name: np.bincount(unit, item.filter(chosen).to_numpy(), len(sites)).astype(int)
         for item in admissions.missing
-        # The case mix counts these, and a second count could undo its joined rows.
-        if item.name.casefold() not in _CASE_MIX_ITEMS
+        # These take the case mix's counts, since two counts of one thing could differ by a few.
+        if item.name not in _CASE_MIX_ITEMS
+    } | {
+        title: counts[:, -1]
+        for title, (_, counts) in mix.items()
+        if title != _RISK and counts[:, :-1].any()
     }
+    left_out = np.array([site["left_out"] for site in sites])
+    eligible = left_out + [site["admissions"] for site in sites]
     open_to_view = np.array([_has_outcome(site) for site in sites])
-    courses = _courses(rows.filter(open_to_view[unit]), audit)
+    courses, spans = unit_courses(rows.filter(open_to_view[unit]), audit), {}
+    if time:
+        period = pl.col("period")
+        ends = rows.drop_nulls("period").group_by("unit").agg(period.min(), last=period.max())
+        spans = {number: (first, last) for number, first, last in ends.iter_rows()}
 
     def summary(number: int, site: Site) -> UnitSummary:
         others = np.flatnonzero(open_to_view & (np.arange(len(sites)) != number))
         others = others if len(others) >= MIN_ANONYMOUS_PEERS else others[:0]
         size, shown = int(sizes[number]), bool(open_to_view[number])
 
-        def share(label: str, counts: Ints) -> Share:
-            peers, own = _median(counts[others] / sizes[others]), int(counts[number])
-            return Share(label, own, own / size, peers)
+        def share(label: str, counts: Ints, totals: Ints = sizes) -> Share:
+            peers, own = _median(counts[others] / totals[others]), int(counts[number])
+            return Share(label, own, own / totals[number], peers)
 
-        def missing(label: str, counts: Ints) -> Share:
-            found = share(label, counts)
-            if showable(counts[number], size):
+        def missing(label: str, counts: Ints, totals: Ints = sizes) -> Share:
+            found = share(label, counts, totals)
+            if showable(counts[number], totals[number]):
                 return found
             return Share(label, None, None, found.peers, bool(counts[number] >= SMALLEST_COUNT))
 
         bands = {title: _bands(*table, number, share) for title, table in mix.items()}
+        gaps = [missing(*item) for item in lacking.items()]
+        gaps.append(missing("A risk or an outcome", left_out, eligible))
+        own_span = spans.get(number) if size >= SMALLEST_COUNT else None
         readmission = site.get("readmission")
         if readmission and not showable(readmission["readmissions"], readmission["discharges"]):
             readmission = None
         return UnitSummary(
             name=site["site"],
-            span=(time["periods"][0]["period"], time["periods"][-1]["period"]) if time else None,
+            span=own_span,
             admissions=_unless_small(site["admissions"]),
             left_out=_unless_small(site["left_out"]),
             doubtful_data=site["verdict"] == "no verdict",
@@ -161,7 +175,8 @@ def unit_summaries(admissions: Admissions, audit: Audit) -> list[UnitSummary]:
             readmission=readmission["rate"] if readmission and shown else None,
             has_readmissions="readmission" in site,
             case_mix={title: shares for title, shares in bands.items() if shares},
-            missing=[missing(*item) for item in lacking.items() if size >= 2 * SMALLEST_COUNT],
+            # In a tiny unit, knowing on which side a count is small would nearly give it away.
+            missing=gaps if size >= 2 * SMALLEST_COUNT else [],
             peers=_peers([sites[other] for other in others], audit) if len(others) else None,
         )
 
@@ -193,7 +208,7 @@ def _outcome(site: Site, audit: Audit, has_peers: bool) -> Outcome:
         site["expected"],
         site["smr"],
         site["verdict"],
-        site["verdict_widened"],
+        site["expected"] / site["admissions"],
         round(site["benchmark"]) if by_peers else None,
         site.get("shrunk_smr") if has_peers else None,
         # The day would point at one death.
@@ -222,6 +237,7 @@ def _peers(sites: Sequence[Site], audit: Audit) -> Peers:
         sorted(round(ratio, 2) for ratio in shrunken),
         sorted((round(smr, 2), round(sru, 2)) for smr, sru in points),
         cuts and {"smr": round(cuts["smr"], 2), "sru": round(cuts["sru"], 2)},
+        _median([site["expected"] / site["admissions"] for site in sites]),
         _median([site["smr"]["estimate"] for site in sites]),
         _median(shrunken),
         _median([sru for _, sru in points]),
@@ -243,10 +259,10 @@ def _case_mix() -> dict[str, tuple[list[str], pl.Expr]]:
     sexes = ["female", "male"]
     risks = ["under 5 %", "5 to 10 %", "10 to 25 %", "25 to 50 %", "50 % or more"]
     return {
-        "Risk of death": (risks, band("risk", _RISK_EDGES)),
+        _RISK: (risks, band("risk", _RISK_EDGES)),
         "Age": (["under 45", "45 to 64", "65 to 79", "80 or more"], band("age", _AGE_EDGES)),
         "Sex": (sexes, level("sex", sexes)),
-        "Admission": (list(ADMISSION_TYPES), level("admission_type", ADMISSION_TYPES)),
+        "Type of admission": (list(ADMISSION_TYPES), level("admission_type", ADMISSION_TYPES)),
     }
 
 
@@ -269,35 +285,3 @@ def _bands(
         share(name, counts[:, run].sum(axis=1)) for name, run in zip(names, runs, strict=True)
     ]
     return shares if len(shares) > 1 else []
-
-
-def _courses(rows: pl.DataFrame, audit: Audit) -> dict[int, list[Period]]:
-    """Each unit's SMR in runs of periods. A curve by day would show each single death."""
-    if rows.is_empty() or audit["time"] is None:
-        return {}
-    periods = [row["period"] for row in audit["time"]["periods"]]
-    place = pl.col("period").cast(pl.Enum(periods)).to_physical().cast(pl.Int64)
-    stays = rows.select("unit", "risk", pl.col("died").cast(pl.Int64), place=place)
-    courses: dict[int, list[Period]] = {}
-    for part in stays.partition_by("unit"):
-        died, risks = part["died"].to_numpy(), part["risk"].to_numpy()
-        # Equal spans come first, since spans that end at a fifth death would overstate the SMR.
-        most = min(_MAX_PERIODS, risks.sum() / _EXPECTED_PER_PERIOD)
-        width = next((w for w in (1, 2, 3, 4, 6) if len(periods) / w <= most), 12)
-        spans = [periods[start : start + width] for start in range(0, len(periods), width)]
-        span = (part["place"] // width).fill_null(len(spans)).to_numpy()
-        deaths, sizes = np.bincount(span, died).astype(int), np.bincount(span)
-        runs = joined(np.column_stack([deaths, sizes - deaths]))
-        if len(runs) > 1:
-            group = np.repeat(np.arange(len(runs)), [len(run) for run in runs])[span]
-            courses[part["unit"][0]] = [
-                {"period": _run_name(run, spans), **mortality}
-                for run, mortality in zip(runs, mortality_ratios(died, risks, group), strict=True)
-            ]
-    return courses
-
-
-def _run_name(run: list[int], spans: list[list[str]]) -> str:
-    dated = [period for span in run if span < len(spans) for period in spans[span]]
-    ends = " to ".join(dict.fromkeys(dated[:1] + dated[-1:]))
-    return " and ".join([ends] * bool(dated) + [_UNDATED] * (len(spans) in run))
