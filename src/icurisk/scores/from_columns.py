@@ -150,7 +150,9 @@ def _given_points(cohort: Cohort, header: str, table: PointsTable, item: str) ->
     _raise_faults(cohort, header)
     points, possible = cohort.clinical[header], table.possible_points(item)
     banded = table.items[item][0].times is None
-    wrong = (~(points.is_in(possible) if banded else points.is_between(*possible))).arg_true()
+    wrong = (
+        ~(points.is_in(possible) if banded else points.is_between(possible[0], possible[-1]))
+    ).arg_true()
     if len(wrong):
         raise InputError(
             f"{cohort.name}, stay {cohort.stays['stay_id'][wrong[0]]}, column '{header}': "

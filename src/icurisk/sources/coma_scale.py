@@ -44,7 +44,8 @@ def with_gcs_totals(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
 
 def gcs_part(name: str) -> pl.Expr:
     """One of `PARTS`, from the events' column `gcs_parts`."""
-    return pl.col("gcs_parts") // 10 ** PARTS.index(name) % 10
+    place: int = 10 ** PARTS.index(name)
+    return pl.col("gcs_parts") // place % 10
 
 
 def _parts_by_moment(scale: pl.DataFrame) -> pl.DataFrame:
