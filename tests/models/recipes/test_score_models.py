@@ -82,7 +82,7 @@ def test_apache4s_refit_keeps_its_other_terms_and_totals_cannot_stand_for_them()
     np.testing.assert_allclose(icurisk.predict(model, data).table["risk"], expected, atol=1e-6)
     totals = data.select("died", total=total)
     with pytest.raises(UsageError, match="more than the total"):
-        icurisk.predict(model, totals, score="total")
+        icurisk.evaluate(totals, model=model, score="total")
     with pytest.raises(InputError, match=r"needs .*a diagnosis.*apache4-custom"):
         trained(totals, "apache4", score="total")
 
