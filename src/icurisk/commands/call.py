@@ -19,6 +19,7 @@ from icurisk.report.writing import (
     holds_spec,
     write_report,
 )
+from icurisk.scores.catalogue import score_names, score_of_model
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import OPTIONS, Spec
@@ -124,8 +125,17 @@ class Call:
         when = f"with the feature set {listing(dict.fromkeys(feature_sets))}"
         if "table" not in feature_sets:
             self.refuse(["predictors", "categorical", *["confirm"] * (not checked)], when)
-        if "saps2-score" not in feature_sets and self.spec.incumbent != "saps2":
-            self.refuse(["score"], f"{when}, without --incumbent saps2")
+        self.refuse_unused_score(when, *feature_sets)
+
+    def refuse_unused_score(self, when: str, *feature_sets: str) -> None:
+        """`--score` needs a severity score that reads it, as the model or as the incumbent."""
+        named = {self.spec.incumbent, *(score_of_model(s) for s in feature_sets if "-score" in s)}
+        if not (scores := named.intersection(score_names())):
+            self.refuse(["score"], f"{when}, without a score such as --incumbent saps2")
+        elif self.spec.score is not None:
+            from icurisk.feature_sets.scoring import refuse_other_score
+
+            refuse_other_score(self.spec.score, list(filter(None, scores)))
 
     def refuse_unused_notation(self, name: str, files: Sequence[Path]) -> None:
         if "sheet" in self.given and not any(map(is_zipfile, files)):

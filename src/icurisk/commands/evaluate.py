@@ -59,8 +59,7 @@ def evaluate(
     call = call.with_risks_from(model)
     results: ColumnEvaluation | ModelEvaluation
     if model is None:
-        if call.spec.incumbent != "saps2":
-            call.refuse(["score"], "with --risk, without --incumbent saps2")
+        call.refuse_unused_score("with --risk")
         call.refuse(["at"], "with --risk")
         results = evaluate_column(call.read(data), call.spec)
     else:
