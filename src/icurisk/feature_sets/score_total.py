@@ -21,7 +21,7 @@ from icurisk.scores.from_columns import reads_events
 from icurisk.scores.points_table import PointsTable, points_table
 from icurisk.sources.cohort import Cohort
 
-TERMS = Column("Other terms", "other_terms")
+TERMS = Column("Other terms", "Other terms")
 """The last column, where a published equation adds more to the score: those log odds."""
 
 

@@ -24,6 +24,8 @@ def migrate(model: Any) -> Any:
         "calibrated": name not in ("logistic", "saps2", "saps2-custom"),
         "learnt": name != "saps2",
     }
+    if new["feature_set"] == "saps2-score":
+        new["feature_set"] = "saps2-score-as-charted"
     for flow in (new["training"], *new["recalibrations"]):
         source = SOURCES[flow["layout"]]
         flow["description"] = source.description

@@ -101,10 +101,10 @@ class Variables:
     def logit(self, rows: Floats) -> Floats:
         """The model's log odds. A score is summed again, so that its items contribute."""
         if self.model.score and self._is_helper.any():
-            items = np.nansum(rows[:, self._is_helper], axis=1)
-            rows = np.column_stack(
-                [points_table(self.model.score).base_points + items, rows[:, 1:]]
-            )
+            table = points_table(self.model.score)
+            unknown = [table.if_missing.get(column.variable, 0) for column in self.model.columns]
+            items = np.where(np.isnan(rows), unknown, rows)[:, self._is_helper].sum(axis=1)
+            rows = np.column_stack([table.base_points + items, rows[:, 1:]])
         return self.model.logit(rows)
 
     def typical_stay(self) -> Floats:
