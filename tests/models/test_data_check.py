@@ -77,6 +77,7 @@ def test_every_command_stops_at_a_changed_unit_until_it_is_confirmed(model, comm
         (pl.col("t_first") * 1.8 + 32, 1, "'t_first': .* in °F"),
         (pl.col("age") * 12, 1, "'age': .* divided by 12"),
         ((pl.col("age") - 63) / 15, 100, "'age'"),
+        (pl.lit(None, pl.Float64).alias("gcs"), 20, "'gcs': it is empty"),
         (pl.col("diabetes") + 1, 500, "have 2, but training had only 0, 1"),
         (pl.col("group").replace("trauma", "injury"), 500, r"not in training \('injury'\)"),
         (pl.col("t_first") * (1 + 9 * (pl.int_range(1500) % 5 == 0)), 500, "100 of 500 values"),

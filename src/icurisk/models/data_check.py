@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 _MOST_FAULTS = 8
 # A few sites' events may be in another unit if that moves their risks by less, on average.
-_FEW_STAYS, _SLIGHT = 0.05, 0.03
+_FEW_STAYS, _SLIGHT = 0.05, 0.05
+_NEARLY_ALL, _MANY_STAYS = 0.8, 20
 
 
 class DataCheck(NamedTuple):
@@ -53,6 +54,11 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     }
     effects = {name: _effect(model, data, options, name, fault) for name, fault in faults.items()}
     stops = {name: fault.text for name, fault in faults.items() if effects[name] >= _SLIGHT}
+    for each in inputs if model.feature_set == "table" and len(data.rows) >= _MANY_STAYS else ():
+        usual = each.trained["measured"]
+        empty = not each.values.count() and each.name not in data.unseen
+        if empty and usual >= _NEARLY_ALL and not confirmed(each.name):
+            stops[each.name] = f"it is empty, but {usual:.0%} of the training stays had it."
     if stops:
         raise InputError(_refusal(data.cohort.name, stops, options))
     unfit = sites_lacking_inputs(data, _trained_shares(model, options), found)

@@ -11,6 +11,7 @@ from icurisk.stored import stored
 # A new row matches one fold's filter about once in 200 million times.
 _BITS_PER_ROW = 48
 _PROBES = 16
+_ALIKE = 0.001
 # A training file is often saved again with fewer decimals. For many rows, only the usual two.
 _DECIMALS, _MOST_ROWS = (4, 3, 2, 1, 0), 50_000
 
@@ -54,15 +55,19 @@ class SeenRows:
             for decimals, chance in self.rounded_chances
             if _differ(values.round(decimals), values).mean() < 0.5
         ]
-        return max([self.chance, *fitting]) if len(values) else self.chance
+        return max(self.chance, *fitting, *(chance for _, chance in self._finest()), 0.0)
+
+    def _finest(self) -> list[tuple[int, float]]:
+        """The finest rounding, if it tells rows apart as well as their exact values do."""
+        return [each for each in self.rounded_chances[:1] if each[1] <= self.chance + _ALIKE]
 
     def fold_of(self, values: Floats) -> Ints:
         """The training fold that held each row, or -1 for a row that is new."""
         bits = np.unpackbits(self.filters.astype(np.uint8), axis=1).astype(bool)
         found = bits[:, _hashes(values) % bits.shape[1]].all(axis=2)
-        if self.rounded_chances:
+        for decimals, _ in self._finest():
             # Rows that kept five or six decimals.
-            rounded = values.round(self.rounded_chances[0][0])
+            rounded = values.round(decimals)
             again = _differ(rounded, values) & ~found.any(axis=0)
             found[:, again] = bits[:, _hashes(rounded[again]) % bits.shape[1]].all(axis=2)
         return np.where(found.any(axis=0), found.argmax(axis=0), -1)

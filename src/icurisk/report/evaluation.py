@@ -42,6 +42,7 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
         subtitle=subtitle,
         stays=stays + ", not all of them new to it" * _overlaps(results["overlap"]),
         notices=[*_model_notices(results)],
+        seen=results["overlap"]["overlaps"],
         first=outcome_sentences(
             results["model_outcome"],
             flow["outcome"],

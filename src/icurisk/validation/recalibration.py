@@ -35,6 +35,7 @@ MIN_EVENTS_FOR_INTERCEPT, MIN_EVENTS_FOR_SLOPE = 25, 100
 _PRIOR_SD = 0.5
 # In log odds. Many stays can share the threshold's own risk, and rounding must not drop them.
 _ROUNDING = 1e-9
+_NEARLY_ALL = 0.95
 
 
 class UpdateResults(TypedDict):
@@ -114,6 +115,8 @@ def recalibrated(
 ) -> tuple["RiskModel", RecalibrationResults]:
     """The updated model, what changed, and the cross-validated gain."""
     findings, unfit_sites = check_data(model, data, spec)
+    if model.any_hour:  # It is calibrated for inputs that are missing.
+        unfit_sites = {}
     # Their risks are off for another reason, which must not move the level of the other sites.
     unfit = data.stays["site"].is_in(list(unfit_sites)).fill_null(False).to_numpy()
     every = data
@@ -194,14 +197,16 @@ def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
     """Without the stays that the model was fitted to; and whether some may be undetected."""
     data = data.labelled()
     found, rows = find_overlaps(model, data), data.rows
-    for overlap in found:
+    for overlap, (_, known) in zip(found, model.known_stays, strict=True):
         if not overlap.overlaps:
             continue
         matches = np.isin(data.rows, rows[overlap.suspects])
-        if matches.all():
+        # In a rounded copy of the same file, a few rows may go unrecognised.
+        if matches.all() or (matches.mean() > _NEARLY_ALL and len(matches) <= known):
             raise InputError(
-                f"{data.cohort.name}: all {len(matches):,} usable stays {overlap.role} this model, "
-                "so they cannot show how it performs elsewhere. Give stays that are new to it."
+                f"{data.cohort.name}: {'all' if matches.all() else 'nearly all'} {len(matches):,} "
+                f"usable stays {overlap.role} this model, so they cannot show how it performs "
+                "elsewhere. Give stays that are new to it."
             )
         data = data.without(matches, f"already {overlap.role} the model").labelled()
     return data, not all(overlap.detectable for overlap in found)

@@ -27,12 +27,13 @@ def validation_page(
     sections: Sequence[Section] = (),
     tables: Sequence[Table] = (),
     first: Sequence[str] = (),
+    seen: bool = False,
 ) -> Page:
     """`stays` opens the summary. `sections` follow the subgroups, and `tables` the metrics.
 
     The sentences of `first` come before any figure.
     """
-    ranking, *others = summary(results, stays)
+    ranking, *others = summary(results, stays, seen)
     compared = " ".join(incumbent_verdict(results["incumbent"], results["subject"]["name"]))
     sites = site_sentences(results["site_summary"])
     return Page(

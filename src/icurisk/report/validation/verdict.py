@@ -19,12 +19,15 @@ _TOLERABLE = (0.75, 4 / 3)
 _VISIBLE_ICI = 0.02
 
 
-def summary(results: ValidationResults, stays: str) -> list[str]:
-    """Ranking, calibration and alerts. `stays` starts them, as in `On 4,000 new stays`."""
+def summary(results: ValidationResults, stays: str, seen: bool = False) -> list[str]:
+    """Ranking, calibration and alerts. `stays` starts them, as in `On 4,000 new stays`.
+
+    A model that has `seen` some of them gets no grade.
+    """
     name = (
         "the model" if results["subject"]["kind"] == "model" else f"'{results['subject']['name']}'"
     )
-    return [_ranking(results, stays, name), _calibration(results), _alerts(results)]
+    return [_ranking(results, stays, name, seen), _calibration(results), _alerts(results)]
 
 
 def tiles(results: Assessment) -> list[Tile]:
@@ -82,13 +85,15 @@ def _lack_of_fit(results: Assessment) -> bool:
     return p is not None and p < 0.01
 
 
-def _ranking(results: ValidationResults, stays: str, name: str) -> str:
+def _ranking(results: ValidationResults, stays: str, name: str, seen: bool) -> str:
     auroc = results["metrics"]["auroc"]
     value, (low, high) = point(auroc), bounds(auroc)
     if high < 0.5:
         grade = "worse than chance"
     elif low <= 0.5:
         grade = "not shown to be better than chance"
+    elif seen:
+        grade = "optimistic"
     elif min(results["deaths"], results["stays"] - results["deaths"]) < MIN_EVENTS:
         grade = "too uncertain to grade"
     else:
