@@ -13,6 +13,10 @@ class UsageError(InputError):
     """The options are wrong or incomplete. The command exits with status 2."""
 
 
+class NoStaysError(InputError):
+    """A table of stays has a header and no rows, which only a ward can accept."""
+
+
 class Faults:
     """Collects an input's errors, so that one message names them all.
 

@@ -103,7 +103,7 @@ def test_no_patient_trains_the_model_that_gives_their_course(cohort, monkeypatch
     (first, trained_without_first), (second, trained_without_second) = tested
     assert not first & second
     at_6 = next(each for each in found["by_hour"]["hours"] if each["hour"] == 6)
-    assert trained_without_first + trained_without_second == pytest.approx(at_6["stays"], abs=1)
+    assert trained_without_first + trained_without_second == at_6["stays"]
     at_48 = next(each for each in found["by_hour"]["hours"] if each["hour"] == 48)
     assert at_48["auroc"] == pytest.approx(found["metrics"]["auroc"])
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, command, output
-from icurisk.errors import UsageError
+from icurisk.errors import NoStaysError, UsageError
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, Model, PathLike, Result
@@ -29,11 +29,19 @@ def ward(call: Call, model: Model, data: Data, *, out: PathLike | None = None) -
     """
     from icurisk.files import check_page_name
     from icurisk.models.moments import WHOLE_STAY_HOURS
-    from icurisk.models.ward import ward_of
+    from icurisk.models.ward import empty_ward, ward_of
     from icurisk.report.bedside.ward import ward_page
+    from icurisk.sources.reading import is_database
 
     check_page_name(out)
-    fitted, cohort, reading = call.read_for(model, data, until=WHOLE_STAY_HOURS)
+    fitted = call.load(model)
+    try:
+        _, cohort, reading = call.read_for(fitted, data, until=WHOLE_STAY_HOURS)
+    except NoStaysError:
+        if not is_database(data):
+            raise
+        empty = empty_ward(fitted)
+        return call.page(ward_page(empty), empty, out)
     if not cohort.source.time_series:
         raise UsageError(
             f"{cohort.name} has one row a stay, so it cannot show who is in the unit now. "

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.feeds import sources_of_input, with_last_readings
@@ -245,5 +246,6 @@ def _longest_silence(model: "RiskModel") -> float:
 
 
 def _last_readings(model: "RiskModel", cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
-    names = [source for name in model.inputs for source in (name, *sources_of_input(name))]
+    charted = (name for name in model.inputs if name not in MEASURED_AT_ADMISSION)
+    names = [source for name in charted for source in (name, *sources_of_input(name))]
     return with_last_readings(cohort, asked, {"last": names})

@@ -64,10 +64,8 @@ def read_to_predict(read: Callable[[float], Cohort], options: ModelOptions) -> C
     return read(when.WHOLE_STAY_HOURS) if later.item() and options.at is None else cohort
 
 
-def predict_cohort(
-    model: RiskModel, cohort: Cohort, options: ModelOptions, check: bool = True
-) -> Prediction:
-    """`options` are the model's `reading_spec`. Only checked data may be given without `check`."""
+def predict_cohort(model: RiskModel, cohort: Cohort, options: ModelOptions) -> Prediction:
+    """`options` are the model's `reading_spec`."""
     if options.every and not model.any_hour:
         raise UsageError(f"{model.one_hour_only()} Leave --every out.")
     if options.every and options.at:
@@ -76,7 +74,7 @@ def predict_cohort(
         moments, dataset = _course(model, cohort, options.every, options)
     else:
         moments, dataset = _one_each(model, cohort, options)
-    findings = check_data(model, dataset, options).findings if check else []
+    findings = check_data(model, dataset, options).findings
     remarks = [pl.col("remark")]
     if cohort.source.time_series and not dataset.feature_set.day_one:
         moments = _with_late_feeds(model, cohort, moments)

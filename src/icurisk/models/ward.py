@@ -90,16 +90,27 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
         for stay, judged in zip(ages.to_dicts(), prediction.moments.to_dicts(), strict=True)
     ]
     ward: Ward = {
-        "model": model.name,
-        "outcome": model.outcome,
+        **empty_ward(model),
         "source": cohort.name,
-        "made_at": datetime.now().astimezone().isoformat(timespec="seconds"),
         "data_at": now and now.replace(tzinfo=UTC if cohort.in_utc else None).isoformat(),
         "stays": sorted(stays, key=lambda stay: -(stay["risk"] or 0)),
         "notices": [*_notices(model, cohort), *map(str, prediction.findings)],
         "simulated": cohort.simulated,
     }
     return ward, prediction.table
+
+
+def empty_ward(model: RiskModel) -> Ward:
+    return {
+        "model": model.name,
+        "outcome": model.outcome,
+        "source": "an export without stays",
+        "made_at": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "data_at": None,
+        "stays": [],
+        "notices": ["The table of stays has no rows. If the unit is not empty, check the export."],
+        "simulated": False,
+    }
 
 
 def _time_of_data(cohort: Cohort) -> datetime | None:

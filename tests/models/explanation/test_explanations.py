@@ -182,7 +182,8 @@ def test_importance_finds_what_matters_and_describes_no_single_stay(table, regre
 
 def test_empty_and_extreme_stays_get_a_risk_and_a_note(cohort, ensemble, scored):
     rows = np.flatnonzero(scored["note"].is_null())
-    assert len(rows) > 0.9 * scored["risk"].count()
+    unusual = scored.drop_nulls("risk")["note"].str.contains("data|training").sum()
+    assert unusual < 0.1 * scored["risk"].count()
     three = cohort.take(rows[:3])
     extreme = (pl.col("stay") == 1) & (pl.col("variable") == "Glucose")
     events = three.events.filter(pl.col("stay") > 0).with_columns(

@@ -52,6 +52,7 @@ def _far_outside(variables: Variables, values: Floats) -> dict[int, str]:
         (alone | [column.name.lower().endswith(_LEVELS) for column in model.columns])
         & [column.levels is None for column in model.columns]
         & (high > low)
+        & ~variables.derived
     )
     low, high, levels = low[checked], high[checked], values[:, checked]
     outside = (levels > 2 * high - low) | (levels < 2 * low - high)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from icurisk.clinical.dictionary import dictionary
-from icurisk.errors import Faults, InputError, UsageError
+from icurisk.errors import Faults, InputError, NoStaysError, UsageError
 from icurisk.mapping import VariableMapping
 from icurisk.scores.catalogue import score_names
 from icurisk.sources.cohort import Cohort, Meaning, make_stays
@@ -84,7 +84,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
         numeric=lambda name: not (is_text(name) or is_usual_identifier(name)),
     )
     if sheet.height == 0:
-        raise InputError(f"{sheet.name}: has no rows under its header.")
+        raise NoStaysError(f"{sheet.name}: has no rows under its header.")
     _refuse_totals(sheet)
     sheet, unread = _without_codes(sheet, options)
     with Faults() as found:
