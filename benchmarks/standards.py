@@ -17,7 +17,8 @@ from icurisk.sources.reading import read_cohort
 from icurisk.spec import ReadingOptions
 
 HOURS = 48
-STAY = ["patient_id", "earlier_stays"]
+# CLIF moves every time by five hours, so a stay is known by how long before discharge it began.
+STAY = ["patient_id", "hospital_days"]
 
 
 def cohorts(data, scratch):
@@ -51,12 +52,14 @@ def narrowed(mimic, cohort):
     return mimic.with_events(mimic.events.filter(pl.col("variable").is_in(held)))
 
 
-def run():
+def run(model=None):
+    """`standards:FILE` uses that model, in place of the default one trained on set A."""
     data = Path(os.environ["ICURISK_DATA"])
     with tempfile.TemporaryDirectory() as scratch:
         found = cohorts(data, Path(scratch))
-        model = Path(scratch) / "model.icurisk"
-        icurisk.train(data / "physionet2012" / "set-a.tar.gz", out=model)
+        if model is None:
+            model = Path(scratch) / "model.icurisk"
+            icurisk.train(data / "physionet2012" / "set-a.tar.gz", out=model)
         yield from compared(model, found)
 
 
@@ -69,6 +72,7 @@ def compared(model, found):
             "Format": name,
             "Stays": cohort.stays.height,
             "Deaths": cohort.stays.filter("died")["admission_id"].n_unique(),
+            "Same start": pairs.height,
             "Same length": pairs.filter(hours_observed=pl.col("hours_observed_mimic")).height,
             "With both risks": pairs.select(gap.count()).item(),
             "Correlation": pairs.select(pl.corr("risk", "risk_mimic")).item(),

@@ -1,6 +1,6 @@
 """How a hospital's own names and units map to the clinical dictionary."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -60,8 +60,8 @@ class StaysMapping:
 
 
 @dataclass(frozen=True)
-class EventsMapping:
-    """Which column of an export's `events` table holds what. None and "" are as for stays."""
+class EventTable:
+    """Which column of an export's table of events holds what. None and "" are as for stays."""
 
     table: str | None = None
     query: str | None = None
@@ -76,3 +76,24 @@ class EventsMapping:
     value: str | None = None
     unit: str | None = None
     abnormal: str | None = None
+    row_hours: float | None = None
+    """Each row sums up so many hours from its time, and so is known only when they have passed."""
+
+    def __post_init__(self) -> None:
+        if self.row_hours is not None and not 0 <= self.row_hours <= 24:
+            raise ValueError("row_hours must lie between 0 and 24")
+
+
+@dataclass(frozen=True)
+class EventsMapping(EventTable):
+    """What holds for every table of events, unless that table's own entry says otherwise."""
+
+    tables: dict[str, EventTable] = field(default_factory=dict)
+    """By the name of a file without its ending, a subfolder, or a database's table."""
+
+    def of(self, name: str) -> "EventsMapping":
+        own = next((m for key, m in self.tables.items() if key.lower() == name), EventTable())
+        stated = {key: value for key, value in asdict(own).items() if value is not None}
+        times = ("time", "clock", "hours", "minutes")
+        others = dict.fromkeys(times) if stated.keys() & times else {}
+        return replace(self, **others | stated)

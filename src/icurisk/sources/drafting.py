@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from icurisk.sources.export.draft import Draft, draft_of
-from icurisk.sources.export.layout import MAPPING_FILE, mapping_file_of, open_export
+from icurisk.sources.export.finding import open_export
+from icurisk.sources.export.layout import MAPPING_FILE, mapping_file_of
 from icurisk.sources.standards import STANDARDS
 from icurisk.sources.standards.draft import standard_draft
 from icurisk.sources.warehouse import Tables, open_tables
@@ -33,7 +34,7 @@ def open_drafter(
             if standard.recognises(source):
                 usual = mapping_file_of(source.path) or (source.path and source.path / MAPPING_FILE)
                 return Drafter(source.name, (), usual, partial(standard_draft, standard, source))
-    export = open_export(source, options)
+    export = open_export(source, options, every_table=True)
     folder = source.path if isinstance(source, Tables) else None
     usual = export.mapping_file or (folder and folder / MAPPING_FILE)
     return Drafter(export.name, export.files, usual, partial(draft_of, export))

@@ -9,7 +9,8 @@ from typing import Any
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.challenge import is_challenge, read_challenge
 from icurisk.sources.cohort import SIMULATED_MARK, Cohort, join_cohorts
-from icurisk.sources.export import is_export, read_export
+from icurisk.sources.export import read_export
+from icurisk.sources.export.finding import is_export
 from icurisk.sources.mimic import is_mimic, read_mimic
 from icurisk.sources.source import CHALLENGE
 from icurisk.sources.standards import STANDARDS

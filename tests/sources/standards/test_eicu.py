@@ -65,7 +65,7 @@ nursingchartcelltypevalname,nursingchartvalue
         "Temp values that fit neither °C nor °F": 1,
         "events of unknown stays": 1,
         "events without a number": 1,
-        "rows of nursecharting that hold no variable of the dictionary": 1,
+        "rows of variables that the dictionary lacks": 1,
     }
 
 

@@ -78,7 +78,7 @@ def test_measurements_are_placed_by_time_and_converted_by_their_own_unit(read, s
     assert cohort.unread == {
         "blood gases that are not coded as arterial": 1,
         "events outside the ICU stays": 1,
-        "rows of measurement that hold no variable of the dictionary": 1,
+        "rows of variables that the dictionary lacks": 1,
     }
 
 

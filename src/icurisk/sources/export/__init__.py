@@ -1,4 +1,4 @@
-"""A hospital's own export: a `stays` table, an `events` table and an optional `mapping.toml`."""
+"""A hospital's own export: a `stays` table, tables of events and an optional `mapping.toml`."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,9 +12,9 @@ from icurisk.errors import InputError
 from icurisk.sources.cohort import EVENTS, Cohort, conform
 from icurisk.sources.engine import load_events
 from icurisk.sources.export.clock import Clock
-from icurisk.sources.export.events import event_stream
-from icurisk.sources.export.layout import Columns, open_export, table_files, with_mapping
-from icurisk.sources.export.long_tables import LongTable
+from icurisk.sources.export.events import Opened, event_streams
+from icurisk.sources.export.finding import open_export
+from icurisk.sources.export.layout import Columns, mapping_file_of, with_mapping
 from icurisk.sources.export.stays import (
     DATE_ROLES,
     describe_stays,
@@ -28,24 +28,18 @@ from icurisk.sources.warehouse import Tables
 from icurisk.spec import ReadingOptions
 
 
-def is_export(tables: Tables) -> bool:
-    path = tables.path
-    if path is None or not path.is_dir():
-        return False
-    return bool(table_files(path, "stays") or table_files(path, "events"))
-
-
 def read_export(
     source: Tables | Mapping[str, Any], options: ReadingOptions, until_hours: float | None = None
 ) -> Cohort:
     """Read a folder, a database, or a dict of `stays` and `events`, each a frame or a path."""
+    folder = source.path if isinstance(source, Tables) else None
+    options = with_mapping(options, mapping_file_of(folder))
     export = open_export(source, options)
-    options = with_mapping(options, export.mapping_file)
-    stay_columns, _ = Columns.read(export, "stays", options)
+    stay_columns = Columns.of_stays(export, options)
     table = read_as_table(export, stay_columns, options)
-    event_columns, events = Columns.read(export, "events", options, stay_columns["id"].name)
+    opened = [(p, *Columns.of_events(p, stay_columns["id"].name)) for p in export.parts(options)]
     dates = [stay_columns[role] for role in DATE_ROLES if role in stay_columns]
-    clock = Clock(stay_columns.get("date"), dates, lambda: _event_times(events, event_columns))
+    clock = Clock(stay_columns.get("date"), dates, lambda: _event_times(opened))
 
     unread = Counter[str]()
     cohort = replace(
@@ -62,17 +56,17 @@ def read_export(
     )
     if isinstance(source, Tables):
         cohort = cohort.take(source.asked(cohort.stays.with_row_index())["index"].to_numpy())
-    files = export.files_of("events")
-    stream = event_stream(events, event_columns, cohort.stays, clock, options, files)
+    streams = event_streams(opened, cohort.stays, clock)
     # Every event is checked and kept, so that one entry of the cache serves any window.
-    cohort = load_events(cohort, [stream], options, ends_recorded=has_ends(stay_columns))
+    cohort = load_events(cohort, streams, options, ends_recorded=has_ends(stay_columns))
     return cohort if until_hours is None else cohort.until(until_hours)
 
 
-def _event_times(events: LongTable, columns: Columns) -> Iterator[Cells]:
-    if "time" in columns:
-        header = columns["time"].name
-        yield from (batch.columns[header].distinct for batch in events.batches([header]))
+def _event_times(opened: list[Opened]) -> Iterator[Cells]:
+    for _, columns, events in opened:
+        if "time" in columns:
+            header = columns["time"].name
+            yield from (batch.columns[header].distinct for batch in events.batches([header]))
 
 
 def _admission_events(table: Cohort) -> Iterator[pl.DataFrame]:

@@ -9,11 +9,12 @@ import polars as pl
 
 from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_key, variables
 from icurisk.errors import InputError
-from icurisk.mapping import EventsMapping, StaysMapping
+from icurisk.mapping import EventTable, StaysMapping
 from icurisk.sources.engine.kinds import MAX_VARIABLES
 from icurisk.sources.engine.meanings import measured_name, units_meant
 from icurisk.sources.export.categories import CATEGORIES, unknown_labels
-from icurisk.sources.export.layout import Columns, Export, TableName
+from icurisk.sources.export.flowsheets import charted
+from icurisk.sources.export.layout import Columns, Export, Part, TableName, with_elapsed_time
 from icurisk.sources.names import folded, named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.headers import recognise
@@ -30,6 +31,7 @@ _HEADING = """\
 _FILE_OPTIONS = ("sheet", "decimal", "date_order", "encoding")
 _SAMPLE_ROWS = 1000
 _MAX_CODES = 12
+_LONG_ROLES = ("variable", "value", "unit", "abnormal")
 _A_TIME = r"\d[-/.]\w+[-/.]\d+.\d+:\d\d"
 # Two columns of times are the admission and the discharge, which tables give in that order.
 _ROLES_BY_CONTENT = {
@@ -57,19 +59,49 @@ class Draft:
         self.lines.append(setting + (f"  # {'CHECK: ' * check}{printable}" if note else ""))
 
 
+@dataclass(frozen=True)
+class _Sample:
+    part: Part
+    columns: Columns
+    guessed: set[str]
+    wide: bool
+    partial: bool
+
+    @classmethod
+    def of(cls, part: Part, stays: Sheet, stay_headers: dict[str, str]) -> "_Sample":
+        table = part.open(numeric=named(*roles()["events"]["value"].usual))
+        rows = table.sample()
+        headers, guessed = _find_roles("events", rows, _shared_id(stays, rows, stay_headers))
+        known = sum(charted(header, part.options) is not None for header in rows.header if header)
+        long = {"variable", "value"}
+        wide = not long & headers.keys() - guessed and (known > 1 or not long <= headers.keys())
+        kept = {r: h for r, h in headers.items() if not (wide and r in _LONG_ROLES)}
+        columns = Columns("events", rows, with_elapsed_time(rows, kept))
+        return cls(part, columns, guessed, wide, rows.height > table.top.height)
+
+    def readings(self) -> Iterator[tuple[str, pl.Series, pl.Series]]:
+        sheet, headers = self.columns.sheet, self.columns.headers
+        if {"variable", "value"} <= set(headers):
+            yield from _readings(self.columns)
+        for header in sheet.header if self.wide else ():
+            if header and header not in headers.values():
+                numbers = try_numbers(sheet.column(header))[0].drop_nulls()
+                yield header, numbers, _no_units(len(numbers))
+
+
 def draft_of(export: Export, options: ReadingOptions) -> Draft:
     draft = Draft([_HEADING])
     for option, value in options.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {quoted(value)}")
-    stays = export.open("stays", options).top
-    table = export.open("events", options, numeric=named(*roles()["events"]["value"].usual))
-    events = table.sample()
+    stays = export.read_stays(options)
     stay_headers, guessed = _find_roles("stays", stays, {})
-    event_headers, guessed_events = _find_roles(
-        "events", events, _shared_id(stays, events, stay_headers)
-    )
-    if "id" not in stay_headers and (shared := stays.find(event_headers.get("stay", ""))):
+    # The files of one subfolder share their columns.
+    firsts = {part.name: part for part in reversed(export.parts(options))}
+    samples = [_Sample.of(firsts[name], stays, stay_headers) for name in sorted(firsts)]
+    if "id" not in stay_headers and (
+        shared := stays.find(samples[0].columns.headers.get("stay", ""))
+    ):
         stay_headers["id"] = shared
         guessed.add("id")
     for role in roles()["stays"]:
@@ -79,19 +111,17 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
         _add_role(draft, "stays", role, stay_headers, guessed)
     _add_codes(draft, Columns("stays", stays, stay_headers))
     draft.add('# exported_at = "2024-01-31 14:30"', "stays without a discharge last until then")
-    draft.add("\n[events]")
-    _add_relation(draft, options.events)
-    for role in roles()["events"]:
-        _add_role(draft, "events", role, event_headers, guessed_events)
+    for sample in samples:
+        _add_event_columns(draft, sample, alone=list(firsts) == ["events"])
     draft.add("\n[variables]")
-    if events.height > table.top.height:
-        draft.add(
-            f"# From a sample of {events.height:,} rows, which may lack the rarest variables."
-        )
-    listed = set()
-    if {"variable", "value"} <= set(event_headers):
-        for own, numbers, units in _readings(Columns("events", events, event_headers)):
-            _add_variable(draft, own, numbers, units)
+    listed = set[str]()
+    for sample in samples:
+        if sample.partial:
+            height = sample.columns.sheet.height
+            draft.add(f"# From a sample of {height:,} rows, which may lack the rarest variables.")
+        for own, numbers, units in sample.readings():
+            if folded(own) not in listed:
+                (_add_column if sample.wide else _add_variable)(draft, own, numbers, units)
             listed.add(folded(own))
     for header in stays.header:
         if header and folded(header) not in listed:
@@ -103,10 +133,22 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _add_relation(draft: Draft, mapping: StaysMapping | EventsMapping) -> None:
+def _add_relation(draft: Draft, mapping: StaysMapping | EventTable) -> None:
     for key, text in (("table", mapping.table), ("query", mapping.query)):
         if text:
             draft.add(f"{key} = {quoted(text)}")
+
+
+def _add_event_columns(draft: Draft, sample: _Sample, alone: bool) -> None:
+    draft.add("\n[events]" if alone else f"\n[events.tables.{quoted(sample.part.name)}]")
+    mapping = sample.part.options.events
+    _add_relation(draft, mapping.tables.get(sample.part.name, mapping))
+    for role in roles()["events"]:
+        if not (sample.wide and role in _LONG_ROLES):
+            _add_role(draft, "events", role, sample.columns.headers, sample.guessed)
+    if sample.wide:
+        note = "if each row sums up the hour that follows its time, it counts when that has passed"
+        draft.add("# row_hours = 1", note, check=True)
 
 
 def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str, str]:
@@ -262,6 +304,20 @@ def _add_variable(draft: Draft, own: str, numbers: pl.Series, units: pl.Series) 
         draft.add(f'{quoted(own)} = {{ variable = "" }}', f"left out: {seen}")
     else:
         draft.add(f'# {quoted(own)} = {{ variable = "" }}', f"used as it is: {seen}")
+
+
+def _add_column(draft: Draft, header: str, numbers: pl.Series, units: pl.Series) -> None:
+    """Of a flowsheet, where only the columns that the dictionary or the mapping knows are read."""
+    found = charted(header, ReadingOptions())
+    if found and (name := measured_name(found.name)):
+        draft.mapped += 1
+        _add_measured(draft, header, name, numbers, units, found.unit)
+        return
+    draft.others += 1
+    likely = similar_variable(header)
+    note = f"is it {likely}?" if likely else "not read:"
+    setting = f"# {quoted(header)} = {{ variable = {quoted(likely or header)} }}"
+    draft.add(setting, f"{note} {value_summary(numbers, units)}", check=bool(likely))
 
 
 def similar_variable(own: str) -> str | None:

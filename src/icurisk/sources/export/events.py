@@ -1,25 +1,27 @@
-"""An export's `events` table, with a row for each value, as a stream for the engine."""
+"""An export's tables of events, long or wide, as streams for the engine."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import polars as pl
 
-from icurisk.errors import InputError
+from icurisk.errors import InputError, listing
 from icurisk.parallel import pipelined
 from icurisk.sources.engine import Stream
 from icurisk.sources.engine.kinds import MAX_VARIABLES
 from icurisk.sources.export.batches import Batch, Column
 from icurisk.sources.export.clock import Clock
-from icurisk.sources.export.layout import Columns
+from icurisk.sources.export.flowsheets import unpivoted
+from icurisk.sources.export.layout import Columns, Part
 from icurisk.sources.export.long_tables import LongTable
 from icurisk.sources.export.placing import Evidence, Placer
 from icurisk.sources.export.values import ValueReader, Words
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.outcomes import yes_no_words
-from icurisk.spec import ReadingOptions
+
+Opened = tuple[Part, Columns, LongTable]
 
 _NOT_FLAGGED = ("0", "normal", "none", "ok", "neg", "negative", "-")
 
@@ -32,21 +34,47 @@ class _Read:
     words: Words
 
 
-def event_stream(
-    table: LongTable,
-    columns: Columns,
-    stays: pl.DataFrame,
-    clock: Clock,
-    options: ReadingOptions,
-    files: tuple[Path, ...],
+def event_streams(opened: list[Opened], stays: pl.DataFrame, clock: Clock) -> list[Stream]:
+    """Files with the same header are pieces of one table, whose repeated rows count once."""
+    alike = defaultdict[tuple[str, ...], list[Stream]](list)
+    for part, columns, table in opened:
+        alike[columns.sheet.header].append(_stream(part, columns, table, stays, clock))
+    return [
+        Stream(
+            listing((piece.name for piece in pieces), 2),
+            partial(_in_turn, pieces),
+            tuple(file for piece in pieces for file in piece.files) * all(p.files for p in pieces),
+        )
+        for pieces in alike.values()
+    ]
+
+
+def _in_turn(pieces: list[Stream], unread: Counter[str]) -> Iterator[pl.DataFrame]:
+    for piece in pieces:
+        yield from piece.batches(unread)
+
+
+def _stream(
+    part: Part, columns: Columns, table: LongTable, stays: pl.DataFrame, clock: Clock
 ) -> Stream:
+    options, wide = part.options, columns.flowsheet(part.options)
     placer, values = Placer(columns, stays, clock), ValueReader(options)
     optional = [role for role in ("unit", "abnormal") if role in columns]
-    headers = {role: columns[role].name for role in ("variable", "value", *optional)}
+    roles = () if wide else ("variable", "value", *optional)
+    headers = {role: columns[role].name for role in roles}
+    needed = list(dict.fromkeys([*placer.headers, *headers.values(), *(c.header for c in wide)]))
+    unused = [h for h in columns.sheet.header if h and h not in needed] if wide else []
 
     def read(batch: Batch) -> _Read:
         unread, evidence = Counter[str](), Evidence()
         batch, events = placer.place(batch, unread, evidence)
+        if options.events.row_hours:
+            events = events.with_columns(pl.col("hours") + options.events.row_hours)
+        if wide:
+            unread.update({f"rows of the unmapped column '{h}'": events.height for h in unused})
+            words = Words()
+            every = pl.concat(unpivoted(batch, events, wide, values, words))
+            return _Read(every, unread, evidence, words)
         found = {role: batch.columns[header] for role, header in headers.items()}
         names = _names(found["variable"])
         numbers, words = values.read(names, found["value"], batch.rows)
@@ -63,7 +91,6 @@ def event_stream(
 
     def batches(unread: Counter[str]) -> Iterator[pl.DataFrame]:
         evidence, words = Evidence(), Words()
-        needed = list(dict.fromkeys([*placer.headers, *headers.values()]))
         for part in pipelined(read, table.batches(needed, placer.asked), options.jobs):
             unread.update(part.unread)
             evidence.add(part.evidence)
@@ -72,7 +99,7 @@ def event_stream(
         placer.conclude(evidence)
         words.count(unread)
 
-    return Stream(columns.sheet.name, batches, files)
+    return Stream(columns.sheet.name, batches, part.files)
 
 
 def _names(column: Column) -> Column:

@@ -1,21 +1,23 @@
-"""An export's two tables, its mapping, and the column that plays each role."""
+"""An export's tables, its mapping, and the column that plays each role."""
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from icurisk.errors import InputError, UsageError, listing
+import polars as pl
+
+from icurisk.errors import InputError, listing
+from icurisk.sources.export.flowsheets import Charted, charted
 from icurisk.sources.export.long_tables import LongTable, open_long_table
 from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.loading import TABLE_SUFFIXES, read_sheet
+from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.sheet import Sheet, Wanted
 from icurisk.sources.usual_headers import roles
-from icurisk.sources.warehouse import Database, Tables
-from icurisk.sources.warehouse.database import Relation
 from icurisk.spec import ReadingOptions, load_spec
 
 TableName = Literal["stays", "events"]
@@ -43,35 +45,52 @@ _READING_OPTIONS = {
 
 
 @dataclass(frozen=True)
+class Part:
+    """A file, frame or relation of events."""
+
+    name: str
+    source: Any
+    options: ReadingOptions
+    """With this table's own columns as `events`."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return _files(self.source)
+
+    def open(self, wanted: Wanted = bool, numeric: Wanted | None = None) -> LongTable:
+        name = None if self.files else f"the {self.name} frame"
+        return open_long_table(self.source, name, self.options, wanted, numeric)
+
+
+@dataclass(frozen=True)
 class Export:
     name: str
-    tables: Mapping[str, Any]
-    """For `stays` and for `events`: a path, a frame, a `Sheet` or a database's `Relation`."""
+    stays: Any
+    """A path, a frame or a `Sheet`."""
+    events: Mapping[str, Sequence[Any]]
+    """By table: its paths, its frame or a database's `Relation`."""
     mapping_file: Path | None = None
     database_files: tuple[Path, ...] = ()
 
     @property
     def files(self) -> tuple[Path, ...]:
-        own = (*self.files_of("stays"), *self.files_of("events"), *self.database_files)
-        return (*own, *filter(None, [self.mapping_file]))
+        events = chain.from_iterable(self.events.values())
+        return _files(self.stays, *events, *self.database_files, self.mapping_file)
 
-    def files_of(self, table: TableName) -> tuple[Path, ...]:
-        source = self.tables[table]
-        return (Path(source),) if isinstance(source, str | os.PathLike) else ()
+    def read_stays(self, options: ReadingOptions, wanted: Wanted = bool) -> Sheet:
+        name = None if _files(self.stays) else "the stays frame"
+        return read_sheet(self.stays, options, wanted, name)
 
-    def open(
-        self,
-        table: TableName,
-        options: ReadingOptions,
-        wanted: Wanted = bool,
-        numeric: Wanted | None = None,
-    ) -> LongTable:
-        """The stays table is always read whole, and so is its own `top`."""
-        source = self.tables[table]
-        name = None if self.files_of(table) else f"the {table} frame"
-        if table == "stays":
-            return LongTable(read_sheet(source, options, wanted, name, numeric))
-        return open_long_table(source, name, options, wanted, numeric)
+    def parts(self, options: ReadingOptions) -> list[Part]:
+        return [
+            Part(name, source, options.updated(events=options.events.of(name)))
+            for name, sources in self.events.items()
+            for source in sources
+        ]
+
+
+def _files(*sources: Any) -> tuple[Path, ...]:
+    return tuple(Path(source) for source in sources if isinstance(source, str | os.PathLike))
 
 
 def mapping_file_of(folder: Path | None) -> Path | None:
@@ -95,69 +114,32 @@ def with_mapping(options: ReadingOptions, file: Path | None) -> ReadingOptions:
     return load_spec(**(reading | given))
 
 
-def table_files(folder: Path, table: TableName) -> list[Path]:
-    names = {table + suffix for suffix in TABLE_SUFFIXES}
-    return sorted(file for file in folder.iterdir() if file.name.lower() in names)
-
-
-def open_export(given: Tables | Mapping[str, Any], options: ReadingOptions) -> Export:
-    if isinstance(given, Database):
-        return _in_database(given, options)
-    for table in _TABLES:
-        if getattr(options, table).table or getattr(options, table).query:
-            raise UsageError(f"`table` and `query` under [{table}] are for a database, not files.")
-    source = given.path or {} if isinstance(given, Tables) else given
-    if not isinstance(source, Path):
-        if set(source) != set(_TABLES):
-            raise UsageError(
-                "An export is a dict with the keys 'stays' and 'events', "
-                f"not {listing(map(repr, source)) or 'an empty one'}."
-            )
-        return Export("the frames", source)
-    if not source.is_dir():
-        raise InputError(f"{source}: is not a folder. Give the one with stays and events tables.")
-    tables: dict[str, Path] = {}
-    for table in _TABLES:
-        found = table_files(source, table)
-        if not found:
-            raise InputError(
-                f"{source}: has no {table} table. Name it {table}.csv, or end it in "
-                f"{listing(TABLE_SUFFIXES[1:], 9)}."
-            )
-        if len(found) > 1:
-            names = " and ".join(file.name for file in found)
-            raise InputError(f"{source}: holds {names}. Keep only one of them.")
-        tables[table] = found[0]
-    return Export(source.resolve().name, tables, mapping_file_of(source))
-
-
-def _in_database(database: Database, options: ReadingOptions) -> Export:
-    def relation(table: TableName) -> Relation:
-        name, query = getattr(options, table).table, getattr(options, table).query
-        if name and query:
-            raise UsageError(f"Give either `table` or `query` under [{table}], not both.")
-        if not (name or query or table in database):
-            raise InputError(
-                f"{database.name}: is no database of a known layout, and has no table '{table}'. "
-                f'Under [{table}] in --spec, give its table = "NAME" or its query = "SELECT ...".'
-            )
-        return (
-            database.queried(query, f"query of {table}")
-            if query
-            else database.relation(name or table)
-        )
-
-    stays, events = map(relation, _TABLES)
-    tables = {"stays": read_sheet(stays.read(), options, name=stays.name), "events": events}
-    return Export(database.name, tables, database_files=database.files)
-
-
 def stated_headers(table: TableName, options: ReadingOptions) -> dict[str, str]:
     """The columns that the options name, by role."""
     stated = asdict(getattr(options, table))
     if table == "stays":
         stated |= {role: getattr(options, role) for role in OPTION_ROLES}
     return {role: stated[role] for role in roles()[table] if stated[role] is not None}
+
+
+def _sought(
+    table: TableName, options: ReadingOptions
+) -> tuple[dict[str, str], dict[str, tuple[str, ...]]]:
+    """By role: the headers that are stated, and for the other roles the usual ones."""
+    stated = stated_headers(table, options)
+    # If the mapping names a time column, no other is looked for.
+    if any(stated.get(role) for role in _EVENT_TIMES):
+        stated = dict.fromkeys(_EVENT_TIMES, "") | stated
+    return stated, {role: each.usual for role, each in roles()[table].items() if role not in stated}
+
+
+def with_elapsed_time(sheet: Sheet, headers: dict[str, str]) -> dict[str, str]:
+    """A `time` whose type is a duration counts from ICU admission."""
+    if sheet.find(headers.get("time", "")) and (
+        sheet.column(headers["time"]).values.dtype == pl.Duration
+    ):
+        return {role.replace("time", "hours"): header for role, header in headers.items()}
+    return headers
 
 
 def place_of(table: TableName, role: str) -> str:
@@ -174,28 +156,46 @@ class Columns:
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(
-        cls, export: Export, table: TableName, options: ReadingOptions, stay_id: str = ""
-    ) -> "tuple[Columns, LongTable]":
+    def of_stays(cls, export: Export, options: ReadingOptions) -> "Columns":
+        stated, usual = _sought("stays", options)
+        sheet = export.read_stays(options, named(*stated.values(), *chain(*usual.values())))
+        return cls._found("stays", sheet, stated, usual)
+
+    @classmethod
+    def of_events(cls, part: Part, stay_id: str) -> "tuple[Columns, LongTable]":
         """`stay_id` is the stays table's header for it, which the events table may share."""
-        stated = stated_headers(table, options)
-        usual = {role: meaning.usual for role, meaning in roles()[table].items()}
-        if stay_id:
+        stated, usual = _sought("events", part.options)
+        if "stay" in usual:
             usual["stay"] = (stay_id, *usual["stay"])
-        # If the mapping names a time column, no other is looked for.
-        if any(stated.get(role) for role in _EVENT_TIMES):
-            stated = dict.fromkeys(_EVENT_TIMES, "") | stated
-        candidates = [name for role in usual if role not in stated for name in usual[role]]
-        values = named(stated["value"]) if "value" in stated else named(*usual.get("value", ()))
-        opened = export.open(table, options, named(*stated.values(), *candidates), values)
-        sheet = opened.top
+        has_role = named(*stated.values(), *chain(*usual.values()))
+        table = part.open(
+            lambda header: has_role(header) or charted(header, part.options) is not None,
+            named(stated.get("value"), *usual.get("value", ())),
+        )
+        return cls._found("events", table.top, stated, usual), table
+
+    @classmethod
+    def _found(
+        cls,
+        table: TableName,
+        sheet: Sheet,
+        stated: dict[str, str],
+        usual: Mapping[str, Sequence[str]],
+    ) -> "Columns":
         headers = {role: name for role, name in stated.items() if name}
         taken = named(*headers.values())
-        for role in usual:
-            found = [own for name in usual[role] if (own := sheet.find(name)) and not taken(own)]
-            if found and role not in stated:
+        for role, names in usual.items():
+            if found := [own for name in names if (own := sheet.find(name)) and not taken(own)]:
                 headers[role] = found[0]
-        return cls(table, sheet, headers), opened
+        return cls(table, sheet, with_elapsed_time(sheet, headers))
+
+    def flowsheet(self, options: ReadingOptions) -> list[Charted]:
+        """The variables' columns. None are looked for in a table that has a row for each value."""
+        if "variable" in self or "value" in self:
+            return []
+        taken = named(*self.headers.values())
+        found = (charted(name, options) for name in self.sheet.header if name and not taken(name))
+        return [each for each in found if each]
 
     def __contains__(self, role: str) -> bool:
         return role in self.headers

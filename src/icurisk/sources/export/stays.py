@@ -38,7 +38,7 @@ def read_as_table(export: Export, stays: Columns, options: ReadingOptions) -> Co
         for name, meaning in options.variables.items()
         if stays.sheet.find(name) and (meaning.variable != name or find_variable(name))
     }
-    return read_table(export.tables["stays"], options.updated(variables=own, **columns))
+    return read_table(export.stays, options.updated(variables=own, **columns))
 
 
 def describe_stays(

@@ -1,8 +1,9 @@
 """eICU, OMOP, CLIF and MEDS. Each is a TOML mapping of its events, and a file for its stays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+from icurisk.errors import UsageError, listing
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.export.layout import mapping_file_of, with_mapping
 from icurisk.sources.standards import clif, eicu, meds, omop
@@ -20,10 +21,19 @@ class Standard:
     """Its tables of events, for the draft of a mapping."""
     hints: Callable[[Tables, ReadingOptions], list[tuple[str, str]]] = lambda *_: []
     """The draft's lines about stays, each with its note."""
+    stay_keys: tuple[str, ...] = ()
+    """What a mapping may set under [stays], beside `codes`."""
 
     def read(self, tables: Tables, options: ReadingOptions, until_hours: float | None) -> Cohort:
         mapping = mapping_file_of(tables.path)
-        cohort = self.cohort(tables, with_mapping(options, mapping), until_hours)
+        options = with_mapping(options, mapping)
+        stated = {key for key, value in asdict(options.stays).items() if value}
+        if idle := sorted(stated - {"codes", *self.stay_keys}):
+            raise UsageError(
+                f"{tables.name} is {self.name}, which says itself what {listing(idle)} would. "
+                "Remove that from [stays] in the mapping."
+            )
+        cohort = self.cohort(tables, options, until_hours)
         return replace(cohort, files=(*tables.files, *filter(None, [mapping])))
 
 
@@ -31,5 +41,12 @@ STANDARDS = (
     Standard("eICU", eicu.is_eicu, eicu.read_eicu, eicu.eicu_readings),
     Standard("OMOP", omop.is_omop, omop.read_omop, omop.omop_readings, omop.omop_hints),
     Standard("CLIF", clif.is_clif, clif.read_clif, clif.clif_readings),
-    Standard("MEDS", meds.is_meds, meds.read_meds, meds.meds_readings, meds.meds_hints),
+    Standard(
+        "MEDS",
+        meds.is_meds,
+        meds.read_meds,
+        meds.meds_readings,
+        meds.meds_hints,
+        ("discharged", "hospital_admitted", "hospital_discharged"),
+    ),
 )

@@ -59,7 +59,9 @@ def read_clif(tables: Tables, options: ReadingOptions, until_hours: float | None
     stays = tables.asked(episodes.stays(unread))
     diagnoses = _diagnoses(tables, stays, admissions)
     offered = stays.select(*_DESCRIPTIONS, *_UNIT_DESCRIPTIONS)
-    cohort = replace(cohort_of(tables, CLIF, stays, offered, options, unread), diagnoses=diagnoses)
+    cohort = replace(
+        cohort_of(tables, CLIF, stays, offered, options, unread), diagnoses=diagnoses, in_utc=True
+    )
     # A stay also has the lab results of its patient's earlier admissions.
     keys = admissions.select("hadm_id", key="subject_id")
     links = links_by(stays, "subject_id").join(keys, on="key").with_columns(key="hadm_id")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from datetime import time as clock
 
 import polars as pl
 
@@ -20,6 +21,8 @@ from icurisk.spec import ReadingOptions
 
 # Systems that keep whole minutes may end one transfer a minute before the next begins.
 _ADJACENT = pl.duration(minutes=1)
+_DAY = pl.duration(hours=24)
+_FEWEST_ALIKE, _ALIKE_SHARE = 3, 0.2
 _ENTERED, _LEFT = pl.col("intime"), pl.col("outtime")
 
 
@@ -153,19 +156,27 @@ def _with_outcomes(admissions: pl.DataFrame) -> pl.DataFrame:
     stated, time, left = pl.col("expired"), pl.col("deathtime"), pl.col("dischtime")
     states_deaths = bool(admissions["expired"].any())
     records_deaths = admissions["deathtime"].count() > 0
+    timed = time.is_not_null() & ~time.dt.time().is_in(_day_starts(admissions["deathtime"]))
     # Someone who is sent home may die that same day, and a bare date cannot tell the two apart.
-    same_day = (time == left.dt.truncate("1d")) & ~stated.fill_null(True) & states_deaths
+    same_day = ~timed & (left < time + _DAY) & ~stated.fill_null(True) & states_deaths
     by_time = (time <= left).fill_null(time.is_not_null()) & ~same_day.fill_null(False)
     # Only the patient's last admission before the death can have ended in it.
     began = pl.col("admittime")
     latest = began == began.filter(began.dt.truncate("1d") <= time).max().over("subject_id")
     died = stated.fill_null(False) | (by_time & (left.is_not_null() | latest.fill_null(True)))
     survived = left.is_not_null() & (stated.is_not_null() | records_deaths)
-    timed = time.is_not_null() & (time != time.dt.truncate("1d"))
-    death = pl.when(timed).then(pl.min_horizontal(time, left)).otherwise(pl.coalesce(left, time))
+    near = timed & (time < left + _DAY).fill_null(True)
+    death = pl.when(near).then(time).otherwise(pl.coalesce(left, time))
     return admissions.with_columns(
         died=pl.when(died).then(True).when(survived).then(False), death=pl.when(died).then(death)
     )
+
+
+def _day_starts(deaths: pl.Series) -> list[clock]:
+    """The times of day that stand for a bare date: midnight, which a time zone may have moved."""
+    counts = deaths.drop_nulls().dt.time().value_counts()
+    common = pl.col("count") >= max(_FEWEST_ALIKE, _ALIKE_SHARE * deaths.count())
+    return [clock(0), *counts.filter(common)[deaths.name]]
 
 
 def cohort_of(

@@ -186,7 +186,7 @@ def _count_unused(batch: pl.DataFrame, used: list[str], feed: Feed, unread: Coun
         if feed.coded and name and arterial_variable(name):
             unread["blood gases that are not coded as arterial"] += count
         else:
-            unread[f"rows of {feed.table} that hold no variable of the dictionary"] += count
+            unread["rows of variables that the dictionary lacks"] += count
 
 
 def _kept(rows: pl.DataFrame, wanted: pl.Expr, reason: str, unread: Counter[str]) -> pl.DataFrame:
