@@ -11,6 +11,7 @@ SPEED = (
     "tables",
     "networks",
     "gam",
+    "formula",
     "mimic",
     "validation",
     "grid",

@@ -23,7 +23,7 @@ FORMULAS = {
     "small": (90, "rcs(age, 4) + sex"),
 }
 IMPUTED = "rcs(age, c(40, 60, 80)) + gcs + lactate + sex + ward"
-IMPUTATIONS = 200
+IMPUTATIONS = 600
 
 _LRM = """
 suppressMessages(library(rms))

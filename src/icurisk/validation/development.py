@@ -67,7 +67,11 @@ def validate_training(
         check_bootstrap(recipe, data)
         optimism = bootstrap_optimism(recipe, data, spec, model, found["metrics"])
         found["metrics"] = optimism["corrected"]
-        study["scheme"] |= {"split": "bootstrap", "samples": optimism["samples"]}
+        study["scheme"] |= {
+            "split": "bootstrap",
+            "samples": optimism["samples"],
+            "fixed_knots": optimism["fixed_knots"],
+        }
     return {
         **study,
         **found,

@@ -25,6 +25,8 @@ class Scheme(TypedDict, total=False):
     folds: int
     repeats: int
     samples: int
+    fixed_knots: bool
+    """Whether the bootstrap samples kept the knots and fill-in values of the whole data."""
     sites: int
     first_day: str
     first_test_day: str

@@ -21,6 +21,7 @@ from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.usual_values import usual_of
 from icurisk.scores.points_table import points_table
+from icurisk.spec import load_spec
 
 
 class Level(TypedDict):
@@ -59,6 +60,7 @@ class Equation(TypedDict):
     outcome: str
     source: str
     stays: int
+    recalibrated_on: list[str]
     simulated: bool
     window: str
     """When the values are taken; empty for a table's own columns."""
@@ -89,6 +91,9 @@ def equation_of(model: RiskModel, data: Dataset) -> Equation | None:
             "possible": [table.lowest if table.is_log_odds else 0, table.highest],
             "required": True,
         }
+        for other_terms in inputs[1:]:
+            unit = f"the log odds that the published {table.title} equation adds beside the score"
+            other_terms |= {"unit": unit, "required": True}
     steps: list[Calibration] = [
         {
             "source": "held-out training stays",
@@ -102,10 +107,11 @@ def equation_of(model: RiskModel, data: Dataset) -> Equation | None:
     ]
     worst = "each the worst value" if model.feature_set == "saps2" else "as known"
     return {
-        "model": model.name,
+        "model": str(model.settings.get("formula", model.name)),
         "outcome": model.outcome,
         "source": model.training["source"],
         "stays": model.training["stays"],
+        "recalibrated_on": [each["source"] for each in model.recalibrations],
         "simulated": any(each["simulated"] for each in (model.training, *model.recalibrations)),
         "window": ""
         if model.feature_set == "table"
@@ -125,8 +131,8 @@ def _sum_of(learner: Any, columns: tuple[Column, ...]) -> Sum | None:
             return _additive(learner, columns)
         case CutoffModel():
             return _banded(learner, columns)
-        case ScoreEquation(has_terms=False):
-            intercept, per_point, per_log_point = learner.coefficients_.tolist()
+        case ScoreEquation():
+            intercept, per_point, per_log_point = learner.coefficients_[:3].tolist()
             score = Quantity(input=0, kind="line", fill=0.0)
             if learner.span_.tolist() not in ([0, np.inf], [-np.inf, np.inf]):
                 score["within"] = np.minimum(learner.span_, 1000).tolist()
@@ -134,6 +140,9 @@ def _sum_of(learner: Any, columns: tuple[Column, ...]) -> Sum | None:
                 (per_point, score),
                 (per_log_point, score | {"log_after": learner.log_offset_}),
             ]
+            if learner.has_terms:
+                others = Quantity(input=len(columns) - 1, kind="line", fill=0.0)
+                terms.append((float(learner.coefficients_[3]), others))
             return _plain(intercept, [term for term in terms if term[0]])
     return None
 
@@ -190,49 +199,51 @@ def _input(model: RiskModel, data: Dataset, position: int, total: Sum) -> Input:
     own = (q for q in total["quantities"] if q["input"] == position)
     codes = next((quantity["codes"] for quantity in own if "codes" in quantity), None)
     typical = float(model.profile.typical(model.columns)[position])
-    unit, possible = (None, None) if codes else _unit_and_limits(column, data, low, high)
+    variable, unit = ("", None) if codes else _stated_unit(model, data, column.name)
     return {
         "name": column.name,
-        "unit": unit,
+        "unit": "1 for yes, 0 for no" if unit == YES_OR_NO else unit or None,
         "levels": [Level(code=c, label=level_label(column, c)) for c in codes] if codes else None,
         "codes": model.profile.case_mix.get(column.name, {"measured": 0}).get("codes"),
         "low": low,
         "high": high,
         "typical": min(codes, key=lambda code: abs(code - typical)) if codes else typical,
-        "possible": possible,
+        "possible": _possible(variable, unit, low, high),
         "required": needs_every_value(model),
         "usual": None if usual is None or np.isnan(usual[position]) else float(usual[position]),
     }
 
 
-def _unit_and_limits(
-    column: Column, data: Dataset, low: float, high: float
-) -> tuple[str | None, list[float] | None]:
-    """A table's column keeps the user's unit; other features have the dictionary's."""
-    if data.feature_set.name == "table":
-        meaning = data.cohort.meanings.get(column.name)
-        name, unit = (
-            (meaning.variable, meaning.unit) if meaning and not meaning.points else ("", None)
-        )
-    else:
-        renamed = {shown: name for name, shown in COLUMN_NAMES.items()}
-        name, unit = find_variable(renamed.get(column.name, column.name)) or "", None
-    variable = dictionary().get(name)
-    if variable is None or not variable.unit:
-        return None, None
-    if unit is None and data.feature_set.name == "table" and variable.units:
-        return None, None
-    conversion = variable.find_conversion(unit or variable.unit)
+def _stated_unit(model: RiskModel, data: Dataset, name: str) -> tuple[str, str | None]:
+    """The dictionary's variable for a column, if it has one, and the unit of the model's values."""
+    if model.feature_set != "table":
+        renamed = {shown: variable for variable, shown in COLUMN_NAMES.items()}
+        variable = find_variable(renamed.get(name, name)) or ""
+        return variable, dictionary()[variable].unit if variable in dictionary() else None
+    cohort, meaning = data.cohort, data.cohort.meanings.get(name)
+    if meaning is None or meaning.points or meaning.variable not in dictionary():
+        return "", None
+    # New data may be mapped from another unit, and is then converted to that of training.
+    trained = load_spec(variables=model.reading.get("variables")).variables.get(name)
+    unit = (trained and trained.unit) or meaning.unit
+    # The reader takes a column without a unit as it stands only where no other unit could fit.
+    if (
+        unit is None
+        and name in cohort.clinical
+        and cohort.clinical[name].equals(cohort.columns[name])
+    ):
+        unit = dictionary()[meaning.variable].unit
+    return meaning.variable, unit
+
+
+def _possible(name: str, unit: str | None, low: float, high: float) -> list[float] | None:
+    """None too where the training values belie these limits, as a standardised age does."""
+    conversion = dictionary()[name].find_conversion(unit) if unit else None
     if conversion is None:
-        return unit, None
-    limits = pl.select(conversion.undo(pl.lit(pl.Series(variable.plausible, dtype=pl.Float64))))
-    least, most = limits.to_series().to_list()
-    if not least <= low <= high <= most:  # Such as an age that was standardised.
-        return unit, None
-    return unit or ("1 for yes, 0 for no" if variable.unit == YES_OR_NO else variable.unit), [
-        least,
-        most,
-    ]
+        return None
+    limits = pl.lit(pl.Series(dictionary()[name].plausible, dtype=pl.Float64))
+    least, most = pl.select(conversion.undo(limits)).to_series().to_list()
+    return [least, most] if least <= low <= high <= most else None
 
 
 def _groups(total: Sum, count: int) -> list[list[int]]:

@@ -11,7 +11,10 @@ from icurisk.models.recipes import FORMULA
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-INCOMPLETE = "a predictor is missing, and the model is for complete cases"
+
+def complete_cases(data: Dataset) -> Dataset:
+    incomplete = np.isnan(data.features.values).sum(axis=1) > 0
+    return data.without(incomplete, "a predictor is missing, and the model is for complete cases")
 
 
 def needs_every_value(model: "RiskModel") -> bool:
@@ -21,7 +24,7 @@ def needs_every_value(model: "RiskModel") -> bool:
 def within_limits(model: "RiskModel", data: Dataset) -> Dataset:
     """`data`, which has the model's columns, without the stays that it can give no risk."""
     if needs_every_value(model):
-        data = data.without(np.isnan(data.features.values).any(axis=1), INCOMPLETE)
+        data = complete_cases(data)
     if isinstance(model.blend, Blend) and (learner := model.blend.learners_.get(FORMULA)):
         quantities = learner.sum_["quantities"]
         logged = dict.fromkeys((q["input"], q["log_after"]) for q in quantities if "log_after" in q)

@@ -1,13 +1,13 @@
 """An equation as a nomogram: a scale of points for each input, and the risk of each total."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import TypedDict
 
 import numpy as np
 from scipy.special import logit
 
-from icurisk.arrays import Floats
+from icurisk.arrays import Bools, Floats
 from icurisk.models.equation.extraction import Equation, Input
 from icurisk.models.equation.sums import added, filled, measured
 
@@ -15,6 +15,7 @@ MOST_SCALES = 60
 
 _RISKS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _GRID, _TICKS = 200, 14
+_LEVEL_SHARE = 0.02
 
 
 class Mark(TypedDict):
@@ -130,7 +131,9 @@ def _is_steps(pieces: list[list[float]] | None) -> bool:
 
 
 def _bands(cuts: list[float]) -> dict[str, float]:
-    return {f"< {cuts[0]:g}": cuts[0] - abs(cuts[0]) - 1} | {f"≥ {cut:g}": cut for cut in cuts}
+    """A value in each band, by the band's label."""
+    between = {f"{low:g} to < {high:g}": low for low, high in pairwise(cuts)}
+    return {f"< {cuts[0]:g}": cuts[0] - abs(cuts[0]) - 1, **between, f"≥ {cuts[-1]:g}": cuts[-1]}
 
 
 def _marked(entry: Input, count: int) -> dict[str, float]:
@@ -155,7 +158,7 @@ def _marks(labels: list[str], heights: Floats) -> list[Mark]:
     return [Mark(label=label, points=h) for label, h in zip(labels, heights.tolist(), strict=True)]
 
 
-def _runs(at: Floats, is_tick: np.ndarray, heights: Floats) -> list[list[Mark]]:
+def _runs(at: Floats, is_tick: Bools, heights: Floats) -> list[list[Mark]]:
     moving = np.flatnonzero(np.abs(np.diff(heights)) > 1e-12)
     rising = np.diff(heights)[moving] > 0
     turns = moving[1:][rising[1:] != rising[:-1]].tolist()
@@ -164,4 +167,22 @@ def _runs(at: Floats, is_tick: np.ndarray, heights: Floats) -> list[list[Mark]]:
         kept = np.union1d([start, stop], start + np.flatnonzero(is_tick[start:stop]))
         labels = [f"{at[i] + 0:g}" if is_tick[i] else f"{float(f'{at[i]:.3g}'):g}" for i in kept]
         runs.append(_marks(labels, heights[kept]))
-    return runs
+    return _without_level_runs(runs, float(np.ptp(heights)))
+
+
+def _without_level_runs(runs: list[list[Mark]], span: float) -> list[list[Mark]]:
+    """A run too short to draw becomes a range of values, at the end of its neighbour."""
+    kept = runs[:1]
+    for run in runs[1:]:
+        before = kept[-1]
+        if np.ptp([mark["points"] for mark in run]) < _LEVEL_SHARE * span:
+            before[-1]["label"] = _range_label(before[-1], run[-1])
+        elif np.ptp([mark["points"] for mark in before]) < _LEVEL_SHARE * span:
+            run[0]["label"], kept[-1] = _range_label(before[0], run[0]), run
+        else:
+            kept.append(run)
+    return kept
+
+
+def _range_label(first: Mark, last: Mark) -> str:
+    return f"{first['label'].partition(' to ')[0]} to {last['label'].rpartition(' to ')[2]}"

@@ -83,7 +83,7 @@ def _value(quantity: Quantity, x: Floats) -> Floats:
         heights = np.array(quantity.get("values", np.zeros(len(codes))))
         return np.where(codes[level] == x, heights[level], np.nan)
     if "within" in quantity:
-        x = np.clip(x, *quantity["within"])
+        x = np.clip(x, quantity["within"][0], quantity["within"][1])
     x = logarithm(x, quantity.get("log_after"))
     if quantity["kind"] == "spline":
         knots = quantity["knots"]
@@ -95,12 +95,12 @@ def _value(quantity: Quantity, x: Floats) -> Floats:
         along = x - np.array([0.0, *quantity["knots"]])[piece]
         a, b, c, d = np.array([[*p, 0, 0, 0][:4] for p in quantity["pieces"]]).T[:, piece]
         return np.asarray(a + along * (b + along * (c + along * d)))
-    return x * 0 if quantity["kind"] == "missing" else x - quantity.get("centre", 0.0)
+    return x * 0 if quantity["kind"] == "missing" else np.subtract(x, quantity.get("centre", 0.0))
 
 
 def _cube(distance: Floats) -> Floats:
-    above = np.maximum(distance, 0)
-    return above * above * above
+    above: Floats = np.maximum(distance, 0)
+    return np.asarray(above * above * above)
 
 
 def filled(

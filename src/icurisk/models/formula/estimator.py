@@ -84,7 +84,7 @@ class FormulaModel(_Saved):
         return self
 
     @cached_property
-    def summary_(self) -> Regression:
+    def summary_(self) -> Regression:  # type: ignore[override]  # Loading sets it.
         """Worked out when it is first shown or saved, since a fold's model needs none."""
         return self.inference_.summary()
 

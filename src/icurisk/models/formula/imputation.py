@@ -92,6 +92,7 @@ def _matched(
     means = (slopes @ table)[:, known] + 1e-7 * random.random((len(targets), len(known)))
     wanted = drawn @ unknown[others]
     count = min(DONORS, len(known))
+    nearest: Ints
     if len(targets) > 1:
         nearest = np.reshape(KDTree(means.T).query(wanted.T, count)[1], (-1, count))
     else:
@@ -107,7 +108,7 @@ def _nearest_on_a_line(means: Floats, wanted: Floats, count: int) -> Ints:
     order = np.argsort(means)
     ordered = means[order]
     first = np.searchsorted((ordered[:-count] + ordered[count:]) / 2, wanted)
-    return order[first[:, None] + np.arange(count)]
+    return np.asarray(order[first[:, None] + np.arange(count)])
 
 
 def fill_slopes(covariance: Floats) -> Floats:

@@ -65,5 +65,5 @@ class Reweighting:
             change = rows @ step
             coefficients, logits, moved = coefficients + step, logits + change, np.abs(change).max()
             if moved < _TOLERANCE:
-                return expit(self.matrix @ coefficients)
+                return np.asarray(expit(self.matrix @ coefficients))
         return None

@@ -215,7 +215,11 @@ class Inference:
 
     def _label(self, position: int, value: float) -> str:
         is_level = position in self.design.levels
-        return level_label(self.design.inputs[position], value) if is_level else f"{value:.5g}"
+        return (
+            level_label(self.design.inputs[position], value)
+            if is_level
+            else f"{float(f'{value:.4g}'):g}"
+        )
 
 
 def _ratio(*log_odds: float) -> Interval:

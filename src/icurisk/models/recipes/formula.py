@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
-
 from icurisk.errors import UsageError
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.base_learner import MOST_NARROW_COLUMNS, is_wide
 from icurisk.models.binary import require_whole
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.equation.limits import INCOMPLETE
+from icurisk.models.equation.limits import complete_cases
 from icurisk.models.formula.design import Design as FormulaDesign
 from icurisk.models.formula.design import input_positions
 from icurisk.models.formula.estimator import FormulaModel
@@ -190,8 +188,7 @@ def _imputing(recipe: Recipe) -> Recipe:
 
 def _on_complete_cases(recipe: Recipe) -> Recipe:
     def narrowed(data: Dataset) -> Dataset:
-        own = recipe.narrowed(data)
-        return own.without(np.isnan(own.features.values).any(axis=1), INCOMPLETE).labelled()
+        return complete_cases(recipe.narrowed(data)).labelled()
 
     stated = {**recipe.stated, "incomplete": "drop"}
     method = f"{recipe.method}, on complete cases"

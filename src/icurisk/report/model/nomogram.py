@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Heights are in lines of text, and widths in points of the nomogram.
 _LINE_INCHES, _CHARACTER_WIDTH, _LEFT = 0.165, 0.92, -36
-_SMALLEST_RUN = 0.5
 
 
 class _Line(NamedTuple):
@@ -63,14 +62,14 @@ def nomogram_figure(nomogram: Nomogram, equation: Equation) -> Figure:
         "A scale that turns back goes on in the next line."
     )
     if any(scale["given"] for scale in nomogram["scales"]):
-        caption += " Where a predictor has several scales, use only the one that fits the patient."
+        caption += (
+            " Where a predictor has several scales, use only the one that fits the patient, or "
+            "read between the two nearest."
+        )
     if any(scale["if_missing"] is not None for scale in nomogram["scales"]):
         caption += " A red diamond gives the points for a missing value."
-    if (
-        any(entry["usual"] is not None and not entry["required"] for entry in equation["inputs"])
-        or equation["sum"]["fill_slopes"]
-    ):
-        caption += " For any other missing value, see the equation."
+    if not all(entry["required"] for entry in equation["inputs"]):
+        caption += " The equation says how other missing values are filled in."
     return Figure("nomogram", caption, draw, (WIDE[0], _LINE_INCHES * (tops[-1] - 1)))
 
 
@@ -78,17 +77,10 @@ def _lines(scale: Scale) -> list[_Line]:
     title = shortened(scale["name"], 34)
     if scale["given"]:
         title += "\n" + fill(f"if {scale['given']}", 36, max_lines=3)
-    spans = [np.ptp([mark["points"] for mark in run]) for run in scale["runs"]]
-    runs = [
-        run
-        for run, span in zip(scale["runs"], spans, strict=True)
-        if span >= min(_SMALLEST_RUN, max(spans))
-    ]
+    first, *others = scale["runs"]
     return [
-        _Line("", _tiers(run))
-        if index
-        else _Line(title, _tiers(run, scale["named"]), INK, scale["if_missing"])
-        for index, run in enumerate(runs)
+        _Line(title, _tiers(first, scale["named"]), INK, scale["if_missing"]),
+        *(_Line("   continued", _tiers(run)) for run in others),
     ]
 
 

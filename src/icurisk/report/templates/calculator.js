@@ -141,7 +141,7 @@ function update() {
   element("risk").dataset.risk = refusal ? "" : riskOf(parts);
   element("status").textContent = refusal || [
     unusual && `Do not rely on this risk until you have checked ${unusual}.`,
-    unknown ? `Filled in by the model: ${unknown}.` : "Every value is known.",
+    unknown ? `Not known: ${unknown}.` : "Every value is known.",
   ].join(" ");
   if (!refusal) showDrivers(parts, values);
 }

@@ -22,6 +22,13 @@ _FEATURE_SETS = {
     "saps2": "admission data and the worst values of the SAPS II items",
     "table": "columns named by the analyst",
 }
+_INCOMPLETE = {
+    "indicator": "The model itself deals with missing predictors, and the share missing is "
+    "tabulated for each variable.",
+    "drop": "Stays that lacked a predictor were excluded, and counted.",
+    "impute": "Missing predictors were imputed by chained equations within each training set, and "
+    "filled in without the outcome for held-out stays. The share missing is tabulated.",
+}
 _FOR_AUTHORS = (
     "Only the authors can supply the rest: title, abstract and aims (items 1 to 4), dates, setting "
     "and treatments (5b, 6a, 6c), how outcome and predictors were assessed (8b, 8c, 9c), ethics, "
@@ -113,6 +120,11 @@ def scheme_sentences(scheme: Scheme) -> list[str]:
             f"Metrics were corrected for optimism with {scheme['samples']:,} bootstrap samples of "
             "patients (Harrell), and their apparent intervals moved by the same amount. Curves, "
             f"thresholds and subgroups come from {scheme['folds']} folds of cross-validation."
+        )
+    if scheme.get("fixed_knots"):
+        sentences[1] = (
+            "Bootstrap samples kept the knots and fill-in values of the whole data. Every other "
+            "modelling step was repeated within each training set."
         )
     if scheme.get("repeats", 1) > 1:
         sentences.append(
@@ -248,11 +260,12 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
         else "Classes were not resampled."
     )
     missing = (
-        "The model itself deals with missing predictors, and the share missing is tabulated for "
-        "each variable. Stays without an outcome were excluded, and counted."
-        if is_model
+        f"{_INCOMPLETE[str(subject['settings'].get('incomplete', 'indicator'))]} Stays without an "
+        "outcome were excluded, and counted."
+        if subject["kind"] == "model"
         else "Stays without a risk or an outcome were excluded, and counted."
     )
+    printed = " See The full model." if results.get("full_model") else ""
     by_site = any(group["factor"] == "Site" for group in results["subgroups"])
     performance = (
         f"AUROC {with_limits(metrics['auroc'])}; observed/expected "
@@ -284,7 +297,11 @@ def _tripod(results: ValidationResults) -> list[tuple[str, str, str]]:
             "Patients' characteristics",
             "" if external else "See Case mix and missing values.",
         ),
-        ("22", "The full model", "" if external else "Training with study.toml rebuilds it."),
+        (
+            "22",
+            "The full model",
+            "" if external else f"Training with study.toml rebuilds it.{printed}",
+        ),
         ("23a", "Performance", performance),
         ("24", "Results of updating", f"{updated} {performance}" if updated else ""),
     ]

@@ -172,7 +172,7 @@ def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict
     for name, meaning in options.variables.items():
         if meaning.variable:
             read(name, "named under [variables]", partial(read_mapped, meaning=meaning))
-    for role, names in (("--predictors", options.predictors), ("--subgroups", options.subgroups)):
+    for role, names in (("a predictor", options.predictors), ("--subgroups", options.subgroups)):
         for name in names:
             if name in columns and categorical(name):
                 columns[name] = Cells(sheet.name, name, columns[name], sheet.rows).labels()
