@@ -128,7 +128,7 @@ def test_another_window_gets_no_published_risk():
 def test_a_stays_points_depend_on_that_stay_alone(name):
     cohort = simulate_cohort(40, layout="mimic-iii")[0]
     together = icurisk.score(name, cohort).table
-    shuffled = replace(cohort, events=cohort.events.sample(fraction=1, shuffle=True, seed=0))
+    shuffled = cohort.with_events(cohort.events.sample(fraction=1, shuffle=True, seed=0))
     for row in (0, 17, 39):
         alone = icurisk.score(name, shuffled.take(np.array([row]))).table
         # The note lists what the source lacks, which one stay cannot show.

@@ -1,11 +1,15 @@
 """What is charted twice, too late, under sedation or in another unit does not change a score."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 
 import icurisk
 from icurisk.errors import InputError
+from icurisk.sources.reading import read_cohort
+from icurisk.spec import Spec
 
 DAY_ONE = [
     (1, *event)
@@ -135,6 +139,16 @@ def test_printed_cutoffs_hold_for_tables_and_events_alike(variable, value, unit,
         assert icurisk.score("sofa", data).table[f"{item}_points"].item() == points
 
 
+@pytest.mark.parametrize("name", ["saps2", "saps2-custom"])
+def test_a_model_of_format_1_goes_on_scoring_the_charted_gcs(name):
+    path = Path(__file__).parents[1] / "models" / "format-1" / f"table-{name}.icurisk"
+    awake, hindered, comatose = (
+        icurisk.predict(path, export([*DAY_ONE, *ONCE, (2, "GCS", gcs, None)])).table["risk"].item()
+        for gcs in (15, "3T", 3)
+    )
+    assert awake < hindered == comatose
+
+
 def test_a_mapping_can_name_the_word_for_a_tube():
     mapping = {"GCS verbal": {"variable": "GCSVerbal", "codes": {"Tubus": "T"}}}
     table = icurisk.score("sofa", export(parts(2, 1, 1, "Tubus")), variables=mapping).table
@@ -204,9 +218,6 @@ def test_usual_headers(header, value, item, points):
 
 
 def test_one_list_of_words_for_an_abnormal_result():
-    from icurisk.sources.reading import read_cohort
-    from icurisk.spec import Spec
-
     words = ["f", "nein", "FALSE", "non", "0.0", "negative", "t", "ja", "H"]
     data = export([(hours, "Na", 140, "mmol/L") for hours in range(len(words))])
     data["events"] = data["events"].with_columns(abnormal=pl.Series(words))

@@ -227,6 +227,7 @@ def test_apache_equals_what_eicu_stores(real_data):
         ours, left_on="patientunitstayid", right_on="stay_id"
     )
     assert both.height == 1797
+    assert ours["score"].count() == 2205
     assert both["aps"].equals(both["acutephysiologyscore"])
     assert both["score"].equals(both["apachescore"])
 

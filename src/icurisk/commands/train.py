@@ -16,6 +16,7 @@ from icurisk.commands.declaration import (
 )
 from icurisk.errors import UsageError
 from icurisk.models.recipes import DEFAULT_MODEL, FORMULA, MODELS, SCORE_MODELS
+from icurisk.scores.catalogue import score_of_model
 
 if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
@@ -66,6 +67,8 @@ def train(
     (recipe,) = choose_recipes([call.spec.model or DEFAULT_MODEL], call.spec)
     if recipe.formula:
         call.refuse(["predictors"], "with a formula")
+    if score_of_model(recipe.name):
+        call.refuse_unused_score("with this model", recipe.feature_set)
     spec = for_reading([recipe], call.spec)
     by_hour = recipe.is_by_hour(spec.set or recipe.feature_set)
     until = LANDMARK_HOURS[-1] if by_hour and spec.hours is None else None

@@ -141,6 +141,10 @@ def score_cohort(
         raise UsageError(
             f"{cohort.name} gives {table.title}'s values for the whole first day. Omit --hours."
         )
+    if cohort.source.time_series and not from_events:
+        reasons = _first_of(
+            reasons, {"the source has no worst values for it": _unsummarised(cohort)}
+        )
     found, points = measure_and_award(cohort, table, hours)
     totals = points.totals()
     reasons = _first_of(reasons, {"no item was measured": np.isnan(totals["score"])})
@@ -170,6 +174,14 @@ def score_cohort(
     )
     remarks = tuple(source_remarks(cohort, table, found))
     return Scored(table.title, rows, reasons, points.lacking, no_risk, remarks, found.dropped)
+
+
+def _unsummarised(cohort: Cohort) -> Bools:
+    """Marks the stays that the source's own tables of the first day leave out."""
+    headers = [header for header, meaning in cohort.meanings.items() if meaning.first_day]
+    return (
+        cohort.clinical.select(pl.all_horizontal(pl.col(headers).is_null())).to_series().to_numpy()
+    )
 
 
 def _from_column(table: PointsTable, cohort: Cohort, score: Floats, reasons: pl.Series) -> Scored:

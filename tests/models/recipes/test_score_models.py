@@ -9,8 +9,11 @@ from scipy.special import expit, logit
 import icurisk
 from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, UsageError
+from icurisk.models.explanation.variables import Variables
 from icurisk.models.model_file import load_model
 from icurisk.scores.points_table import points_table
+from icurisk.sources.reading import read_cohort
+from icurisk.spec import Spec
 
 STAYS = 400
 
@@ -91,6 +94,8 @@ def test_apache4s_refit_keeps_its_other_terms_and_totals_cannot_stand_for_them()
 def test_an_explanation_adds_up_to_the_stays_risk(name):
     data = drawn(name)
     model = trained(data, name)
+    rows = model.dataset(read_cohort(data, Spec()), Spec())[0].features.values
+    np.testing.assert_allclose(Variables.of(model).logit(rows), model.logit(rows), atol=1e-8)
     risk = icurisk.predict(model, data).table["risk"][0]
     assert icurisk.explain(model, data, stay="1")["risk"] == pytest.approx(risk)
 

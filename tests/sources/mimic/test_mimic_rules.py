@@ -103,5 +103,6 @@ def test_the_texts_of_the_mimic_iv_demo(real_data):
     assert points("saps2", "admission_type", operated) == [8] * 6
     assert points("oasis", "ventilation", [37507305, 34807493, 38229329]) == [0] * 3
     assert points("oasis", "ventilation", operated).count(9) == 5
-    # They came from the theatre intubated, with a charted GCS of 3.
-    assert max(points("saps2", "gcs", operated)) < 26
+    # Both come from theatre with a GCS of 3: `No Response-ETT`, and a plain `No Response`.
+    assert points("saps2", "gcs", [39268883])[0] < 26
+    assert points("saps2", "gcs", [36558922]) == [26]

@@ -16,7 +16,7 @@ _TERMS = {
     "intercept": "Intercept",
     "per_point": "Score",
     "per_log_point": "ln(score + 1)",
-    "other_terms": "Published terms besides the score",
+    "other_terms": "Other published terms",
 }
 
 
@@ -42,10 +42,10 @@ def _equation(details: EquationDetails) -> str:
     factors = {
         "per_point": "score",
         "per_log_point": f"ln(score + {details['log_offset']:g})",
-        "other_terms": f"the published terms of {details['title']} besides the score",
+        "other_terms": f"{details['title']}'s other published terms, such as the diagnosis",
     }
     terms = "".join(
-        f" {signed(coefficients[term])} × {factor}"
+        f" + {factor}" if coefficients[term] == 1 else f" {signed(coefficients[term])} × {factor}"
         for term, factor in factors.items()
         if coefficients.get(term)
     )
