@@ -7,6 +7,7 @@ from itertools import groupby
 SPEED = (
     "jobs",
     "commands",
+    "ward",
     "reading",
     "tables",
     "networks",
