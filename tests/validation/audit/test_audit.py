@@ -44,6 +44,7 @@ def test_the_eicu_demo(real_data):
     assert overall["smr"]["estimate"] == pytest.approx(0.7932, abs=5e-5)
     assert overall["auroc"] == pytest.approx(0.8620, abs=5e-5)
     assert result.table["verdict"].to_list() == ["too small"] * 174
+    assert "0.00 to 4.88; shrunken to allow for chance, they run from 0.70 to 0.88" in repr(result)
 
 
 def test_published_saps2_overshoots_everywhere_yet_only_the_bad_site_is_flagged(registry):

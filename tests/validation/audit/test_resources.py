@@ -120,6 +120,14 @@ def test_readmission_counts_from_discharge_and_for_the_unit_that_discharged():
     assert icurisk.audit(days_only, **options)["readmission"] is None
 
 
+def test_lengths_in_calendar_days_give_no_readmissions():
+    table, options = admissions(4000, 4), COLUMNS | {"admission": "admission", "date": "admitted"}
+    assert icurisk.audit(table, **options)["readmission"]["readmissions"] > 50
+    rounded = icurisk.audit(table.with_columns(pl.col("days").ceil()), **options)
+    assert rounded["readmission"] is None
+    assert "Readmissions are not counted" in repr(rounded)
+
+
 def test_a_source_with_times_of_discharge_needs_no_column():
     cohort = simulate_cohort(300, seed=2, layout="export").cohort
     result = icurisk.audit(cohort, model=icurisk.train(cohort, model="logistic", set="saps2").model)

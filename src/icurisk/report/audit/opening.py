@@ -5,12 +5,13 @@ from statistics import median
 
 from icurisk.errors import listing
 from icurisk.report.audit.plots import ALARMS
-from icurisk.report.audit.words import level_of, names_of, with_interval
+from icurisk.report.audit.words import MOST_NAMES, level_of, names_of, with_interval
 from icurisk.report.wording import flow_sentences
 from icurisk.validation.audit.funnel import VERDICTS, Verdict, side_of
 from icurisk.validation.audit.over_time import OverTime
 from icurisk.validation.audit.ratios import Funnel, Mortality
 from icurisk.validation.audit.sites import Site
+from icurisk.validation.audit.stay_order import LATER_STAY
 from icurisk.validation.audit.summary import AuditResults
 from icurisk.validation.estimates import point
 
@@ -95,6 +96,8 @@ def _spread(results: AuditResults) -> str:
 def _verdicts(sites: Sequence[Site], funnel: Funnel) -> str:
     def part(verdict: Verdict, found: Sequence[Site]) -> str:
         named = verdict in ALARMS or (side_of(verdict) != 0 and len(sites) <= _FEW_SITES)
+        if len(found) > MOST_NAMES:
+            found = sorted(found, key=lambda site: -abs(site["z"]))
         words = "without a verdict" if verdict == "no verdict" else VERDICTS[verdict]
         return f"{len(found):,} {words}" + f" ({names_of(found)})" * named
 
@@ -147,6 +150,8 @@ def _resources(results: AuditResults) -> str:
             f"{back['readmissions']:,} of {back['discharges']:,} ICU discharges "
             f"({100 * point(back['rate']):.1f} %) were followed by readmission within 48 hours."
         )
+    elif use and LATER_STAY in results["flow"]["excluded"]:
+        parts.append("Readmissions are not counted: that needs times of day, and exact lengths.")
     return " ".join(parts)
 
 

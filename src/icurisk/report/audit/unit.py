@@ -13,7 +13,7 @@ from icurisk.report.tables import number
 from icurisk.validation.audit.funnel import Verdict, side_of
 from icurisk.validation.audit.resources import COUNTED_DAYS
 from icurisk.validation.audit.small_counts import SMALLEST_COUNT
-from icurisk.validation.audit.units import Outcome, Share, UnitSummary, Use
+from icurisk.validation.audit.units import COUNTABLE, Outcome, Share, UnitSummary, Use
 from icurisk.validation.estimates import point
 
 _HERE, _PEERS = "This unit", "Other units (median)"
@@ -72,7 +72,8 @@ def _opening(unit: UnitSummary) -> list[str]:
     else:
         first = _mortality(unit, unit.outcome)
     data = [f"{unit.left_out:,} admissions could not be counted."] if unit.left_out else []
-    if worse := [item.label for item in unit.missing if _gap(item) > _NOTABLE_GAP]:
+    items = (item for item in unit.missing if item.label != COUNTABLE)
+    if worse := [item.label for item in items if _gap(item) > _NOTABLE_GAP]:
         data.append(f"Missing far more often than at other units: {', '.join(worse[:5])}.")
     second = [_use(unit.use)] if unit.use else []
     if unit.outcome and unit.peers:
@@ -204,19 +205,22 @@ def _completeness(unit: UnitSummary) -> Section:
             return "all, or nearly all" if item.nearly_all else f"none, or {_SMALL}"
         return f"{item.admissions:,} ({number(item.share, '.1%')})"
 
-    # Sorted by what is shown, so that the order tells nothing about a hidden count.
-    items = sorted(unit.missing, key=lambda item: (-round(_gap(item), 2), item.label))
+    def weight(item: Share) -> tuple[float, float, str]:
+        """From what is shown, so that the order tells nothing about a hidden count."""
+        return -round(max(_gap(item), 0), 2), -round(item.peers or item.share or 0, 3), item.label
+
+    items = sorted(unit.missing, key=weight)
     rows = [
         {"Admissions without": item.label, _HERE: here(item)}
         | ({_PEERS: number(item.peers, ".1%")} if unit.peers else {})
         for item in items[:_MOST_ITEMS]
     ]
     caption = (
-        "Admissions without a risk or an outcome are not counted anywhere else. In a severity "
+        "An admission is counted only if it has a risk and an outcome. In a severity "
         "score, a missing value usually counts as normal, which raises the SMR."
     )
     if len(items) > _MOST_ITEMS:
-        caption += f" These {_MOST_ITEMS} items compare least well with the other units."
+        caption += f" These {_MOST_ITEMS} items are missing most often, here or at the other units."
     return Section("How complete your data is", [Table("missing", caption, rows)] * bool(rows))
 
 

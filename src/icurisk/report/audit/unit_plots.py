@@ -48,7 +48,9 @@ def matrix_figure(
         axes.plot(*own, "D", color=BLUE, markersize=8)
         draw_matrix(axes, medians, technical=False)
 
-    caption = f"Mortality and resource use. Against the middle unit (lines), yours has {place}."
+    caption = (
+        f"Against the middle unit (lines), yours has {place}. Near a line, that may be chance."
+    )
     return Figure("efficiency", caption, draw, _SIZE)
 
 

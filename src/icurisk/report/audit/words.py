@@ -18,7 +18,7 @@ QUADRANTS: dict[Quadrant, str] = {
     "least efficient": "higher mortality, more days",
 }
 
-_MOST_NAMES = 10
+MOST_NAMES = 10
 
 
 def shown(ratio: Smr | Estimate, form: str | None = None) -> tuple[str, str]:
@@ -33,7 +33,7 @@ def with_interval(ratio: Smr | Estimate, form: str | None = None) -> str:
 
 
 def names_of(sites: Iterable[Site]) -> str:
-    return listing((site["site"] for site in sites), most=_MOST_NAMES)
+    return listing((site["site"] for site in sites), most=MOST_NAMES)
 
 
 def level_of(funnel: Funnel | None) -> str:

@@ -70,6 +70,10 @@ def gather(
         stays = stays.with_columns(pl.col("site").fill_null(UNKNOWN_SITE))
     if options.score and (every.feature_set.score or score_in_header(options.score)) == "saps3":
         stays = stays.with_columns(saps3=_column(cohort, options.score))
+    for values in cohort.clinical:
+        meaning = cohort.meanings[values.name]
+        if meaning.variable == "AdmissionType" and not meaning.points:
+            stays = stays.with_columns(pl.col("admission_type").fill_null(values))
     missing, left = _missing_items(every), None
     if (days := _icu_days(cohort, options)) is not None:
         stays = stays.with_columns(days=days)
@@ -103,13 +107,10 @@ def _icu_days(cohort: Cohort, options: ReadingOptions) -> pl.Series | None:
     """From `--los`, or else from the source's own times of ICU discharge."""
     if options.los is not None:
         return _column(cohort, options.los)
-    finished = pl.when(~pl.col("ongoing")).then(pl.col("hours_observed") / 24)
-    stays = cohort.stays.with_columns(days=finished)
-    # Without times of ICU discharge, a stay is observed until it leaves the hospital.
-    to_the_end = ((stays["days"] - stays["hospital_days"]).abs() < 1e-6).filter(~stays["died"])
-    if cohort.source.long_stays_only or stays["days"].is_null().all():
+    if cohort.source.long_stays_only or not cohort.has_ends:
         return None
-    return None if to_the_end.count() and to_the_end.all() else stays["days"]
+    days = cohort.stays.select(pl.when(~pl.col("ongoing")).then("hours_observed")).to_series() / 24
+    return None if days.is_null().all() else days
 
 
 def _missing_items(data: Dataset) -> dict[str, pl.Series]:

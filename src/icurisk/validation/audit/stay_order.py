@@ -14,7 +14,7 @@ READMISSION_HOURS = 48
 TRANSFER_HOURS = 1
 """A stay that begins this soon after another continues it."""
 
-_MOST_UNORDERED = 0.01
+_MOST_UNORDERED, _MOST_OVERLAPS = 0.01, 0.03
 _ROUNDING_HOURS = 1e-3
 
 
@@ -68,11 +68,13 @@ def order_reasons(cohort: Cohort, order: pl.Series | None) -> pl.Series:
 def discharges(stays: pl.DataFrame) -> pl.DataFrame | None:
     """The `site` of each discharge from intensive care, and whether it was `readmitted` in time.
 
-    `stays` is a cohort's, with `days`. None without repeated admissions, or without times of day.
+    `stays` is a cohort's, with `days`. None without repeated admissions, or without exact times.
     """
     key, admitted = _admission_key(stays), pl.col("admitted_at")
     start = pl.col("hours_before_icu")
-    if stays.select((admitted != admitted.dt.truncate("1d")).any()).item():
+    has_clock = (admitted != admitted.dt.truncate("1d")).any()
+    if stays.select(has_clock).item():
+        stays = stays.filter(has_clock.over("site"))
         start = (admitted - admitted.min()).dt.total_seconds() / 3600
     timed = stays.filter(~pl.col("step_down")).with_columns(start=start, stays=pl.len().over(key))
     once, repeated = timed.filter(pl.col("stays") == 1), timed.filter(pl.col("stays") > 1)
@@ -83,6 +85,9 @@ def discharges(stays: pl.DataFrame) -> pl.DataFrame | None:
     followed = pl.all_horizontal(pl.col(name) == pl.col(name).shift(-1) for name in key)
     until_next = pl.when(followed).then(pl.col("start").shift(-1) - pl.col("start") - hours)
     every = pl.concat([repeated.with_columns(gap=until_next), once], how="diagonal")
+    # Stays that overlap show that the lengths are rounded to days, or are not those of the ICU.
+    if (every["gap"] < -TRANSFER_HOURS).sum() > _MOST_OVERLAPS * every["gap"].count() + 1:
+        return None
     died_there = (pl.col("death_hours") <= hours + TRANSFER_HOURS).fill_null(False)
     left = pl.when(gap.is_null()).then(~died_there).otherwise(gap > TRANSFER_HOURS)
     in_time = (gap <= READMISSION_HOURS + _ROUNDING_HOURS).fill_null(False)

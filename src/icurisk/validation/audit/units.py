@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats, Ints
+from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import UsageError
 from icurisk.sources.cohort import ADMISSION_TYPES
 from icurisk.validation.audit.admissions import UNKNOWN_SITE, Admissions
@@ -29,6 +30,7 @@ from icurisk.validation.periods import period_labels
 
 MIN_ANONYMOUS_PEERS = 3
 """Among fewer, a unit could tell whose figures it sees."""
+COUNTABLE = "Enough data to be counted"
 
 _AGE_EDGES, _RISK_EDGES = (45, 65, 80), (0.05, 0.1, 0.25, 0.5)
 _CASE_MIX_ITEMS = ("Age", "Sex", "AdmissionType")
@@ -122,7 +124,7 @@ def unit_summaries(admissions: Admissions, audit: Audit) -> list[UnitSummary]:
         for title, (labels, level) in _case_mix().items()
     }
     lacking = {
-        item.name: np.bincount(unit, item.filter(chosen).to_numpy(), len(sites)).astype(int)
+        _label(item.name): np.bincount(unit, item.filter(chosen).to_numpy(), len(sites)).astype(int)
         for item in admissions.missing
         # These take the case mix's counts, since two counts of one thing could differ by a few.
         if item.name not in _CASE_MIX_ITEMS
@@ -157,7 +159,7 @@ def unit_summaries(admissions: Admissions, audit: Audit) -> list[UnitSummary]:
 
         bands = {title: _bands(*table, number, share) for title, table in mix.items()}
         gaps = [missing(*item) for item in lacking.items()]
-        gaps.append(missing("A risk or an outcome", left_out, eligible))
+        gaps.append(missing(COUNTABLE, left_out, eligible))
         own_span = spans.get(number) if size >= SMALLEST_COUNT else None
         readmission = site.get("readmission")
         if readmission and not showable(readmission["readmissions"], readmission["discharges"]):
@@ -181,6 +183,10 @@ def unit_summaries(admissions: Admissions, audit: Audit) -> list[UnitSummary]:
         )
 
     return [summary(number, site) for number, site in enumerate(sites)]
+
+
+def _label(variable: str) -> str:
+    return dictionary()[variable].label if variable in dictionary() else variable
 
 
 def _has_outcome(site: Site) -> bool:
