@@ -18,7 +18,9 @@ def test_partitions_and_folds_run_on_the_cluster_with_the_same_results(tmp_path,
 
     def run(**more):
         table = icurisk.features(data, **options, **more).table
-        found = icurisk.compare(data, models="logistic", folds=2, **options, **more)
+        found = icurisk.train(
+            data, model="logistic", folds=2, report=tmp_path / "report", **options, **more
+        )
         return table, found.data
 
     table, results = run()

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from icurisk.errors import InputError
 from icurisk.sources.coma_scale import with_gcs_totals
@@ -13,6 +14,7 @@ DAILY_RATE = "mL/24h"
 
 _NAME, _VALUE, _HOURS = pl.col("variable"), pl.col("value"), pl.col("hours")
 _DAY_HOURS = 24
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Separate volumes rise about as often as they fall. A running total falls only when it restarts.
 _FEWEST_RISES, _FEWEST_RISES_AMONG_OTHERS = 3, 12
 _RISING_SHARE, _STANDARD_ERRORS = 0.64, 4
@@ -37,7 +39,7 @@ def without_duplicates(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFra
     """Each event of a `series` once. Different values at one time all count."""
     key = pl.struct("stay", "hours", "series", "value")
     # Sorting hashes finds the few suspects far sooner than a hash table of whole rows would.
-    hashes = events.select(key.hash()).to_series()
+    hashes = pl.Series(_hashes(events))
     ordered = np.sort(hashes.to_numpy())
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
@@ -46,6 +48,16 @@ def without_duplicates(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFra
     repeats = suspects.filter(~key.is_first_distinct(), pl.col("series").is_not_null())["index"]
     unread["exact duplicates of events"] += len(repeats)
     return events.filter(pl.repeat(True, events.height, eager=True).scatter(repeats, False))
+
+
+def _hashes(events: pl.DataFrame) -> NDArray[np.uint64]:
+    hashes = events["stay"].to_numpy().astype(np.uint64) << np.uint64(16)
+    hashes |= events["series"].fill_null(0).to_numpy()
+    for name in ("hours", "value"):
+        hashes *= _MIXER
+        hashes ^= hashes >> np.uint64(29)
+        hashes += events[name].to_numpy().view(np.uint64)
+    return hashes
 
 
 def rises_and_falls(urine: pl.DataFrame) -> pl.DataFrame:

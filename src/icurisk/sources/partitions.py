@@ -76,9 +76,9 @@ def renumbered(frame: pl.DataFrame, old: Ints, new: Ints) -> pl.DataFrame:
     if not len(old):
         return frame.clear()
     # A range is far cheaper to test than membership, and a batch of stays is nearly one.
-    inside = frame["stay"].is_between(old.min(), old.max())
-    near = frame if inside.all() else frame.filter(inside)
-    position = pl.Series(dtype=pl.UInt32).extend_constant(None, int(old.max()) + 1)
-    return near.with_columns(stay=position.scatter(old, new).gather(near["stay"])).drop_nulls(
-        "stay"
-    )
+    stays: Any = frame["stay"]
+    end = int(max(old.max(), stays.max() or 0)) + 1
+    if len(old) < ((stays.max() or 0) - (stays.min() or 0)) / 2:
+        frame = frame.filter(stays.is_between(old.min(), old.max()))
+    position = pl.Series(dtype=pl.UInt32).extend_constant(None, end).scatter(old, new)
+    return frame.with_columns(stay=position.gather(frame["stay"])).drop_nulls("stay")

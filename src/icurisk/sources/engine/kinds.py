@@ -132,6 +132,6 @@ class Kinds:
 
 
 def _codes(labels: pl.Series) -> pl.Series:
-    if labels.dtype not in (pl.Categorical, pl.Enum):
+    if not isinstance(labels.dtype, pl.Categorical | pl.Enum):
         labels = labels.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     return labels.to_physical().cast(pl.UInt32)

@@ -62,6 +62,7 @@ class ValueReader:
     def __init__(self, options: ReadingOptions) -> None:
         self._options, self._meanings = options, Meanings(options.variables)
         self._known: dict[str, VariableMapping] = {}
+        self._known_flags: dict[tuple[str | None, ...], pl.Series] = {}
         self._has_own_code = named(*(column for column, _ in missing_codes(options)))
 
     def read(self, names: Column, values: Column, rows: pl.Series) -> tuple[pl.DataFrame, Words]:
@@ -91,16 +92,17 @@ class ValueReader:
                 continue
             at = (names.codes == code).arg_true()
             column = values.at(at, rows[at])
-            cells = replace(column.distinct, values=column.read(lambda c: c.values), rows=rows[at])
-            read = self._one_variable(own, meaning, cells, found["value"][at], found["word"][at])
+            cells = column.distinct
+            first = at if column.codes is None else at[column.codes.arg_unique()]
+            read = self._one_variable(
+                own, meaning, cells, found["value"][first], found["word"][first]
+            )
             for key, series in read.items():
-                found[key] = found[key].scatter(at, series)
-            if count := int(read["word"].sum()):
+                found[key] = found[key].scatter(at, column.spread(series))
+            if count := int(column.spread(read["word"]).sum()):
                 key_of = folded(own), name
                 tally.words[key_of] += count
-                shown = read["word"].arg_true().head(2)
-                first = replace(cells, values=cells.values[shown], rows=cells.rows[shown])
-                tally.first.setdefault(key_of, first)
+                tally.first.setdefault(key_of, cells.where(read["word"]))
         for own, count in zip(
             names.distinct.values, counted(found["value"].is_not_null()), strict=True
         ):
@@ -117,6 +119,14 @@ class ValueReader:
                 self._known[own] = VariableMapping("")
         return self._known[own]
 
+    def _flags(self, cells: Cells) -> pl.Series:
+        """Batch after batch holds the same few words."""
+        if cells.values.dtype != pl.String:
+            return read_flags(cells)
+        if (words := tuple(cells.values)) not in self._known_flags:
+            self._known_flags[words] = read_flags(cells)
+        return self._known_flags[words]
+
     def _one_variable(
         self, own: str, meaning: VariableMapping, cells: Cells, numbers: pl.Series, words: pl.Series
     ) -> dict[str, pl.Series]:
@@ -129,7 +139,7 @@ class ValueReader:
             numbers, words = numbers.set(unknown, None), words & ~unknown
         values = cells.recoded(meaning.codes)
         if is_yes_or_no(name):
-            return {"value": read_flags(values), "word": words & False}
+            return {"value": self._flags(values), "word": words & False}
         if meaning.codes:
             text = values.text()
             coded = text.ne_missing(cells.labels())

@@ -143,7 +143,7 @@ class Table:
     def typed(self, name: str, cells: pl.Series) -> pl.Series:
         """A column's cells in its type, from text or from the type that the source gave them."""
         kind = self.columns[name]
-        if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Float32):
+        if isinstance(cells.dtype, pl.Categorical | pl.Enum | pl.Null | pl.Float32):
             # Widened directly, a pH of 7.33 would become 7.3299999 and cross a score's cut-off.
             cells = cells.cast(pl.String)
         values = _PARSERS[kind](cells).alias(name)

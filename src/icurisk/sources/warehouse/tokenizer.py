@@ -4,6 +4,7 @@ Ids, times, names, units and even values repeat, so whatever interprets a column
 part of it. The tokenizer interprets nothing, and leaves any irregular block to a general parser.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,7 +22,8 @@ _LINE_END, _RETURN, _QUOTE, _NUL = map(np.uint8, b'\n\r"\0')
 # Unsigned positions spare Numba a test for negative indexes.
 _ZERO, _ONE, _WORD, _TOP, _SPAN = map(np.uint64, (0, 1, 8, 63, 64))
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-_FIRST_TABLE_BITS = 17
+_FIRST_TABLE_BITS = 18
+_memory = threading.local()
 _intrinsic: Callable[[Any], Any] = intrinsic
 
 
@@ -49,7 +51,9 @@ class Block:
         """Raises `UnicodeError` unless the cells are UTF-8."""
         codes, count, bits = np.empty(len(rows), np.uint32), -1, _FIRST_TABLE_BITS
         while count < 0:
-            table, entries = np.zeros(2**bits, np.uint32), np.empty((2 ** (bits - 1), 4), np.uint64)
+            table = _reused("table", 2**bits)
+            table.fill(0)
+            entries = _reused("entries", 2 ** (bits + 2)).view(np.uint64).reshape(-1, 4)
             count = _encode(
                 self.text, self.starts[position:], self.width, rows, bits, table, entries, codes
             )
@@ -63,18 +67,30 @@ class Block:
 
 
 def split(text: bytearray, separator: str, width: int) -> Block | None:
-    """None unless every row has `width` cells, with quotes only around whole cells."""
+    """None unless every row has `width` cells, with quotes only around whole cells.
+
+    The block can be used until this thread splits the next one.
+    """
     size = len(text)
     # The tokenizer reads whole vectors, and so a little past the end.
     text += b" " * int(_SPAN)
     array = np.frombuffer(text, np.uint8)
-    starts = np.empty(size + 2 * int(_SPAN), np.uint32)
+    starts = _reused("starts", size + 2 * int(_SPAN))
     count = _cell_starts(array, size, np.uint8(ord(separator)), width, starts)
     if count >= 0:
         return Block(array, starts[: count + 1], width)
     del array
     del text[size:]
     return None
+
+
+def _reused(name: str, size: int) -> Positions:
+    """Fresh memory costs more than the work that is done in it."""
+    held = vars(_memory)
+    if len(held.get(name, ())) < size:
+        held[name] = np.empty(2 * size, np.uint32)
+    array: Positions = held[name][:size]
+    return array
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
