@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from benchmarks import accuracy
 from benchmarks.accuracy import ENSEMBLE, FOLD_SEEDS, FOLDS, learner_logits, rich_data, shown
 from icurisk.clinical.dictionary import variables
 from icurisk.feature_sets.eligibility import exclusion_reasons
@@ -19,6 +20,9 @@ from icurisk.feature_sets.hourly.moments import features_at
 from icurisk.feature_sets.hourly.signals import pooled, signal
 from icurisk.models.course import risks_at
 from icurisk.models.folds import fold_numbers
+from icurisk.models.monotone.learners import monotone_learners
+from icurisk.models.monotone.roles import hourly_roles
+from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
 from icurisk.sources.reading import read_cohort
@@ -101,27 +105,39 @@ def folds():
     return fold_numbers(set_a().died, None, FOLDS, FOLD_SEEDS[0])
 
 
-def fold_blends(data, every_hour):
+@cache
+def fold_blends():
     def one(fold):
         rows = np.flatnonzero(folds() != fold)
-        return fit_blend(ENSEMBLE, data, Spec(seed=fold), rows, every_hour)
+        return fit_blend(ENSEMBLE, set_a(), Spec(seed=fold), rows, every_hour=True)
 
     return parallel_map(one, range(FOLDS), None, "Cross-validating")
 
 
-@cache
-def default_blends():
-    return fold_blends(set_a(), every_hour=True)
-
-
-def held_out(cohort, hour=48, data=None, blends=None):
+def held_out(cohort, hour=48):
     """The risks of a changed copy of set A, each from the model that never saw its stay."""
-    own, stays = (data or set_a()).features, np.arange(cohort.stays.height)
+    own, stays = set_a().features, np.arange(cohort.stays.height)
     values = features_at(cohort, own.inputs, own.columns, (stays, np.full(len(stays), hour)))
     risks = np.empty(len(values))
-    for fold, blend in enumerate(blends or default_blends()):
+    for fold, blend in enumerate(fold_blends()):
         risks[folds() == fold] = expit(blend.logit(values[folds() == fold]))
     return risks
+
+
+def trained_with_gap(cohort):
+    """The learners of a complete record, trained on this cohort. They rank as their blend does."""
+    data = training_data(cohort, ENSEMBLE, Spec())
+    values, died = data.features.values, data.died
+    roles = hourly_roles(data.features.columns, data.features.inputs)
+    days = (data.stays[name].to_numpy() for name in ("hospital_days", "survival_days"))
+    labels = soft_labels_of(died, *days)
+
+    def logits(train, test, seed):
+        learners = monotone_learners(roles, 1.0, seed).values()
+        fitted = (one.fit(values[train], died[train], labels[train]) for one in learners)
+        return np.mean([one.decision_function(values[test]) for one in fitted], axis=0)
+
+    return expit(accuracy.held_out(logits, FOLD_SEEDS[:1])[0])
 
 
 def changed(events):
@@ -150,8 +166,7 @@ def gaps():
     """At hour 48, against the same model trained on data that has the gap."""
     for name, removed in GAPS.items():
         cohort = changed(challenge("a").events.filter(~removed))
-        data = training_data(cohort, ENSEMBLE, Spec())
-        other = held_out(cohort, 48, data, fold_blends(data, every_hour=False))
+        other = trained_with_gap(cohort)
         yield {"Gap": name} | judged(set_a().died, held_out(cohort), other, "Trained with the gap")
 
 

@@ -33,6 +33,7 @@ class Harm:
     weight: float = 0.0
     lasts: float | None = None
     recovers: bool = False
+    pattern: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if (np.diff([*self.low[::-1], *self.high]) <= 0).any():

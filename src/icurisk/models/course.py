@@ -27,16 +27,15 @@ def risks_at(
 
     No rule of eligibility applies, but the risk is null past the model's last hour.
     """
-    logits = np.full(len(stays), np.nan)
     state = [index for index, column in enumerate(model.columns) if column.helper]
-    kept = np.empty((len(stays), len(state)), dtype=np.float32)
 
-    def score(rows: Ints, values: Floats) -> None:
-        kept[rows], logits[rows] = values[:, state], model.logit(values)
+    def scored(values: Floats) -> Floats:
+        return np.column_stack([model.logit(values), values[:, state]])
 
-    moments.for_moments(score, cohort, model.inputs, model.columns, (stays, hours), jobs)
-    risks = np.where(hours <= model.last_hour, expit(logits), np.nan)
-    return _gaps([model.columns[index].name for index in state], kept).select(
+    asked = stays, hours
+    found = moments.features_at(cohort, model.inputs, model.columns, asked, jobs, reduced=scored)
+    risks = np.where(hours <= model.last_hour, expit(found[:, 0]), np.nan)
+    return _gaps([model.columns[index].name for index in state], found[:, 1:]).select(
         pl.Series("risk", risks, nan_to_null=True),
         pl.Series("threshold", model.threshold_at(hours)),
         pl.all(),

@@ -1,9 +1,10 @@
 """Training the default model on events: a fit for each landmark hour and state of the record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
 from icurisk.clinical.harm import Feed
@@ -17,8 +18,8 @@ from icurisk.models.blend import INNER_FOLDS, Blend, Learner
 from icurisk.models.boosting import require_effort
 from icurisk.models.folds import fold_numbers
 from icurisk.models.hourly_blend import COMPLETE, SPARSE, HourlyBlend, Landmark
-from icurisk.models.monotone.learners import CompetingCauses, MonotoneTrees
-from icurisk.models.monotone.roles import feed_roles, hourly_roles
+from icurisk.models.monotone.learners import CompetingCauses, monotone_learners
+from icurisk.models.monotone.roles import hourly_roles, sparse_roles
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.parallel import cluster_map
 from icurisk.spec import ModelOptions
@@ -28,9 +29,10 @@ MOST_STAYS = 2**15
 """Each landmark learns from a random sample of so many stays at most."""
 
 # A model without one of these feeds ranks clearly better than the sparse one does.
-_OWN_BLEND: tuple[Feed, ...] = ("vital signs", "GCS", "labs")
+_OWN_BLEND: tuple[Feed, ...] = ("vital signs", "GCS", "urine", "labs")
 # Fewer deaths than this cannot tell close hours or single gaps apart.
 _DEATHS_FOR_DETAIL = 100
+_FEWER_FOLDS = 3
 _FEW_HOURS = (6.0, 48.0, 192.0)
 # With fewer deaths or survivors left in the unit, the landmark before serves better.
 _FEWEST_LATE = 100
@@ -43,8 +45,10 @@ class _Sample:
     hour: float
     stays: Ints
     died: Ints
-    soft_labels: Floats | None
+    labels: Floats | None
     folds: Ints
+    fewer_folds: Ints
+    """For the blends of incomplete records, which are many."""
 
 
 def stays_of(data: Dataset, rows: Ints) -> Ints:
@@ -107,13 +111,21 @@ def fit_landmarks(
         data, effort, options.seed, [f for f in _OWN_BLEND if detailed and f in feeds]
     )
 
-    def fit_one(task: tuple[int, str]) -> Blend:
-        index, state = task
-        values, one = (sparse if state == SPARSE else recorded)[index], samples[index]
-        return Blend(states[state]).fit(values, one.died, one.folds, options.jobs, one.soft_labels)
+    def fit_one(task: tuple[Floats, _Sample, str]) -> Blend:
+        values, sample, state = task
+        folds = sample.folds if state == COMPLETE else sample.fewer_folds
+        return Blend(states[state]).fit(values, sample.died, folds, options.jobs, sample.labels)
 
-    tasks = [(index, state) for state in states for index in range(len(samples))]
-    blends = dict(zip(tasks, cluster_map(fit_one, tasks, options.jobs, "Training"), strict=True))
+    main = sorted(at_hours).index(data.hours)
+    teacher = fit_one((recorded[main], samples[main], COMPLETE))
+    lesson = _lesson(teacher, recorded[main], samples[main], data.cohort.stays.height)
+    samples = [
+        _taught(sample, lesson) if sample.hour <= data.hours else sample for sample in samples
+    ]
+    others = [(i, s) for s in states for i in range(len(samples)) if (i, s) != (main, COMPLETE)]
+    tasks = [((sparse if s == SPARSE else recorded)[i], samples[i], s) for i, s in others]
+    blends = dict(zip(others, cluster_map(fit_one, tasks, options.jobs, "Training"), strict=True))
+    blends[main, COMPLETE] = teacher
     landmarks = tuple(
         Landmark(
             sample.hour,
@@ -128,22 +140,28 @@ def fit_landmarks(
     return HourlyBlend(landmarks, columns.index(HOUR), feeds, data.hours)
 
 
+def _lesson(teacher: Blend, values: Floats, sample: _Sample, stays: int) -> Floats:
+    """What the blend that knows most says of each of its stays, on the scale of their labels."""
+    odds = np.mean([one.decision_function(values) for one in teacher.learners_.values()], axis=0)
+    lesson = np.full(stays, np.nan)
+    lesson[sample.stays] = expit(odds)
+    return lesson
+
+
+def _taught(sample: _Sample, lesson: Floats) -> _Sample:
+    """How ill a stay turned out to be is a less noisy target than its outcome alone."""
+    own, later = sample.died if sample.labels is None else sample.labels, lesson[sample.stays]
+    return replace(sample, labels=np.where(np.isnan(later), own, (own + later) / 2))
+
+
 def _learners(
     data: Dataset, effort: float, seed: int, lacking: list[Feed]
 ) -> dict[str, dict[str, Learner]]:
     columns, inputs = data.features.columns, data.features.inputs
-    every = hourly_roles(columns, inputs)
-    both = {
-        state: {
-            "trees": MonotoneTrees(roles, share * effort, seed),
-            "causes": CompetingCauses(roles, share * effort, seed),
-        }
-        for state, roles, share in (
-            (COMPLETE, every, 1),
-            (SPARSE, every + feed_roles(columns), 0.5),
-        )
-    }
-    return both | {
+    return {
+        COMPLETE: monotone_learners(hourly_roles(columns, inputs), effort, seed),
+        SPARSE: monotone_learners(sparse_roles(columns, inputs), effort / 2, seed),
+    } | {
         feed: {"causes": CompetingCauses(hourly_roles(columns, inputs, feed), effort / 2, seed)}
         for feed in lacking
     }
@@ -173,8 +191,8 @@ def _sample(data: Dataset, hour: float, stays: Ints, seed: int) -> _Sample:
     died = table["died"].to_numpy().astype(np.int64)
     patients = table.with_row_index().select(pl.col("index").min().over("patient_id")).to_series()
     days = (table[name].to_numpy() for name in ("hospital_days", "survival_days"))
-    folds = fold_numbers(died, patients.to_numpy(), INNER_FOLDS, seed)
-    return _Sample(hour, kept, died, soft_labels_of(died, *days), folds)
+    folds = (fold_numbers(died, patients.to_numpy(), n, seed) for n in (INNER_FOLDS, _FEWER_FOLDS))
+    return _Sample(hour, kept, died, soft_labels_of(died, *days), *folds)
 
 
 def _usual(freshness: Floats) -> float:

@@ -5,12 +5,18 @@ import polars as pl
 
 from icurisk.arrays import Floats, Ints
 from icurisk.clinical.dictionary import variables
-from icurisk.clinical.harm import harms
+from icurisk.clinical.harm import Side, harms
 from icurisk.feature_sets import rich
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.columns import Column, Features, Request
 from icurisk.feature_sets.derived import readings
-from icurisk.feature_sets.hourly.signals import Signal, signal_series, signals_of, sources_of
+from icurisk.feature_sets.hourly.signals import (
+    Signal,
+    signal,
+    signal_series,
+    signals_of,
+    sources_of,
+)
 from icurisk.feature_sets.hourly.summaries import (
     HOUR,
     SILENT_HOURS,
@@ -66,13 +72,15 @@ class Record:
         self.signals = signals
         self.times = np.ascontiguousarray(series.hours, dtype=np.float64)
         self.starts = np.searchsorted(series.cell, np.arange(stays * len(signals) + 1))
-        self.values = np.tile(series.value.clip(-_LARGEST, _LARGEST), (2, 1))
+        self.values = np.tile(series.value.clip(-_LARGEST, _LARGEST), (3, 1))
         of_signal = (series.cell % max(len(signals), 1)).astype(np.int16)
         for position, one in enumerate(signals):
             if one.harm is not None:
                 own = np.flatnonzero(of_signal == position)
                 for side, points in enumerate(one.harm.points(series.value[own])):
                     self.values[side, own] = points
+                if one.harm.pattern:
+                    self.values[-1, own] = series.value[own].clip(*one.harm.pattern)
 
     def at(self, stays: Ints, hours: Floats) -> Floats:
         """The `measured_columns` of each stay at its hour. Later readings have no part in them."""
@@ -81,24 +89,21 @@ class Record:
         signals, summaries = self.signals, summaries_of(self.signals)
         channels = list(dict.fromkeys((s.signal.name, s.side) for s in summaries))
         names = [one.name for one in signals]
-        layout = [
-            (names.index(name), side == "high" and (name, "low") in channels, name == "Urine")
-            for name, side in channels
-        ]
+        layout = [_channel(names.index(name), signal(name), side) for name, side in channels]
         lasts = np.array([(one.harm and one.harm.lasts) or np.inf for one in signals], dtype=float)
         found, ends, silent = summarise(
             self.starts,
             self.times,
             self.values,
             np.array([one.feed in _BEDSIDE for one in signals], dtype=bool),
-            np.array(layout, dtype=np.int64).reshape(-1, 3),
+            np.array(layout, dtype=np.int64).reshape(-1, 4),
             lasts,
             np.array(stays, dtype=np.int64),
             np.array(hours, dtype=np.float64),
         )
-        owners = [signals[position] for position, _, _ in layout]
-        # A treatment that nobody charted was not given.
-        treatments = [one.feed == "treatments" for one in owners]
+        owners = [signals[position] for position, *_ in layout]
+        # A drug or support that nobody charted was not given. Oxygen often is, without an entry.
+        treatments = [one.feed == "treatments" and one.name != "FiO2" for one in owners]
         found[:, treatments] = np.nan_to_num(found[:, treatments])
         fresh = found[:, :, SUMMARIES.index("fresh")]
         feeds = [
@@ -112,3 +117,9 @@ class Record:
         flat = found.reshape(len(ends), len(channels) * len(SUMMARIES))
         state = np.column_stack([ends, silent, *feeds])
         return np.hstack([flat.take(np.array(places, dtype=int), axis=1), state], dtype=np.float32)
+
+
+def _channel(position: int, one: Signal, side: Side | None) -> tuple[int, int, bool, bool]:
+    """As `summarise` takes it. The last row of values holds the readings themselves."""
+    row = list(one.harm.scales).index(side) if one.harm and side else -1
+    return position, row, one.name == "Urine", one.harm is not None and side is None

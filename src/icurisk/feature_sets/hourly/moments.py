@@ -19,16 +19,16 @@ from icurisk.sources.cohort import Cohort
 _ROWS_AT_ONCE = 4096
 
 
-def for_moments(
-    work: Callable[[Ints, Floats], None],
+def features_at(
     cohort: Cohort,
     inputs: tuple[str, ...],
     columns: Sequence[Column],
     moments: tuple[Ints, Floats],
     jobs: int | None = None,
     charting: Charting | None = None,
-) -> None:
-    """Give `work` the positions of some `moments` and their rows of features, until all are done.
+    reduced: Callable[[Floats], Floats] = lambda values: values,
+) -> Floats:
+    """A row of features for each of the `moments`, or what `reduced` makes of some rows at a time.
 
     `moments` are rows of the cohort's stays, which may repeat, and an hour for each. With
     `charting`, the features are those of sparsely charted copies of the stays.
@@ -38,35 +38,28 @@ def for_moments(
     admission = _admission(cohort, columns[: len(columns) - len(measured_columns(signals))])
     numbered = cohort.stays.select("stay_id").with_row_index()
 
-    def batch(part: Cohort) -> None:
+    def batch(part: Cohort) -> list[tuple[Ints, Floats]]:
         joined = part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")
         rows = joined["index"].to_numpy()
         events = clean_events(part, signals)[0]
         record = Record(charting.applied(events, rows) if charting else events, len(rows), signals)
-        local = np.full(cohort.stays.height, -1)
+        local = np.full(numbered.height, -1)
         local[rows] = np.arange(len(rows))
-        own = np.flatnonzero(local[stays] >= 0)
+        own, blocks = np.flatnonzero(local[stays] >= 0), []
         for start in range(0, len(own), _ROWS_AT_ONCE):
             some = own[start : start + _ROWS_AT_ONCE]
             measured = record.at(local[stays[some]], hours[some])
-            work(some, np.hstack([admission[stays[some]], measured], dtype=np.float32))
+            values = np.hstack([admission[stays[some]], measured], dtype=np.float32)
+            blocks.append((some, reduced(values)))
+        return blocks
 
+    none = reduced(np.empty((0, len(columns)), dtype=np.float32))
+    found = np.empty((len(stays), none.shape[1]), dtype=none.dtype)
     if len(stays):
-        in_batches(batch, cohort, np.unique(stays), jobs)
-
-
-def features_at(
-    cohort: Cohort,
-    inputs: tuple[str, ...],
-    columns: Sequence[Column],
-    moments: tuple[Ints, Floats],
-    jobs: int | None = None,
-    charting: Charting | None = None,
-) -> Floats:
-    """A row of features for each of the `moments`, as in `for_moments`."""
-    values = np.empty((len(moments[0]), len(columns)), dtype=np.float32)
-    for_moments(values.__setitem__, cohort, inputs, columns, moments, jobs, charting)
-    return values
+        for blocks in in_batches(batch, cohort.until(float(hours.max())), np.unique(stays), jobs):
+            for places, values in blocks:
+                found[places] = values
+    return found
 
 
 def _admission(cohort: Cohort, columns: Sequence[Column]) -> Floats:

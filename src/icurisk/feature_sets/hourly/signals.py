@@ -14,6 +14,7 @@ OXYGEN_RATIO = "PaO2/FiO2"
 BEFORE_STAY_HOURS = 24.0
 
 _FIO2_HOLDS_HOURS = 6.0
+_SHIFT_HOURS = 9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,7 @@ def _urine_rates(entries: pl.DataFrame) -> pl.DataFrame:
             gap=hours.diff().over("stay"),
         )
     )
-    longest = (3 * pl.col("gap").shift().over("stay")).clip(4, 24).fill_null(24)
-    span = pl.min_horizontal(pl.col("gap").fill_null(hours.clip(1)), longest).clip(0.5)
+    gap, before = pl.col("gap").fill_null(hours.clip(1)), pl.col("gap").shift().over("stay")
+    hole = (gap > _SHIFT_HOURS) & (gap > 3 * before)
+    span = pl.when(hole).then(before.clip(1)).otherwise(gap).clip(0.5, 24)
     return derived_series(drained, "Urine", (value / span).round(6))

@@ -9,9 +9,14 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.hourly.signals import Signal
 
 WINDOW_HOURS = 48
+PATTERN = (
+    *("mean", "min", "max", "q25", "q75", "sd", "late_sd", "jitter", "skew", "persistence"),
+    *(f"part{number}" for number in range(1, 7)),
+)
+"""Of the readings themselves, where the others are of their points of harm."""
 SUMMARIES = (
     *("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "min_48h", "q80_48h", "max_48h"),
-    *("recovery", "first", "change", "fresh"),
+    *("recovery", "first", "change", "fresh", *PATTERN),
 )
 
 HOUR = Column("Hour", "Hour", helper=True)
@@ -60,4 +65,5 @@ def _summaries(signal: Signal) -> list[Summary]:
     names = (_OF_LAB if signal.feed == "labs" else _OF_BEDSIDE) + (
         "recovery",
     ) * signal.harm.recovers
-    return [Summary(signal, side, name) for side in signal.harm.scales for name in names]
+    of_harm = [Summary(signal, side, name) for side in signal.harm.scales for name in names]
+    return of_harm + [Summary(signal, None, name) for name in PATTERN if signal.harm.pattern]

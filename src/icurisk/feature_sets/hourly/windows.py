@@ -11,7 +11,8 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.hourly.summaries import SUMMARIES, WINDOW_HOURS
 
 (_LATEST, _MEAN_6, _MEAN_24, _MEAN_48, _LEAST_24, _LEAST_48, _UPPER, _MOST, _RECOVERY) = range(9)
-_FIRST, _CHANGE, _FRESH = range(9, len(SUMMARIES))
+_FIRST, _CHANGE, _FRESH, _PATTERN = range(9, 13)
+_PARTS = 6
 
 _CARRIED_HOURS = 24.0
 # With no bedside entry for longer than this, the record has a hole, which no summary counts.
@@ -36,7 +37,8 @@ def summarise(
     """Rows by channels by `SUMMARIES`; and for each row, its window's end and its silent hours.
 
     `starts` bounds each stay's run of each signal in `times`, and `values` has a row for each side.
-    A channel is a signal, a side, and whether a reading describes the time since the one before.
+    A channel is a signal, a side, whether a reading describes the time since the one before, and
+    whether it gets the summaries of `PATTERN`.
     """
     signals = len(bedside)
     out = np.full((len(stays), len(channels), len(SUMMARIES)), np.nan, dtype=np.float32)
@@ -52,7 +54,7 @@ def summarise(
             silent[row] += _is_silent(clock[cell], end - cell)
         silent[row] += hours[row] - end
         for channel in range(len(channels)):
-            signal, side, backwards = channels[channel]
+            signal, side, backwards, pattern = channels[channel]
             first = runs[signal]
             count = np.searchsorted(times[first : runs[signal + 1]], end, side="right")
             if count == 0:
@@ -63,6 +65,9 @@ def summarise(
             if when[-1] >= end - WINDOW_HOURS - _CARRIED_HOURS:
                 _bin(cells[:size], counts, newest, when, value, end, backwards)
                 _carry(found, cells[:size], counts, newest, when, value, end, clock, lasts[signal])
+                if pattern:
+                    _describe_pattern(found[_PATTERN:], cells[:size])
+                    continue
                 _describe(found, cells[:size], _worst_at(when, value, len(when) - 1))
     return out, ends, silent
 
@@ -185,3 +190,36 @@ def _describe(found: Floats, cells: Floats, last_reading: float) -> None:
     found[_MEAN_48], found[_LEAST_48], found[_MOST] = total / count, least, most
     found[_UPPER] = cells[count - 1 - count // 5]
     found[_RECOVERY] = min(max(most - max(last_reading, found[_MEAN_6]), 0.0), _MOST_RECOVERY)
+
+
+@njit(cache=True, nogil=True)
+def _describe_pattern(found: Floats, cells: Floats) -> None:
+    """The summaries of `PATTERN`. The parts run back from the window's end."""
+    size = len(cells)
+    for part in range(_PARTS):
+        start = part * size // _PARTS
+        found[-1 - part] = _mean(cells[start : max((part + 1) * size // _PARTS, start + 1)])
+    known = cells[~np.isnan(cells)]
+    count, mean, sd = len(known), known.mean(), known.std()
+    jitter = skew = persistence = 0.0
+    for index in range(count):
+        skew += (known[index] - mean) ** 3
+        if index:
+            jitter += abs(known[index] - known[index - 1])
+            persistence += (known[index] - mean) * (known[index - 1] - mean)
+    found[5], found[6], found[7] = sd, known[: (count + 1) // 2].std(), jitter / count
+    # Rounding leaves a flat course some variance, which must not pass for a shape.
+    if sd > 1e-6 * abs(mean):
+        found[8], found[9] = skew / count / sd**3, persistence / count / sd**2
+    known.sort()
+    found[0], found[1], found[2] = mean, known[0], known[-1]
+    found[3], found[4] = known[count // 4], known[count - 1 - count // 4]
+
+
+@njit(cache=True, nogil=True)
+def _mean(cells: Floats) -> float:
+    total, count = 0.0, 0
+    for value in cells:
+        if not np.isnan(value):
+            total, count = total + value, count + 1
+    return total / count if count else np.nan

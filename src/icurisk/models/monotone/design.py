@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.feature_sets.encoding import MIN_MISSING
-from icurisk.models.base_learner import common_levels
 from icurisk.stored import stored
 
 _TAIL = 0.002
@@ -14,7 +12,7 @@ _SAMPLE_ROWS = 4096
 # A score is drawn in by a logarithm beyond so many standard deviations.
 _FAR = 2.0
 # The log odds that a latest reading adds at so many points of harm, whatever training showed.
-_DANGER_POINTS, _DANGER_ODDS = (2.3, 3.0, 4.0), (0.0, 1.0, 1.5)
+_DANGER_POINTS, _DANGER_ODDS = (2.3, 3.0, 4.0), (0.0, 0.9, 1.3)
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,8 @@ class Role:
     """Its weight in each sum of columns. The columns of a sum share their direction."""
     floor: float = 0.0
     """Only what lies above this counts in a sum."""
-    danger: bool = False
-    """It holds the points of a latest reading that can threaten life."""
+    danger: float | None = None
+    """For points of harm that can threaten life, what is added to them in the fixed prior."""
 
 
 @stored("monotone_design")
@@ -62,9 +60,14 @@ class MonotoneDesign:
     rising: Bools
     """For each column of the result, whether the risk must not fall with it."""
     dangerous: Ints
+    danger_points: Floats
 
     @classmethod
     def of(cls, values: Floats, roles: tuple[Role, ...]) -> "MonotoneDesign":
+        # These import scikit-learn, which is slow and which predicting does not need.
+        from icurisk.feature_sets.encoding import MIN_MISSING
+        from icurisk.models.base_learner import common_levels
+
         numbers = [role for role in roles if not role.category]
         categories = [role for role in roles if role.category]
         sign_of_sum = {name: role.direction for role in numbers for name in role.totals}
@@ -101,7 +104,8 @@ class MonotoneDesign:
             levels,
             expanded,
             rising.astype(bool)[expanded],
-            np.array([role.column for role in roles if role.danger], dtype=np.int64),
+            np.array([role.column for role in roles if role.danger is not None], dtype=np.int64),
+            np.array([role.danger for role in roles if role.danger is not None], dtype=float),
         )
 
     def transform(self, values: Floats) -> Floats:
@@ -120,8 +124,9 @@ class MonotoneDesign:
 
     def offset(self, values: Floats) -> Floats:
         """The fixed prior for readings so extreme that training hardly ever sees them."""
-        points = np.nan_to_num(values.take(self.dangerous, axis=1))
-        total: Floats = np.interp(points, _DANGER_POINTS, _DANGER_ODDS).sum(axis=1)
+        points = np.nan_to_num(values.take(self.dangerous, axis=1)) + self.danger_points
+        # Less than their sum, since one faulty line can give several such readings.
+        total: Floats = np.linalg.norm(np.interp(points, _DANGER_POINTS, _DANGER_ODDS), axis=1)
         return total
 
 

@@ -1,15 +1,13 @@
 """Boosted trees and a mixture of ridge regressions, both monotone by construction."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
-from sklearn.base import BaseEstimator
 
 from icurisk.arrays import Bools, Floats
-from icurisk.models.base_learner import USUAL_ROWS
 from icurisk.models.monotone.design import MonotoneDesign, Role
 from icurisk.models.openmp import load_lightgbm
 from icurisk.models.trees import MAX_LEAVES, Forest
@@ -17,6 +15,8 @@ from icurisk.stored import Stored, stored
 
 TREES = 800
 
+# The settings were chosen on this many rows, and are scaled from there.
+_USUAL_ROWS = 3200
 _KNEE = 0.7
 _CAUSES = 6
 _SOFTNESS = 0.6
@@ -28,7 +28,7 @@ _FEWEST_COLUMNS = 40
 
 
 @dataclass(eq=False, repr=False)
-class MonotoneLearner(BaseEstimator):
+class MonotoneLearner:
     """A subclass gives `_learn` and `_logit`, which see the `MonotoneDesign` of the `roles`."""
 
     roles: tuple[Role, ...] = ()
@@ -36,6 +36,10 @@ class MonotoneLearner(BaseEstimator):
     random_state: int = 0
 
     design_: Stored[MonotoneDesign] = field(init=False)
+
+    def __sklearn_clone__(self) -> Self:
+        """It is no scikit-learn estimator, so that predicting need not import that library."""
+        return copy(self)
 
     def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
         raise NotImplementedError
@@ -70,7 +74,7 @@ class MonotoneTrees(MonotoneLearner):
     def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
         lightgbm = load_lightgbm()
 
-        size, columns = len(scores) / USUAL_ROWS, scores.shape[1]
+        size, columns = len(scores) / _USUAL_ROWS, scores.shape[1]
         trees = max(round(TREES * self.effort * min(1.25 * size, 1)), 20)
         settings = {
             "objective": "cross_entropy",
@@ -123,7 +127,7 @@ class CompetingCauses(MonotoneLearner):
         fits = [
             problem.solved(fit[0] / np.maximum(relevance, 0.1)[:, None], fit[1], _SHARED * unit)
         ]
-        if members := round(2 * self.effort * min(4 * len(design) / USUAL_ROWS, 1) - 0.17):
+        if members := round(2 * self.effort * min(4 * len(design) / _USUAL_ROWS, 1) - 0.17):
             (slopes, intercept), rng = fits[0], np.random.default_rng(self.random_state)
             starts = slopes * rng.exponential(size=(members, len(slopes), _CAUSES))
             fits = [problem.solved(one, intercept, _SHARED * unit, _OWN * unit) for one in starts]
@@ -138,6 +142,13 @@ class CompetingCauses(MonotoneLearner):
         return mean
 
 
+def monotone_learners(roles: tuple[Role, ...], effort: float, seed: int) -> dict[str, Any]:
+    return {
+        "trees": MonotoneTrees(roles, effort, seed),
+        "causes": CompetingCauses(roles, effort, seed),
+    }
+
+
 @dataclass(frozen=True)
 class _Problem:
     design: Floats
@@ -149,6 +160,8 @@ class _Problem:
         self, slopes: Floats, intercept: Floats, shared: float, own: float = 0.0
     ) -> tuple[Floats, Floats]:
         """Slopes and intercepts of each cause, from this start and under these ridge penalties."""
+        from scipy.optimize import Bounds, minimize
+
         causes = slopes.shape[1]
         # With the same curvature for the intercepts as for the slopes, the fit converges sooner.
         stretch = (1 + 100 * shared / len(self.target)) ** 0.5
@@ -172,7 +185,7 @@ class _Problem:
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(lowest),
-            options={"maxiter": _ITERATIONS, "ftol": 2e-6},
+            options={"maxiter": _ITERATIONS, "ftol": 2e-6, "maxcor": 5},
         ).x
         return best[causes:].reshape(-1, causes), stretch * best[:causes]
 

@@ -1,11 +1,12 @@
 """The role of each column of the hourly set, for the monotone learners."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from icurisk.clinical.harm import Feed
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.hourly.signals import signals_of
-from icurisk.feature_sets.hourly.summaries import FEEDS, Summary, feed_column, summaries_of
+from icurisk.feature_sets.hourly.summaries import FEEDS, PATTERN, Summary, feed_column, summaries_of
 from icurisk.models.monotone.design import Role
 
 _COPIES = {"Age": 10, "ICUType": 10, "AdmissionType": 10, "Weight": 3, "Height": 3}
@@ -17,7 +18,10 @@ _TOTALS = {
     "48 hours": ("mean_48h",),
     "recovery": ("recovery",),
 }
+_OXYGEN_GIVEN = "FiO2.high.latest"
 _HARMLESS_POINTS = 0.4
+# A vital sign that stays grossly abnormal for a day is as dangerous as one extreme reading.
+_SUSTAINED_POINTS = 0.6
 
 
 def hourly_roles(
@@ -38,10 +42,18 @@ def hourly_roles(
     return tuple(roles)
 
 
-def feed_roles(columns: Sequence[Column]) -> tuple[Role, ...]:
-    """For a learner that must allow for how complete each feed is."""
+def sparse_roles(columns: Sequence[Column], inputs: tuple[str, ...]) -> tuple[Role, ...]:
+    """For a learner of sparse records, which show no pattern but how fresh each feed is."""
     feeds = set(map(feed_column, FEEDS))
-    return tuple(Role(i, copies=2, presence=0) for i, one in enumerate(columns) if one in feeds)
+    patterns = {one.column for one in summaries_of(signals_of(inputs)) if one.name in PATTERN}
+    return (
+        *(
+            replace(role, presence=1) if columns[role.column].name == _OXYGEN_GIVEN else role
+            for role in hourly_roles(columns, inputs)
+            if columns[role.column] not in patterns
+        ),
+        *(Role(index, copies=2, presence=0) for index, one in enumerate(columns) if one in feeds),
+    )
 
 
 def _of_harm(index: int, summary: Summary) -> Role:
@@ -51,12 +63,17 @@ def _of_harm(index: int, summary: Summary) -> Role:
     lab, recovery = summary.signal.feed == "labs", name == "recovery"
     totals = [total for total, names in _TOTALS.items() if name == names[-1 if lab else 0]]
     # Both sides hold a grossly abnormal reading alike, so one of them stands for the signal.
-    leads = name == "latest" and summary.side == next(iter(harm.scales))
+    leads = summary.side == next(iter(harm.scales))
+    danger = None
+    if leads and name == "latest" and any(len(scale) > 3 for scale in harm.scales.values()):
+        danger = 0.0
+    elif leads and name == "mean_24h" and summary.signal.feed == "vital signs":
+        danger = _SUSTAINED_POINTS
     return Role(
         index,
         direction=-1 if recovery else 1,
-        presence=1 if leads and lab else None,
+        presence=1 if leads and lab and name == "latest" else None,
         totals=dict.fromkeys(totals, harm.weight) if harm.weight else {},
         floor=0.0 if recovery else _HARMLESS_POINTS,
-        danger=leads and any(len(scale) > 3 for scale in harm.scales.values()),
+        danger=danger,
     )
