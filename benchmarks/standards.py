@@ -1,7 +1,7 @@
 """The 100 patients of the MIMIC-IV demo as MIMIC, MEDS, CLIF and OMOP: their stays and risks.
 
-A format's risks are compared with MIMIC's as they are, and again after taking from MIMIC the
-variables that the format lacks. What then remains comes from the conversion or the reader.
+To show where a format's risks differ from MIMIC's, its variables are then replaced by MIMIC's, one
+group after another.
 """
 
 import os
@@ -13,12 +13,28 @@ import polars as pl
 
 import icurisk
 from benchmarks.omop_measurements import completed_omop
+from icurisk.clinical.dictionary import variables
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import ReadingOptions
 
 HOURS = 48
 # CLIF moves every time by five hours, so a stay is known by how long before discharge it began.
 STAY = ["patient_id", "hospital_days"]
+LABS = [name for name, variable in variables().items() if variable.lab]
+ADMISSION = ["icu_type", "admission_type", "hours_before_icu"]
+CAUSES = {
+    "MEDS": {"labs and admission": [*LABS, *ADMISSION]},
+    "CLIF": {
+        "urine": ["Urine", "UrineIrrigant"],
+        "blood gases": ["PaO2", "PaCO2", "pH", "SaO2"],
+        "other labs": LABS,
+        "ventilation and admission": ["MechVent", "CPAP", "RespRate", "FiO2", *ADMISSION],
+    },
+    "OMOP": {
+        "admission": ADMISSION,
+        "weight, labs and urine": ["Weight", "Height", "Urine", "UrineIrrigant", *LABS],
+    },
+}
 
 
 def cohorts(data, scratch):
@@ -35,21 +51,24 @@ def cohorts(data, scratch):
     return found | {"OMOP": replace(found["OMOP"], stays=found["OMOP"].stays.with_columns(own))}
 
 
-def paired_risks(model, cohort, mimic):
-    """A row a stay, with its `risk` and its `risk_mimic`."""
-
-    def risks(each):
-        table = icurisk.predict(model, each).table.select(pl.col("stay_id").cast(str), "risk")
-        return each.stays.join(table, on="stay_id")
-
-    return risks(cohort).join(risks(mimic), on=STAY, suffix="_mimic")
+def risks(model, cohort):
+    table = icurisk.predict(model, cohort).table.select(pl.col("stay_id").cast(str), "risk")
+    return cohort.stays.join(table, on="stay_id")
 
 
-def narrowed(mimic, cohort):
-    """MIMIC without the variables that the cohort lacks."""
-    held = cohort.events["variable"].unique().cast(pl.String).to_list()
-    held += [f"NI{name}" for name in held]  # CLIF has cuff pressures under the line's names.
-    return mimic.with_events(mimic.events.filter(pl.col("variable").is_in(held)))
+def repaired(cohort, mimic, names):
+    """The cohort with MIMIC's values of these variables and fields in place of its own."""
+    rows = [each.stays.with_row_index("stay").select("stay", *STAY) for each in (mimic, cohort)]
+    same = rows[0].join(rows[1], on=STAY)
+    own = pl.col("stay").replace_strict(same["stay"], same["stay_right"], default=None)
+    swapped = pl.col("variable").is_in(names)
+    taken = mimic.events.filter(swapped).with_columns(own).drop_nulls("stay")
+    fields = [
+        cohort.stays[name].clone().scatter(same["stay_right"], mimic.stays[name][same["stay"]])
+        for name in set(names) & set(mimic.stays.columns)
+    ]
+    cohort = replace(cohort, stays=cohort.stays.with_columns(fields))
+    return cohort.with_events(pl.concat([cohort.events.filter(~swapped), taken]))
 
 
 def run(model=None):
@@ -65,19 +84,20 @@ def run(model=None):
 
 def compared(model, found):
     mimic, gap = found["MIMIC-IV"], (pl.col("risk") - pl.col("risk_mimic")).abs()
-    for name, cohort in found.items():
-        pairs = paired_risks(model, cohort, mimic)
-        alike = paired_risks(model, cohort, narrowed(mimic, cohort))
-        yield {
-            "Format": name,
-            "Stays": cohort.stays.height,
-            "Deaths": cohort.stays.filter("died")["admission_id"].n_unique(),
-            "Same start": pairs.height,
-            "Same length": pairs.filter(hours_observed=pl.col("hours_observed_mimic")).height,
-            "With both risks": pairs.select(gap.count()).item(),
-            "Correlation": pairs.select(pl.corr("risk", "risk_mimic")).item(),
-            "Mean difference": pairs.select(gap.mean()).item(),
-            "Largest": pairs.select(gap.max()).item(),
-            "Mean, same variables": alike.select(gap.mean()).item(),
-            "Largest, same variables": alike.select(gap.max()).item(),
-        }
+    reference = risks(model, mimic)
+    for name, causes in CAUSES.items():
+        cohort, names = found[name], []
+        for cause, more in {"": [], **causes}.items():
+            names += more
+            pairs = risks(model, repaired(cohort, mimic, names))
+            pairs = pairs.join(reference, on=STAY, suffix="_mimic")
+            yield {
+                "Format": name,
+                "With MIMIC's": cause,
+                "Stays": cohort.stays.height,
+                "Deaths": cohort.stays.filter("died")["admission_id"].n_unique(),
+                "With both risks": pairs.select(gap.count()).item(),
+                "Correlation": pairs.select(pl.corr("risk", "risk_mimic")).item(),
+                "Mean difference": pairs.select(gap.mean()).item(),
+                "Largest": pairs.select(gap.max()).item(),
+            }
