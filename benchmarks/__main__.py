@@ -13,6 +13,7 @@ SPEED = (
     "networks",
     "gam",
     "formula",
+    "export",
     "mimic",
     "validation",
     "grid",

@@ -1,4 +1,4 @@
-"""Gzipped MIMIC-III to the feature table, against chunked pandas merely reading and filtering it.
+"""Gzipped MIMIC-III to the feature table, against DuckDB merely reading and filtering it.
 
 `python -m benchmarks mimic` runs at a tenth of full size, and `mimic:full` at full size, which
 needs 5 GB of disk. `mimic:SIZE:FOLDER` makes the files in FOLDER once, and then reuses them.
@@ -6,14 +6,15 @@ needs 5 GB of disk. `mimic:SIZE:FOLDER` makes the files in FOLDER once, and then
 
 import os
 import sys
+import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.mimic_copies import FULL_SIZE, write_copies
 from benchmarks.timing import process
 
-COPIES = {"fiftieth": round(FULL_SIZE / 50), "tenth": round(FULL_SIZE / 10), "full": FULL_SIZE}
+SHARES = {"fiftieth": 1 / 50, "tenth": 1 / 10, "full": 1}
 
+_ITEMS = "src/icurisk/clinical/mimic.toml"
 _FEATURES = """
 import sys, icurisk
 data, cache, name, out = sys.argv[1:]
@@ -22,10 +23,17 @@ print(icurisk.features(data, cache=cache, set=name, out=out).table.height)
 
 
 def run(size="tenth", folder=None):
+    # Imported here, so that the peer's process does not load Polars.
+    from benchmarks.mimic_copies import FULL_SIZE, write_copies
+
     with TemporaryDirectory() as scratch:
         data = Path(folder or Path(scratch, "mimic"))
         if not data.exists():
-            write_copies(Path(os.environ["ICURISK_DATA"], "mimic-iii-demo"), data, COPIES[size])
+            write_copies(
+                Path(os.environ["ICURISK_DATA"], "mimic-iii-demo"),
+                data,
+                round(FULL_SIZE * SHARES[size]),
+            )
         _, peer, peer_memory = process("-m", __name__, data)
         rows = []
         for name, start in (("rich", "raw"), ("steinmeyer", "raw"), ("rich", "cached")):
@@ -36,40 +44,43 @@ def run(size="tenth", folder=None):
                     "case": f"{size} size, {start} to {name} features of {int(stays):,} stays",
                     "icurisk (s)": time,
                     "icurisk, peak (MB)": memory,
-                    "pandas, only reading and filtering (s)": peer,
-                    "pandas, peak (MB)": peer_memory,
+                    "DuckDB, only reading and filtering (s)": peer,
+                    "DuckDB, peak (MB)": peer_memory,
                     "ratio": peer / time,
                 }
             )
     return rows
 
 
-def read_with_pandas(folder):
-    """The fewest columns of the same event tables. Times stay text, and nothing is joined."""
-    import pandas as pd
+def read_with_duckdb(folder):
+    """The fewest columns of the two largest tables. Times stay text, and nothing is joined."""
+    import duckdb
 
-    from icurisk.clinical.mimic_items import mimic_items, variable_by_item
+    items = tomllib.loads(Path(__file__).parents[1].joinpath(_ITEMS).read_text("utf-8"))
+    charted = ", ".join(map(str, numbers_in([items[key] for key in ("chart", "gcs", "signs")])))
+    duckdb.execute("SET enable_progress_bar = false")
+    for table, key, wanted in (
+        ("CHARTEVENTS", "ICUSTAY_ID", charted),
+        ("LABEVENTS", "SUBJECT_ID", ", ".join(map(str, numbers_in(items["labs"])))),
+    ):
+        # Its sniffer misses the quotes, which begin far down the file.
+        duckdb.execute(
+            f"CREATE TABLE {table} AS SELECT {key}, ITEMID, CHARTTIME, VALUENUM "
+            f"FROM read_csv(?, quote = '\"', escape = '\"', all_varchar = true) "
+            f"WHERE CAST(ITEMID AS INTEGER) IN ({wanted})",
+            [str(Path(folder, f"{table}.csv.gz"))],
+        )
 
-    items = mimic_items()
-    charted = [item for _, _, ids in items.charted() for item in ids]
-    charted += [
-        *variable_by_item(items.gcs),
-        *(item for sign in items.signs for item in sign.items),
-    ]
-    tables = {
-        "CHARTEVENTS": (["ICUSTAY_ID", "CHARTTIME", "VALUENUM"], charted),
-        "LABEVENTS": (["SUBJECT_ID", "CHARTTIME", "VALUENUM"], variable_by_item(items.labs)),
-        "OUTPUTEVENTS": (["ICUSTAY_ID", "CHARTTIME", "VALUE"], variable_by_item(items.outputs)),
-        "INPUTEVENTS_CV": (["ICUSTAY_ID", "CHARTTIME", "RATE"], variable_by_item(items.infusions)),
-        "INPUTEVENTS_MV": (["ICUSTAY_ID", "STARTTIME", "RATE"], variable_by_item(items.infusions)),
-    }
-    kept = []
-    for table, (columns, wanted) in tables.items():
-        path = Path(folder, f"{table}.csv.gz")
-        chunks = pd.read_csv(path, usecols=["ITEMID", *columns], chunksize=1_000_000)
-        kept += [chunk[chunk["ITEMID"].isin(list(wanted))] for chunk in chunks]
-    return kept
+
+def numbers_in(part):
+    if isinstance(part, dict | list):
+        return [
+            n
+            for each in (part.values() if isinstance(part, dict) else part)
+            for n in numbers_in(each)
+        ]
+    return [part] if isinstance(part, int) else []
 
 
 if __name__ == "__main__":
-    read_with_pandas(sys.argv[1])
+    read_with_duckdb(sys.argv[1])

@@ -6,6 +6,7 @@ This module and the commands' own import no numerical library until a command ru
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -45,8 +46,8 @@ def output(metavar: str, text: str, required: bool = True) -> Argument:
 DATA = Argument(
     "data",
     "DATA...",
-    "Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay.",
-    list[Path],
+    "Challenge sets, the folder or database of MIMIC or an export, or tables with a row a stay.",
+    list[str],
     in_python="Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.",
 )
 MODEL = Argument("model", "MODEL", "A model file.", in_python="Or a `RiskModel`.")
@@ -73,6 +74,7 @@ FEATURES = ("predictors", "categorical", "confirm", "set", "hours")
 FITTING = (*FEATURES, "score", "threshold", "settings", "seed")
 VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
 
+_URL = re.compile(r"[a-z][\w+:]+:/")
 _RETURNS = """Returns
 -------
 Result
@@ -151,6 +153,10 @@ class Command:
             for name, value in own.items()
             if self.arguments[name].parsed_as is Path and isinstance(value, str | os.PathLike)
         }
+        for name, path in paths.items():
+            # A message about such a file would repeat any password in it.
+            if _URL.match(path.as_posix()):
+                raise UsageError(f"{self.arguments[name].metavar} cannot be a URL. Give a path.")
         call = Call(
             spec,
             given=frozenset(given),

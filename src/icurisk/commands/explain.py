@@ -53,8 +53,9 @@ def explain(
     fitted, cohort, reading = call.read_to_predict(
         model, data, None if stay is None else str(stay).strip()
     )
+    # The other stays of its partition show a changed unit that one stay could hide.
+    cohort = cohort.around(_row_of(cohort, stay))
     row = _row_of(cohort, stay)
-    # The other stays show a changed unit that one stay could hide.
     prediction = predict_cohort(fitted, cohort, reading.updated(every=None))
     if (judged := prediction.moments.row(row, named=True))["risk"] is None:
         stay_id = cohort.stays["stay_id"][row]

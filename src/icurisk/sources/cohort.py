@@ -156,6 +156,14 @@ class Cohort:
         frames = [store] if isinstance(store, pl.DataFrame) else store.frames()
         return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
 
+    def around(self, row: int) -> "Cohort":
+        """The stays whose events are read together with this one's."""
+        store = self.event_store
+        if isinstance(store, pl.DataFrame):
+            return self
+        near = self.take(np.flatnonzero(store.part == store.part[row]))
+        return near.with_events(near.events)
+
     def with_events(self, events: pl.DataFrame) -> "Cohort":
         return replace(self, event_store=events)
 
