@@ -1,4 +1,4 @@
-"""A unit's own report, for its director. It names no file or column, which could name a peer."""
+"""A unit's own report, for its director. It names no file, whose name could be a peer's."""
 
 import re
 import unicodedata
