@@ -146,6 +146,9 @@ class ModelOptions(ReadingOptions):
         "indicator",
     )
     set: str | None = _option("hourly|rich|steinmeyer|saps2", "The feature set.")
+    harmful: tuple[str, ...] = _option(
+        "A:high,B:low", "A table's predictors with the direction that never lowers the risk.", ()
+    )
     threshold: float | None = _option("RISK", "Predict death from this risk up.", gt=0, lt=1)
     every: float | None = _option("H", "Give each stay a risk every H hours.", ge=0.25, le=8760)
     settings: dict[str, Any] = _table(

@@ -42,7 +42,7 @@ def fetch(name: str, *, to: PathLike | None = None, mirror: str | None = None) -
     Parameters
     ----------
     name : str
-        physionet2012, mimic-iii-demo or mimic-iv-demo.
+        physionet2012, mimic-iii-demo, mimic-iv-demo or eicu-demo.
     to : PathLike, optional
         Default: a folder named after the data set.
     mirror : str, optional
@@ -63,10 +63,11 @@ def fetch(name: str, *, to: PathLike | None = None, mirror: str | None = None) -
     'data'
     """
 
-def simulate(*, stays: int, out: PathLike, layout: Literal['physionet2012', 'mimic-iii', 'export', 'table'] = 'physionet2012', seed: int = 0, sets: str | Sequence[str] = 'a', archive: bool = False) -> Result:
+def simulate(*, stays: int, out: PathLike, layout: Literal['physionet2012', 'mimic-iii', 'export', 'ward', 'table'] = 'physionet2012', seed: int = 0, sets: str | Sequence[str] = 'a', archive: bool = False) -> Result:
     """Write a simulated cohort with a known true risk.
 
-    The result's table holds each stay's outcome and true risk.
+    The result's table holds each stay's outcome and true risk. The layout `ward` is an export, made
+    now, of stays that are all going on.
 
     Parameters
     ----------
@@ -74,8 +75,8 @@ def simulate(*, stays: int, out: PathLike, layout: Literal['physionet2012', 'mim
         Stays to simulate (in each challenge set).
     out : PathLike
         A new or empty folder.
-    layout : Literal['physionet2012', 'mimic-iii', 'export', 'table']
-        physionet2012 (default), mimic-iii, export or table.
+    layout : Literal['physionet2012', 'mimic-iii', 'export', 'ward', 'table']
+        physionet2012 (default), mimic-iii, export, ward or table.
     seed : int
         Seed of every random step. Default: 0.
     sets : str | Sequence[str]
@@ -108,7 +109,8 @@ def draft_mapping(data: PathLike | Mapping[str, Any], *, out: PathLike | None = 
     Parameters
     ----------
     data : PathLike | Mapping[str, Any]
-        Holds a stays table and an events table. Or a dict of the frames `stays` and `events`.
+        A folder or a database: an export, OMOP, CLIF, MEDS or eICU. Or a dict of the frames
+        `stays` and `events`.
     out : PathLike, optional
         Default: mapping.toml in the folder.
     sheet : str, optional
@@ -146,7 +148,7 @@ def draft_mapping(data: PathLike | Mapping[str, Any], *, out: PathLike | None = 
     True
     """
 
-def features(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def features(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write the feature table.
 
     The result's table has a row for each eligible stay: ids, the outcome, then the features.
@@ -156,8 +158,8 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         A .csv or .parquet file.
     predictors : str | Sequence[str], optional
@@ -165,17 +167,23 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     categorical : str | Sequence[str], optional
         Predictors whose numbers are categories.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     set : str, optional
         The feature set.
     hours : float, optional
         Hours of each stay that the features see.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -198,6 +206,8 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -218,7 +228,7 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     ['stay_id', 'patient_id', 'died']
     """
 
-def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, model: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, model: str | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, harmful: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Train a calibrated model.
 
     The model is `result.model`. `report` also validates the whole procedure on held-out stays.
@@ -226,26 +236,33 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         The model file to write.
     report : PathLike | bool, optional
         Also cross-validate it, and write a report here. True keeps the report in memory.
     model : str, optional
         The model to train.
+    formula : str, optional
+        A regression's terms, such as 'rcs(age, 4) + s(lactate) + sex * ward'.
+    incomplete : Literal['indicator', 'drop', 'impute'], optional
+        A regression's missing values: indicator, drop (complete cases) or impute. Default:
+        indicator.
+    harmful : str | Sequence[str], optional
+        A table's predictors with the direction that never lowers the risk.
     predictors : str | Sequence[str], optional
         A table's predictor columns.
     categorical : str | Sequence[str], optional
         Predictors whose numbers are categories.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     set : str, optional
         The feature set.
     hours : float, optional
         Hours of each stay that the features see.
     score : str, optional
-        Column that holds an existing SAPS II score.
+        Column that holds the points of an existing score.
     threshold : float, optional
         Predict death from this risk up.
     settings : Mapping[str, Any], optional
@@ -265,13 +282,19 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     subgroups : str | Sequence[str], optional
         More columns to break results down by.
     incumbent : str, optional
-        The score or risk column in use today.
+        What is in use today: a score, such as saps2, or a column.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -294,6 +317,8 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -315,8 +340,11 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
 
-def predict(model: Model, data: Data, *, out: PathLike | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float | None = None, every: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Give each stay its risk.
+
+    A stay that is going on gets its risk as of its latest data, and one that has ended at the
+    model's own hour, which is 48 by default. The column `hour` says which.
 
     The result's table has a row for every stay. A stay that cannot be scored has no risk, and the
     reason in its note. `RiskModel.predict` gives the table alone, and pandas for pandas.
@@ -326,20 +354,30 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, threshold:
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         A .csv or .parquet file.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    every : float, optional
+        Give each stay a risk every H hours.
     threshold : float, optional
         Predict death from this risk up.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -362,6 +400,8 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, threshold:
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -384,42 +424,56 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, threshold:
     ['stay_id', 'risk', 'prediction', 'note']
     """
 
-def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, score: str | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Validate a model, or a column of risks.
+def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, site: str | None = None, seed: int | None = None, at: float | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Validate a model, a column of risks, or a column of a score's points.
 
     `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
 
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     model : Model, optional
-        A model file. Or give risk=. Or a `RiskModel`.
+        A model file. Or give risk= or score=. Or a `RiskModel`.
     out : PathLike, optional
         Folder for report.html and results.json.
     risk : str, optional
-        Column that holds an existing risk, from 0 to 1.
+        Column that holds an existing risk.
+    risk_unit : Literal['fraction', 'percent'], optional
+        How the column of risks is written. Default: from 0 to 1.
+    score : str, optional
+        Column that holds the points of an existing score.
     threshold : float, optional
         Predict death from this risk up.
     subgroups : str | Sequence[str], optional
         More columns to break results down by.
     incumbent : str, optional
-        The score or risk column in use today.
-    score : str, optional
-        Column that holds an existing SAPS II score.
+        What is in use today: a score, such as saps2, or a column.
     site : str, optional
         Column that holds the hospital or unit.
     seed : int, optional
         Seed of every random step. Default: 0.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    date : str, optional
+        Column that holds the ICU admission date.
+    period : Literal['auto', 'month', 'quarter', 'year'], optional
+        month, quarter, year or auto. Default: auto.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -442,6 +496,8 @@ def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = N
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -464,7 +520,7 @@ def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = N
     True
     """
 
-def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[str] | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Cross-validate several models on the same folds.
 
     The result's table has a row for each model, with each metric and its 95% interval.
@@ -473,24 +529,29 @@ def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[s
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         Folder for report.html and results.json.
     models : str | Sequence[str], optional
         The models to compare.
+    formula : str, optional
+        A regression's terms, such as 'rcs(age, 4) + s(lactate) + sex * ward'.
+    incomplete : Literal['indicator', 'drop', 'impute'], optional
+        A regression's missing values: indicator, drop (complete cases) or impute. Default:
+        indicator.
     predictors : str | Sequence[str], optional
         A table's predictor columns.
     categorical : str | Sequence[str], optional
         Predictors whose numbers are categories.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     set : str, optional
         The feature set.
     hours : float, optional
         Hours of each stay that the features see.
     score : str, optional
-        Column that holds an existing SAPS II score.
+        Column that holds the points of an existing score.
     threshold : float, optional
         Predict death from this risk up.
     settings : Mapping[str, Any], optional
@@ -510,13 +571,19 @@ def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[s
     subgroups : str | Sequence[str], optional
         More columns to break results down by.
     incumbent : str, optional
-        The score or risk column in use today.
+        What is in use today: a score, such as saps2, or a column.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -539,6 +606,8 @@ def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[s
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -561,7 +630,7 @@ def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[s
     (2, 4)
     """
 
-def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Compute a severity score, item by item.
 
     The result's table has `stay_id`, `score`, `risk` (from the published equation),
@@ -570,20 +639,26 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
     Parameters
     ----------
     name : str
-        One of: apache2, oasis, saps1, saps2, sofa.
+        One of: apache2, apache3, apache4, mpm2, mpm2-24h, oasis, saps1, saps2, saps3, sofa.
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         A .csv or .parquet file.
     hours : float, optional
         Hours of each stay that the features see.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -606,6 +681,8 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -626,30 +703,41 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
     ['stay_id', 'score', 'risk', 'missing_items']
     """
 
-def explain(model: Model, data: Data, *, stay: str | int | None = None, out: PathLike | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def explain(model: Model, data: Data, *, stay: str | int | None = None, out: PathLike | None = None, at: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write a page on why one stay has its risk.
 
-    It shows the variables that raise the risk, and those that lower it.
+    It leads from the usual risk to the stay's own, in percentage points by organ system. The hour
+    is the one that `predict` takes.
 
     Parameters
     ----------
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     stay : str | int, optional
         The stay. Not needed where the data holds only one.
     out : PathLike, optional
         The page to write.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    threshold : float, optional
+        Predict death from this risk up.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -672,6 +760,8 @@ def explain(model: Model, data: Data, *, stay: str | int | None = None, out: Pat
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -695,39 +785,37 @@ def explain(model: Model, data: Data, *, stay: str | int | None = None, out: Pat
     True
     """
 
-def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, threshold: float | None = None, folds: int | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Fit a model's risks to local data.
+def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Write a page of the stays that are now in the unit.
 
-    It updates the intercept, and the slope too if there are enough deaths. The new model is
-    `result.model`.
+    Each has its latest risk, its course, the main reasons and the age of each feed, and opens its
+    explanation. The page is for a silent trial. It is not a medical device.
 
     Parameters
     ----------
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
-        The model file to write.
-    report : PathLike, optional
-        Also write a report here.
-    update : Literal['auto', 'intercept'], optional
-        intercept, or auto: the slope too, where the deaths support it. Default: auto.
+        The page to write.
     threshold : float, optional
         Predict death from this risk up.
-    folds : int, optional
-        Folds of cross-validation. Default: 5.
-    seed : int, optional
-        Seed of every random step. Default: 0.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -750,6 +838,97 @@ def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=300, layout="export", out="past")
+    >>> model = icurisk.train("past", settings={"effort": 0.05}).model
+    >>> _ = icurisk.simulate(stays=5, layout="ward", seed=1, out="today")
+    >>> len(icurisk.ward(model, "today", out="ward.html")["stays"])
+    5
+    """
+
+def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, at: float | None = None, threshold: float | None = None, folds: int | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Fit a model's risks to local data.
+
+    It updates the intercept, and the slope too if there are enough deaths. A model for any
+    hour also gets an intercept for each of its other hours. The new model is `result.model`.
+
+    Parameters
+    ----------
+    model : Model
+        A model file. Or a `RiskModel`.
+    data : Data
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    out : PathLike, optional
+        The model file to write.
+    report : PathLike, optional
+        Also write a report here.
+    update : Literal['auto', 'intercept'], optional
+        intercept, or auto: the slope too, where the deaths support it. Default: auto.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    threshold : float, optional
+        Predict death from this risk up.
+    folds : int, optional
+        Folds of cross-validation. Default: 5.
+    site : str, optional
+        Column that holds the hospital or unit.
+    seed : int, optional
+        Seed of every random step. Default: 0.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -774,41 +953,58 @@ def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report
     1
     """
 
-def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, site: str | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Compare deaths with those expected, by site and period.
+def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, site: str | None = None, date: str | None = None, order: str | None = None, los: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, unit_reports: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Compare deaths and ICU days with those expected, by site and period.
 
     The risks come from a `model` of the first day, or from the column `risk`. The report has
-    funnel plots, VLAD and CUSUM charts, and the result's table has a row for each site.
+    funnel plots, shrunken SMRs, resource use, and VLAD and CUSUM charts. The result's table has a
+    row for each site.
 
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     model : Model, optional
         A model trained with set="saps2". Or give risk=. Or a `RiskModel`.
     out : PathLike, optional
         Folder for report.html and results.json.
     risk : str, optional
-        Column that holds an existing risk, from 0 to 1.
+        Column that holds an existing risk.
+    risk_unit : Literal['fraction', 'percent'], optional
+        How the column of risks is written. Default: from 0 to 1.
+    score : str, optional
+        Column that holds the points of an existing score.
     site : str, optional
         Column that holds the hospital or unit.
     date : str, optional
         Column that holds the ICU admission date.
+    order : str, optional
+        Column that orders the stays of one hospital admission.
+    los : str, optional
+        Column that holds the length of the ICU stay, in days.
     period : Literal['auto', 'month', 'quarter', 'year'], optional
         month, quarter, year or auto. Default: auto.
     against : Literal['auto', 'peers', 'model'], optional
         Judge sites against their peers or the model; auto is peers from 3 sites. Default: auto.
     false_alarms : float, optional
         A site's chance of a false CUSUM alarm. Default: 0.05.
+    unit_reports : bool, optional
+        Also write each site's own report, peers anonymous.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -831,6 +1027,8 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -854,7 +1052,7 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
     400
     """
 
-def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, scheduler: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Search network settings, as Steinmeyer & Wiese did.
 
     `result["best"]` holds the winning `settings` for `train`, and the result's table has a row for
@@ -863,22 +1061,20 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
     Parameters
     ----------
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         Folder for report.html and results.json.
     grid : PathLike | Mapping[str, Any], optional
         Your own grid. Default: the paper's. Or a dict.
     halving : bool
         Drop poor settings early, for a tenth of the work.
-    scheduler : str, optional
-        Run on this Dask scheduler.
     predictors : str | Sequence[str], optional
         A table's predictor columns.
     categorical : str | Sequence[str], optional
         Predictors whose numbers are categories.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     set : str, optional
         The feature set.
     hours : float, optional
@@ -888,11 +1084,17 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
     seed : int, optional
         Seed of every random step. Default: 0.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -915,6 +1117,8 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.
@@ -937,7 +1141,7 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
     4
     """
 
-def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, died: str | int | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Run a paper's protocol, and compare its published results with ours.
 
     Parameters
@@ -945,8 +1149,8 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     paper : Literal['steinmeyer', 'papoila']
         steinmeyer or papoila.
     data : Data
-        Challenge sets, a MIMIC folder, an export's folder, or tables with a row a stay. Or a
-        Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
+        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         Folder for report.html and results.json.
     test_set : str, optional
@@ -956,9 +1160,9 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     categorical : str | Sequence[str], optional
         Predictors whose numbers are categories.
     confirm : str | Sequence[str], optional
-        Predictors to keep despite a suspected leak or code.
+        Inputs that are right despite a suspected leak, code or unit.
     score : str, optional
-        Column that holds an existing SAPS II score.
+        Column that holds the points of an existing score.
     settings : Mapping[str, Any], optional
         One model's settings, or a table of them under each model's name.
     folds : int, optional
@@ -968,11 +1172,17 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     seed : int, optional
         Seed of every random step. Default: 0.
     outcome : str, optional
-        Column that holds the hospital outcome.
-    died : str | int, optional
-        The outcome value that means death, where it is unclear.
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
     id : str, optional
-        Column that identifies the stay. Default: the row number.
+        Column that identifies the stay. Default: a usual header.
     patient : str, optional
         Column that identifies the patient.
     admission : str, optional
@@ -995,6 +1205,8 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
         The columns of an export's stays table.
     events : Mapping[str, Any], optional
         The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
     spec : PathLike | Mapping[str, Any], optional
         Options, settings and the mapping of your names and units. Or the same as a dict.
         Keyword arguments override it.

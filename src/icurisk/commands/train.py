@@ -30,7 +30,7 @@ if TYPE_CHECKING:
         help="Also cross-validate it, and write a report here.",
         in_python="True keeps the report in memory.",
     ),
-    options=("model", "formula", "incomplete", *FITTING, *VALIDATION, *READING),
+    options=("model", "formula", "incomplete", "harmful", *FITTING, *VALIDATION, *READING),
     more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}. {SCORE_MODELS}",
 )
 def train(
@@ -51,6 +51,7 @@ def train(
     from icurisk.models.blend import Blend
     from icurisk.models.landmarks import LANDMARK_HOURS
     from icurisk.models.model_file import save_model
+    from icurisk.models.recipes.ensemble import with_directions
     from icurisk.models.recipes.formula import choose_recipes, for_reading
     from icurisk.models.site_gaps import lacking_sentence, sites_lacking_inputs
     from icurisk.models.training import train_model, training_data
@@ -74,6 +75,8 @@ def train(
     until = LANDMARK_HOURS[-1] if by_hour and spec.hours is None else None
     dataset = training_data(call.read(data, spec, until=until), recipe, spec)
     call.refuse_unused_columns(dataset.feature_set.name)
+    if spec.harmful:
+        recipe = with_directions(recipe, spec.harmful, dataset.feature_set.name)
     if report:
         check_validation(recipe, dataset, spec)
     model = train_model(recipe, dataset, spec)

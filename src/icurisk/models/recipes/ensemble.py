@@ -1,10 +1,15 @@
 """The default model, and its boosted trees alone."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from icurisk.errors import UsageError
 from icurisk.models.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.blend import Learner
-from icurisk.models.boosting import BoostedTrees
+from icurisk.models.boosting import BoostedTrees, require_effort
 from icurisk.models.ensemble import base_learners
-from icurisk.models.monotone import learners  # noqa: F401
+from icurisk.models.monotone.learners import monotone_learners
+from icurisk.models.monotone.stated import stated_roles
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.soft_labels import SOFT_LABELS
 
@@ -19,6 +24,29 @@ def _boosting(design: Design) -> dict[str, Learner]:
     return {"trees": BoostedTrees(**design.settings, **roles, random_state=design.seed)}
 
 
+def with_directions(recipe: Recipe, harmful: Sequence[str], feature_set: str) -> Recipe:
+    """The recipe with monotone learners, for a table whose user has stated harmful directions."""
+    if feature_set != "table" or recipe.name not in ("ensemble", "boosting"):
+        raise UsageError(
+            "--harmful applies to the models ensemble and boosting, on a table's predictors. On "
+            "time series, the default model knows the directions itself. Leave it out."
+        )
+    blended = recipe.name == "ensemble"
+
+    def learners(design: Design) -> dict[str, Learner]:
+        effort = design.settings["effort"]
+        require_effort(effort)
+        both = monotone_learners(stated_roles(design.columns, harmful), effort, design.seed)
+        return both if blended else {"trees": both["trees"]}
+
+    stated = ", ".join(harmful).replace("{", "{{").replace("}", "}}")
+    method = (
+        f"gradient-boosted trees{' blended with ridge logistic regressions' * blended}, "
+        f"constrained so that the risk cannot fall in these directions: {stated}"
+    )
+    return replace(recipe, learners=learners, method=method)
+
+
 RECIPES = (
     Recipe(
         "ensemble",
@@ -28,8 +56,8 @@ RECIPES = (
         "hourly",
         _ensemble,
         defaults={"effort": 1.0},
-        by_hour="a blend of gradient-boosted trees and ridge logistic regressions, constrained so "
-        "that a more harmful reading cannot lower the risk, fitted at several landmark hours for "
+        by_hour="a blend of gradient-boosted trees and ridge logistic regressions, constrained to "
+        "rise with the harm of each reading, fitted at several landmark hours for "
         f"complete and incomplete records, which learn {SOFT_LABELS}",
     ),
     Recipe(
