@@ -21,7 +21,7 @@ import pytest
 
 import icurisk.models.model_file  # noqa: F401
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.models.state import Decoder, SchemaError, encode, fields_of
+from icurisk.models.state import Decoder, SchemaError, encode, every_part, fields_of
 from icurisk.stored import PARTS, Stored, stored
 
 DOCS = Path(__file__).parents[2] / "docs" / "model-files.md"
@@ -65,7 +65,7 @@ def fields_in_docs(kind):
 
 def test_the_docs_list_every_part_with_its_fields_and_types():
     rows = re.findall(r"^\| `(\w+)` \| \w[^|]* \| (`.*) \|$", DOCS.read_text("utf-8"), re.MULTILINE)
-    assert dict(rows) == {name: fields_in_docs(kind) for name, kind in PARTS.items()}
+    assert dict(rows) == {name: fields_in_docs(kind) for name, kind in every_part().items()}
 
 
 @pytest.fixture

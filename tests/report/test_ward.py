@@ -80,7 +80,10 @@ def test_a_stay_opens_an_explanation_that_adds_up(written, opened, width):
     assert usual + sum(numbers(".variable .points")) == pytest.approx(risk)
     assert usual + sum(numbers(".system .points")) == pytest.approx(risk)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator(".old .late").first.inner_text().split() == ["vital", "signs", "10", "h"]
+    spilling = "cells => cells.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.innerText)"
+    assert page.locator(".reasons .number, .risk").evaluate_all(spilling) == []
+    late = [text.split() for text in page.locator(".old .late").all_inner_texts()]
+    assert late == [["10", "h", "old"], ["vital", "signs", "10", "h"]]
     assert "No readings for over 24 hours" in page.locator("details").last.inner_text()
 
 
@@ -116,7 +119,7 @@ def test_an_empty_ward_says_so(hourly_model, opened, tmp_path, width, rows):
 def test_the_command_loads_no_library_that_only_training_or_reports_need(hourly_model, tmp_path):
     icurisk.save_model(hourly_model, tmp_path / "model.icurisk")
     icurisk.simulate(stays=5, layout="ward", out=tmp_path / "today")
-    slow = "{'matplotlib', 'lightgbm', 'jax', 'pandas'}"
+    slow = "{'matplotlib', 'lightgbm', 'jax', 'pandas', 'sklearn'}"
     run = icurisk_process(
         *("ward", tmp_path / "model.icurisk", tmp_path / "today", "--out", tmp_path / "ward.html"),
         after=f"import sys; print('loaded', {slow} & set(sys.modules))",

@@ -12,6 +12,11 @@ from icurisk.findings import Finding
 from icurisk.spec import ReadingOptions
 from icurisk.stored import stored
 
+MIN_MISSING = 10
+"""With fewer missing values than this, a column's missingness gets no effect of its own."""
+_MOST_LEVELS = 100
+"""Of a category's levels, only so many of the most common get an effect of their own."""
+
 
 @stored("column")
 @dataclass(frozen=True)
@@ -59,6 +64,13 @@ def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:
     levels = tuple(sorted(counts, key=lambda level: (-counts[level], level)))
     codes = labels.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Float64)
     return Column(name, name, levels), codes.to_numpy()
+
+
+def common_levels(codes: Floats) -> Floats:
+    levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    common: Floats = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+    # A column with no value at all still needs a column, which stays missing.
+    return common if len(common) else np.zeros(1, dtype=codes.dtype)
 
 
 def labels_of(column: Column, values: Floats) -> pl.Series:

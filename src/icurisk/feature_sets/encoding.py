@@ -8,11 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from icurisk.arrays import Floats, Ints
-from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.columns import MIN_MISSING, Column
 from icurisk.stored import Stored, stored
-
-MIN_MISSING = 10
-"""With fewer missing values than this, a column's missingness gets no effect of its own."""
 
 _TAILS = (0.005, 0.995)
 

@@ -7,17 +7,12 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
-from icurisk.feature_sets.columns import Column
-from icurisk.feature_sets.encoding import MIN_MISSING, category_positions, one_hot
+from icurisk.feature_sets.columns import MIN_MISSING, Column, common_levels
+from icurisk.feature_sets.encoding import category_positions, one_hot
 from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.stored import Stored
 
-MAX_LEVELS = 100
-"""Of a category's levels, only so many of the most common get an effect of their own."""
-
 MOST_NARROW_COLUMNS = 80
-USUAL_ROWS = 3200
-"""The learners' settings were chosen on this many rows, and are scaled from there."""
 
 _COPIES = 8
 _EMPTY_SHARE = 0.03
@@ -115,10 +110,3 @@ def _with_empty_records(values: Floats, target: Floats, kept: list[int]) -> tupl
     empty = np.full((count, values.shape[1]), np.nan, dtype=values.dtype)
     empty[:, kept] = values[np.ix_(rows, kept)]
     return np.vstack([values, empty]), np.concatenate([target, target[rows]])
-
-
-def common_levels(codes: Floats) -> Floats:
-    levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
-    common: Floats = levels[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
-    # A column with no value at all still needs a column, which stays missing.
-    return common if len(common) else np.zeros(1, dtype=codes.dtype)

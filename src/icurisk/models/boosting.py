@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.base_learner import USUAL_ROWS, BaseLearner
+from icurisk.models.base_learner import BaseLearner
 from icurisk.models.binary import Columns, require_number
+from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.openmp import load_lightgbm
 from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored

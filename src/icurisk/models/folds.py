@@ -5,6 +5,9 @@ import numpy as np
 from icurisk.arrays import Ints
 from icurisk.errors import InputError
 
+USUAL_ROWS = 3200
+"""The learners' settings were chosen on this many rows, and are scaled from there."""
+
 
 def fold_numbers(died: Ints, patients: Ints | None, folds: int, seed: int) -> Ints:
     """The fold of each stay. Without `patients`, every stay is a patient of its own.

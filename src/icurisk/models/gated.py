@@ -6,8 +6,9 @@ from types import ModuleType
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.base_learner import USUAL_ROWS, BaseLearner
+from icurisk.models.base_learner import BaseLearner
 from icurisk.models.binary import Columns
+from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.network.architecture import Array, Dropout, Weights, outputs_of
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule

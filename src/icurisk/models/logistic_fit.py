@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
 from icurisk.arrays import Floats, Ints
@@ -24,6 +23,7 @@ def fit_lbfgs(
     `penalise` multiplies the slopes by the penalty matrix. `start` holds the intercept, then the
     slopes. The `tolerances` are for the loss and for its gradient.
     """
+    from scipy.optimize import Bounds, minimize  # Slow to import, and only training needs it.
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         slopes, shrinkage = weights[1:], penalise(weights[1:])

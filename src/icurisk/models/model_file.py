@@ -12,12 +12,11 @@ import numpy as np
 from icurisk.errors import InputError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.files import MODEL_DOCUMENT, PathLike, atomic, is_model_file, protect_other_files
-
-# Importing a class registers its part. Format 1's learners stay, whichever recipes use them.
-from icurisk.models import boosting, gated, linear  # noqa: F401
 from icurisk.models.format_1 import migrate
+
+# The default model's parts. `state` registers the others when a file needs one.
+from icurisk.models.monotone import learners  # noqa: F401
 from icurisk.models.profile import QUANTILES
-from icurisk.models.recipes import catalogue  # noqa: F401
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.state import Decoder, SchemaError, encode
 from icurisk.spec import load_spec

@@ -299,13 +299,13 @@ class RiskModel:
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
         odds = self.blend.logit(filled(values, usual_of(self)), fold)
-        by_hour = self.blend if isinstance(self.blend, HourlyBlend) else None
-        return self._recalibrated(odds, by_hour and values[:, by_hour.hour_column])
+        hours = values[:, self.blend.hour_column] if isinstance(self.blend, HourlyBlend) else None
+        return self._recalibrated(odds, hours)
 
     def _recalibrated(self, odds: Floats, hours: Floats | None) -> Floats:
         for update in self.recalibrations:
             odds = update["intercept"] + update["slope"] * odds
-            if hours is not None and "shifts" in update:
+            if hours is not None and update.get("shifts"):
                 odds = odds + shift_at(update, hours)
         return odds
 

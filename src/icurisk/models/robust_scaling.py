@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
-from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.feature_sets.columns import MIN_MISSING
 from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.stored import stored
 

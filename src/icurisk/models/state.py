@@ -4,26 +4,32 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.stored import PARTS, Field, stored, stored_fields
+from icurisk.stored import PARTS, Field, stored_fields
 
 ARRAY_KINDS: dict[object, str] = {Floats: "f", Ints: "iu", Bools: "b"}
 
-stored("pipeline")(Pipeline)
+_PIPELINE = "pipeline"
 
 
 class SchemaError(ValueError):
     """A value that is not what its field declares."""
 
 
+def every_part() -> dict[str, type]:
+    """`PARTS`, once all are registered. That takes a second, which the default model is spared."""
+    import_module("icurisk.models.parts")
+    return PARTS
+
+
 def fields_of(kind: type) -> dict[str, Field]:
-    if kind is Pipeline:
+    if kind is PARTS.get(_PIPELINE):
         return {"steps": Field("steps", list[tuple[str, Any]])}
     return stored_fields(kind)
 
@@ -44,7 +50,7 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case np.ndarray():
             arrays.append(value)
             return {"array": len(arrays) - 1}
-    part = next((name for name, kind in PARTS.items() if kind is type(value)), None)
+    part = next((name for name, kind in every_part().items() if kind is type(value)), None)
     if part is None:
         raise TypeError(f"{type(value).__name__} cannot be saved: it is not marked @stored")
     fields = fields_of(type(value)).items()
@@ -81,7 +87,7 @@ class Decoder:
                 key = int if key is int else str
                 return {key(n): self.decode(item, of, f"{place}.{n}") for n, item in node.items()}
             case {"part": str(part)} if origin is None:
-                if part not in PARTS:
+                if part not in PARTS and part not in every_part():
                     raise SchemaError(f"{place} is an unknown part, '{part:.40}'")
                 if kind is Any or issubclass(PARTS[part], kind):
                     return self._part(node, PARTS[part], place)
@@ -110,7 +116,7 @@ class Decoder:
             n for n, f in fields.items() if not (self.migrated and hasattr(kind, f.attribute))
         }
         _require_fields(node, {"part", *fields}, needed, place)
-        part: object = Pipeline([]) if kind is Pipeline else object.__new__(kind)
+        part: object = kind([]) if kind is PARTS.get(_PIPELINE) else object.__new__(kind)
         for name, (attribute, annotation) in fields.items():
             if name in node:
                 vars(part)[attribute] = self.decode(node[name], annotation, f"{place}.{name}")

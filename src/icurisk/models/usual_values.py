@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.feature_sets.columns import Column
+from icurisk.feature_sets.columns import MIN_MISSING, Column
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.feature_sets.encoding import MIN_MISSING
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

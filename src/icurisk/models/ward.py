@@ -60,7 +60,7 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
             f"{cohort.name}: {len(present):,} stays have no discharge, and a page holds at most "
             f"{MOST_STAYS:,}. Give the stays' discharge times, or one unit's stays at a time."
         )
-    now = _time_of_data(cohort)
+    now, zone = _time_of_data(cohort), UTC if cohort.in_utc else None
     unit = cohort.take(present)
     prediction = predict_cohort(model, unit, options)
     scored = prediction.dataset.rows
@@ -92,7 +92,7 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
     ward: Ward = {
         **empty_ward(model),
         "source": cohort.name,
-        "data_at": now and now.replace(tzinfo=UTC if cohort.in_utc else None).isoformat(),
+        "data_at": now.replace(tzinfo=zone).isoformat() if now else None,
         "stays": sorted(stays, key=lambda stay: -(stay["risk"] or 0)),
         "notices": [*_notices(model, cohort), *map(str, prediction.findings)],
         "simulated": cohort.simulated,

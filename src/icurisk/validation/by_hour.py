@@ -73,8 +73,8 @@ def whole_stay_results(cohort: Cohort, course: pl.DataFrame) -> WholeStays | Non
         "died",
         "hours_observed",
         patient=pl.col("patient_id").rank("dense").cast(pl.Int64),
-        # Someone who dies in hospital leaves it then.
-        death_hours=pl.coalesce("death_hours", pl.col("hospital_days") * 24),
+        # Someone who dies in hospital leaves it then, and left the ICU no later.
+        death_hours=pl.coalesce("death_hours", pl.col("hospital_days") * 24, "hours_observed"),
     )
     watched = course.group_by("stay", maintain_order=True).agg(last=pl.max("hour"))
     stays = watched.join(described, "stay", maintain_order="left").with_columns(

@@ -18,7 +18,7 @@ from icurisk.validation.calibration import calibration_intercept
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-_HOURS = (2.0, 6.0, 12.0, 24.0, 48.0, 96.0, 168.0)
+_HOURS = (1.0, 3.0, 6.0, 12.0, 24.0, 48.0, 96.0, 168.0)
 _NEAREST = 0.2
 
 

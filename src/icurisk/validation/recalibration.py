@@ -146,6 +146,8 @@ def recalibrated(
         intercept=update.intercept,
         slope=update.slope,
         parent=parent,
+        hours=[],
+        shifts=[],
         seen=SeenRows.of(
             known_features(model, data)[0], 0 * folds, typed=not data.cohort.source.time_series
         ),

@@ -118,6 +118,9 @@ def explain_stays(
             )
             for p in np.flatnonzero(~variables.hidden).tolist()
         ]
+        for entry in entries:
+            if meaning := cohort.meanings.get(entry["variable"]):
+                entry["system"] = system_of(meaning.variable)
         note = judged["note"][stay]
         return {
             "stay_id": cohort.stays["stay_id"][stay],

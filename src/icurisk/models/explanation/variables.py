@@ -52,7 +52,7 @@ class Variables:
             return Signal(name, "lab", name)
         if self.model.score:
             label = _LABELS.get(name, name[0].upper() + name[1:].replace("_", " "))
-            return Signal(name, "lab", label, "points" * (name != "Other terms"))
+            return Signal(name, "lab", label, "score points" * (name != "Other terms"))
         known = signal(name)
         if name == "Saturation":
             known = replace(signal("SaO2"), name=name)

@@ -9,8 +9,7 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError, UsageError, suggestion
-from icurisk.feature_sets.columns import Column
-from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.feature_sets.columns import MIN_MISSING, Column
 from icurisk.models.equation.sums import Quantity, curve, logarithm
 from icurisk.models.formula.knots import harrell_knots
 from icurisk.models.formula.syntax import Factor, Formula, Term

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.feature_sets.columns import MIN_MISSING
 from icurisk.models.formula.design import Design
 
 ROUNDS, DONORS = 5, 5

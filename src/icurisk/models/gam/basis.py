@@ -15,7 +15,7 @@ from scipy.linalg import helmert
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
-from icurisk.feature_sets.encoding import MIN_MISSING
+from icurisk.feature_sets.columns import MIN_MISSING
 from icurisk.stored import stored
 
 TermType = Literal["smooth", "linear", "category", "constant"]

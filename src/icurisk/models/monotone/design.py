@@ -65,8 +65,7 @@ class MonotoneDesign:
     @classmethod
     def of(cls, values: Floats, roles: tuple[Role, ...]) -> "MonotoneDesign":
         # These import scikit-learn, which is slow and which predicting does not need.
-        from icurisk.feature_sets.encoding import MIN_MISSING
-        from icurisk.models.base_learner import common_levels
+        from icurisk.feature_sets.columns import MIN_MISSING, common_levels
 
         numbers = [role for role in roles if not role.category]
         categories = [role for role in roles if role.category]

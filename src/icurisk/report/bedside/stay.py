@@ -76,7 +76,7 @@ def explanation_page(found: StayExplanation) -> StayPage:
     view = stay_view(found)
     when = "" if found["hours"] is None else f" at hour {found['hours']:.0f}"
     summary = [
-        f"Stay {found['stay_id']} has a risk of {found['outcome']} of {view.risk}{when}. "
+        f"For stay {found['stay_id']}, the risk of {found['outcome']} is {view.risk}{when}. "
         f"The usual risk is {view.usual_risk}."
     ]
     lines = sorted((line for group in view.groups for line in group.lines), key=_size)

@@ -26,7 +26,8 @@ class Bed:
     stay_id: str
     about: str
     note: str | None
-    old: bool
+    old: str | None
+    """The age of a risk that is no longer recent."""
     feeds: Sequence[FeedAge]
     view: StayView | None
     course: Chart | None
@@ -88,12 +89,13 @@ def _bed(stay: WardStay) -> Bed:
         )
         for feed in stay["feeds"]
     ]
+    silent = stay["silent_hours"] or 0
     course = found and found["course"]
     return Bed(
         stay_id=stay["stay_id"],
         about=", ".join(filter(None, about)),
         note=stay["note"],
-        old=(stay["silent_hours"] or 0) > OLD_HOURS,
+        old=duration(silent) if silent > OLD_HOURS else None,
         feeds=feeds,
         view=found and stay_view(found),
         # One scale for all, so that the stays can be compared at a glance.

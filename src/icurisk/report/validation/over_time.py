@@ -10,8 +10,8 @@ from icurisk.errors import listing
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import colour, shortened
 from icurisk.report.style import BLUE, GREY
-from icurisk.report.tables import limits, number
-from icurisk.report.validation.subgroups import TOO_SMALL, TOO_SMALL_RULE
+from icurisk.report.tables import TOO_SMALL, limits, number
+from icurisk.report.validation.subgroups import TOO_SMALL_RULE
 from icurisk.validation.by_hour import WholeStays
 from icurisk.validation.by_period import PeriodResults, Periods
 from icurisk.validation.estimates import PARTS, Estimate, bounds, point
@@ -99,7 +99,11 @@ def _alerts(found: WholeStays) -> Section:
         }
         for each in found["alerts"]
     ]
-    table = Table("whole-stay-alerts", "With 95 % intervals that count each patient once.", rows)
+    caption = (
+        "With 95 % intervals that allow for a patient's repeated stays. Where the time of a death "
+        "is unknown, the warning runs until the last known discharge."
+    )
+    table = Table("whole-stay-alerts", caption, rows)
     return Section("Alerts over whole stays", [Text(text), table])
 
 
@@ -130,7 +134,9 @@ def _departures(labels: Sequence[str], groups: Sequence[GroupResults], nowhere: 
         "More": [label for label, (low, _) in ratios.items() if low > 1],
         "Fewer": [label for label, (_, high) in ratios.items() if high < 1],
     }
-    found = [f"{side} died than expected: {listing(ls)}." for side, ls in sides.items() if ls]
+    found = [
+        f"{side} died than expected: {listing(ls, most=13)}." for side, ls in sides.items() if ls
+    ]
     return " ".join(found) or f"{nowhere} do the deaths differ clearly from those expected."
 
 
@@ -187,6 +193,10 @@ def _draw_completeness(
 def _label_across(axes: "Axes", labels: Sequence[str]) -> None:
     long = max(map(len, labels)) > 4
     step = -(-len(labels) // _MOST_TICKS) if long else 1
-    slant = {"rotation": 45, "ha": "right"} if long else {}
-    axes.set_xticks(range(0, len(labels), step), labels[::step], **slant)
+    axes.set_xticks(
+        range(0, len(labels), step),
+        labels[::step],
+        rotation=45 * long,
+        ha="right" if long else "center",
+    )
     axes.set_xlim(-0.5, len(labels) - 0.5)

@@ -35,7 +35,7 @@ def going_on(cohort: Cohort, now: datetime, seed: int) -> Cohort:
         patient_id="stay_id",
         admission_id="stay_id",
         site=pl.first("site"),
-        admitted_at=pl.lit(now) - pl.duration(minutes=pl.Series(minutes).cast(pl.Int64)),
+        admitted_at=pl.lit(now) - pl.duration(minutes=pl.lit(pl.Series(minutes)).cast(pl.Int64)),
         ongoing=True,
     )
     events = cohort.events.filter(pl.col("hours") <= hours.gather(cohort.events["stay"]))
