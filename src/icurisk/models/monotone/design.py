@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
+from icurisk.feature_sets.columns import MIN_MISSING, common_levels
 from icurisk.stored import stored
 
 _TAIL = 0.002
@@ -65,8 +66,6 @@ class MonotoneDesign:
     @classmethod
     def of(cls, values: Floats, roles: tuple[Role, ...]) -> "MonotoneDesign":
         # These import scikit-learn, which is slow and which predicting does not need.
-        from icurisk.feature_sets.columns import MIN_MISSING, common_levels
-
         numbers = [role for role in roles if not role.category]
         categories = [role for role in roles if role.category]
         sign_of_sum = {name: role.direction for role in numbers for name in role.totals}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.arrays import Bools, Floats
+from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.monotone.design import MonotoneDesign, Role
 from icurisk.models.openmp import load_lightgbm
 from icurisk.models.trees import MAX_LEAVES, Forest
@@ -16,7 +17,6 @@ from icurisk.stored import Stored, stored
 TREES = 800
 
 # The settings were chosen on this many rows, and are scaled from there.
-_USUAL_ROWS = 3200
 _KNEE = 0.7
 _CAUSES = 6
 _SOFTNESS = 0.6
@@ -74,7 +74,7 @@ class MonotoneTrees(MonotoneLearner):
     def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
         lightgbm = load_lightgbm()
 
-        size, columns = len(scores) / _USUAL_ROWS, scores.shape[1]
+        size, columns = len(scores) / USUAL_ROWS, scores.shape[1]
         trees = max(round(TREES * self.effort * min(1.25 * size, 1)), 20)
         settings = {
             "objective": "cross_entropy",
@@ -127,7 +127,7 @@ class CompetingCauses(MonotoneLearner):
         fits = [
             problem.solved(fit[0] / np.maximum(relevance, 0.1)[:, None], fit[1], _SHARED * unit)
         ]
-        if members := round(2 * self.effort * min(4 * len(design) / _USUAL_ROWS, 1) - 0.17):
+        if members := round(2 * self.effort * min(4 * len(design) / USUAL_ROWS, 1) - 0.17):
             (slopes, intercept), rng = fits[0], np.random.default_rng(self.random_state)
             starts = slopes * rng.exponential(size=(members, len(slopes), _CAUSES))
             fits = [problem.solved(one, intercept, _SHARED * unit, _OWN * unit) for one in starts]
