@@ -147,6 +147,13 @@ def test_a_column_of_points_alone(sign):
     assert result["metrics"]["brier"]["estimate"] > np.mean(errors**2)
 
 
+@pytest.mark.parametrize("role", ["score", "incumbent"])
+def test_a_code_for_unknown_is_not_taken_for_points(role):
+    table = TABLE.with_columns(coded=pl.when(pl.int_range(1500) < 9).then(999).otherwise("points"))
+    with pytest.raises(InputError, match="999 looks like a missing-value code"):
+        icurisk.evaluate(table, outcome="died", **{"score": "points", role: "coded"})
+
+
 @pytest.mark.parametrize("decimals", [1, 2, 3, 6])
 def test_the_training_file_is_recognised_after_rounding(decimals):
     def table(seed):

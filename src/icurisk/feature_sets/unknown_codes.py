@@ -26,7 +26,7 @@ def refuse_codes_for_unknown(
         if values.dtype == pl.String or named(*options.confirm)(name):
             continue
         quantiles = (trained or {}).get(name, np.empty(0))
-        if (code := _code_for_unknown(values, quantiles[np.isfinite(quantiles)])) is not None:
+        if (code := code_for_unknown(values, quantiles[np.isfinite(quantiles)])) is not None:
             count = int((values == code).sum())
             raise InputError(
                 f"{cohort.name}, column '{name}': {code} occurs in {count:,} "
@@ -36,7 +36,7 @@ def refuse_codes_for_unknown(
             )
 
 
-def _code_for_unknown(values: pl.Series, quantiles: Floats) -> int | None:
+def code_for_unknown(values: pl.Series, quantiles: Floats) -> int | None:
     """A usual code that lies far from the other values, or is a measurement's only negative."""
     ends = [code for code in _LOW_CODES if code == values.min()]
     ends += [code for code in _HIGH_CODES if code == values.max()]

@@ -11,6 +11,7 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.scoring import score_cohort, why_totals_give_no_risk
+from icurisk.feature_sets.unknown_codes import code_for_unknown
 from icurisk.scores.catalogue import score_in_header, score_names
 from icurisk.scores.points_table import points_table, same_points
 from icurisk.sources.table.columns import in_percent
@@ -97,11 +98,12 @@ def find_incumbent(data: Dataset, spec: ReadingOptions) -> Incumbent | None:
 
 
 def refuse_missing_code(values: Floats, place: str) -> None:
-    """A single -1, or a 999 among risks, would be read as a score and bias the comparison."""
+    """A single -1, or a 999 far from the other values, would be read as a score."""
     distinct = np.unique(values[np.isfinite(values)])
     negative, large = distinct[distinct < 0], distinct[distinct > 1]
     among_risks = ((distinct > 0) & (distinct < 1)).any()
-    for code in (negative, large if among_risks else large[:0]):
+    apart = code_for_unknown(pl.Series(distinct), np.empty(0))
+    for code in (list(negative), list(large) if among_risks else [], [apart] if apart else []):
         if len(code) == 1:
             raise InputError(
                 f"{place}: {code[0]:g} looks like a missing-value code. Give --missing "

@@ -156,8 +156,7 @@ def test_risks():
 
 
 def test_scores():
-    with pytest.raises(InputError, match="'999' cannot be a SAPS II score"):
-        read_score(cells(40, 999))
+    assert read_score(cells(40, 217)).to_list() == [40, 217]  # Each score checks its own range.
     with pytest.raises(InputError, match="holds risks"):
         read_score(cells(0.4, 0.2))
 
