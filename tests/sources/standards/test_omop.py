@@ -1,9 +1,15 @@
+import re
+import sqlite3
 import tomllib
+from contextlib import closing
 
+import polars as pl
 import pytest
 
 import icurisk
 from icurisk.errors import InputError
+from icurisk.sources.reading import read_cohort
+from icurisk.spec import load_spec
 
 BIG = 2**62 + 1  # A float cannot hold it.
 MEASUREMENT = (
@@ -82,6 +88,34 @@ def test_measurements_are_placed_by_time_and_converted_by_their_own_unit(read, s
     }
 
 
+def test_ids_as_pandas_writes_them(read):
+    def pointed(text):
+        return re.sub(r"(?<=,)(3\d{6}|32037|9289|8749|8541)(?=,)", r"\1.0", text)
+
+    plain = read(TABLES)
+    assert read({name: pointed(text) for name, text in TABLES.items()}).events.equals(plain.events)
+
+
+def test_empty_cells_as_r_writes_them(read):
+    plain = read(TABLES)
+    gaps = TABLES["measurement"].replace("38,0,Cel", "38,NA,Cel") + "\n2,3027018,NA,NA,NA,NA"
+    assert read(TABLES | {"measurement": gaps}).events.equals(plain.events)
+
+
+def test_a_database_gives_what_its_files_do(read, tmp_path):
+    files = read(TABLES)
+    with closing(sqlite3.connect(tmp_path / "cdm.sqlite")) as database, database:
+        for name in TABLES:
+            rows = pl.read_csv(tmp_path / f"{name}.csv")
+            database.execute(f"CREATE TABLE {name.upper()} ({', '.join(rows.columns)})")
+            marks = ", ".join("?" * rows.width)
+            database.executemany(f"INSERT INTO {name} VALUES ({marks})", rows.rows())
+    cohort = read_cohort(tmp_path / "cdm.sqlite", load_spec(), 48)
+    assert cohort.stays.equals(files.stays)
+    assert sorted(cohort.events.rows()) == sorted(files.events.rows())
+    assert cohort.unread == files.unread
+
+
 def test_the_folders_mapping_adds_concepts_and_units(read, series, tmp_path):
     (tmp_path / "mapping.toml").write_text(
         '[stays]\ncodes.icu_type = { South = "surgical" }\n'
@@ -105,6 +139,7 @@ def test_the_draft_offers_what_is_not_read_and_changes_nothing(read, tmp_path):
 @pytest.mark.parametrize(
     ("table", "text", "message"),
     [
+        ("measurement", MEASUREMENT, "no row holds a known variable"),
         (
             "measurement",
             MEASUREMENT + "\n2,3016723,2020-02-02 00:00:00,1,8840," * 20,

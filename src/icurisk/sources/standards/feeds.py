@@ -22,6 +22,7 @@ from icurisk.sources.engine.meanings import is_yes_or_no, measured_name
 from icurisk.sources.names import folded
 from icurisk.sources.standards.mapping import Feed, Item
 from icurisk.sources.standards.rules import pending_name, rules_until
+from icurisk.sources.table.cells import MISSING_WORDS
 from icurisk.sources.warehouse import ColumnType, Table, Tables
 from icurisk.spec import ReadingOptions
 
@@ -60,6 +61,8 @@ class Readings:
                 stopped = pl.col(feed.stopped[0]).str.to_lowercase() == feed.stopped[1]
                 cells["number"] = pl.when(stopped).then(0.0).otherwise(feed.number)
             name = pl.concat_str(feed.name, separator=" | ")
+            if feed.coded:  # pandas writes 3027018.0 in a column that has gaps.
+                name = name.str.strip_suffix(".0")
             yield _completed(batch.select(**placed, **cells, name=name), pl.col("name"))
 
 
@@ -131,9 +134,10 @@ def _present(batch: pl.DataFrame, *columns: str | None) -> list[str]:
 
 def _unit(cells: pl.Series) -> pl.Series:
     """Null for an OMOP id that the dictionary lacks, such as 0, so that its source value counts."""
-    spelt = {cell: cell.strip() for cell in cells.drop_nulls().unique()}
+    spelt = {cell: cell.strip().removesuffix(".0") for cell in cells.drop_nulls().unique()}
     known = {c: u for c, u in spelt.items() if u == "1" or not u.isdigit() or is_unit_concept(u)}
-    return cells.replace_strict(known, default=None, return_dtype=pl.String).replace("", None)
+    known = {c: u for c, u in known.items() if u and u.lower() not in MISSING_WORDS}
+    return cells.replace_strict(known, default=None, return_dtype=pl.String)
 
 
 def _completed(rows: pl.DataFrame, name: pl.Expr) -> pl.DataFrame:
@@ -145,7 +149,7 @@ def _completed(rows: pl.DataFrame, name: pl.Expr) -> pl.DataFrame:
 def _events(
     readings: Readings, links: pl.DataFrame, stated: dict[str, str], unread: Counter[str]
 ) -> Iterator[pl.DataFrame]:
-    midnights, timed = Counter[str](), set[str]()
+    midnights, timed, count = Counter[str](), set[str](), 0
     for batch in readings.batches(links["key"]):
         names = [name for name in batch["name"].drop_nulls().unique() if readings.items_of(name)]
         rows = batch.filter(pl.col("name").is_in(names))
@@ -155,7 +159,8 @@ def _events(
             latest = pl.struct("key", "time", "name").is_first_distinct()
             rows = _kept(rows, latest, "lab results that were revised later", unread)
         found = []
-        for name, same in rows.partition_by("name", as_dict=True).items():
+        # In a fixed order, so that every run gives the events in the same order.
+        for name, same in sorted(rows.partition_by("name", as_dict=True).items()):
             own = str(name[0])
             if readings.feed.time and stated.get(folded(own)) != "":
                 if (same["time"] != same["time"].dt.truncate("1d")).any():
@@ -170,13 +175,20 @@ def _events(
                 )
             found += [_interpreted(placed, item, readings.feed, unread) for item in items]
         if found:
+            count += sum(map(len, found))
             yield pl.concat(found)
-    untimed = sorted(n for n, count in midnights.items() if count >= _FEWEST_MIDNIGHTS)
+    untimed = sorted(n for n, seen in midnights.items() if seen >= _FEWEST_MIDNIGHTS)
     if untimed := [name for name in untimed if name not in timed]:
         raise InputError(
             f"{readings.table.place}, column {readings.feed.time[0]}: the rows of '{untimed[0]}' "
             "have no time of day, so a later value could pass for an earlier one. Fill the times "
             f'in, or leave it out under [variables]: "{untimed[0]}" = {{ variable = "" }}.'
+        )
+    # A database that is asked for one stay may well have no events of it.
+    if readings.feed.required and readings.table.files and not count:
+        raise InputError(
+            f"{readings.table.place}: no row holds a known variable during an ICU stay. Check its "
+            "ids and line ends. `icurisk draft-mapping` lists the names that it has."
         )
 
 

@@ -61,6 +61,8 @@ class Feed:
     """By name, in any case. A bare variable has its row's unit, or else the dictionary's."""
     patterns: dict[str, Item] = field(default_factory=dict)
     """For the names that `items` lacks. The first that matches counts."""
+    required: bool = False
+    """The source is of no use without its events."""
     coded: bool = False
     """Its names may be the dictionary's own codes."""
 

@@ -80,9 +80,10 @@ def _units(tables: Tables, options: ReadingOptions) -> pl.DataFrame:
     rows = read_columns(
         tables,
         "visit_detail",
-        {"visit_detail_id": "id", _VISIT: "id", _CONCEPT: "text", **times},
+        {"visit_detail_id": "id", _VISIT: "id", _CONCEPT: "id", **times},
         {"care_site_id": "id", "visit_detail_type_concept_id": "id"},
     )
+    rows = rows.cast({_CONCEPT: pl.String})
     sites = pl.DataFrame(schema={"care_site_id": pl.Int64, "care_site_name": pl.String})
     if "care_site" in tables:
         named: dict[str, ColumnType] = {"care_site_name": "text"}

@@ -23,6 +23,7 @@ TYPES: dict[ColumnType, pl.DataType] = {
     "text": pl.String(),
 }
 _EXPECTED = {"id": "an id", "number": "a number", "time": "a time such as 2130-02-04 16:00:00"}
+_BLANKS = ("", "NaN", "NA", "NULL", "\\N")  # As pandas, R and databases write an empty cell.
 _OTHER_TIMES = ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f")
 
 
@@ -149,7 +150,7 @@ class Table:
         values = _PARSERS[kind](cells).alias(name)
         if kind != "text" and values.null_count() > cells.null_count():
             failed = cells.filter(values.is_null()).cast(pl.String).drop_nulls()
-            if len(failed := failed.filter(~failed.is_in(("", "NaN")))):
+            if len(failed := failed.filter(~failed.is_in(_BLANKS))):
                 raise InputError(
                     f"{self.place}, column {name}: {failed[0][:40]!r} is not {_EXPECTED[kind]}. "
                     "Use the table as it was published, or correct that cell."
