@@ -145,7 +145,9 @@ def _thinned(values: Floats) -> Floats:
     """Evenly spaced order statistics, so that the answer does not depend on the rows' order."""
     if len(values) <= _MOST_VALUES:
         return values
-    return np.quantile(values, (np.arange(_MOST_VALUES) + 0.5) / _MOST_VALUES, method="nearest")
+    shares = (np.arange(_MOST_VALUES) + 0.5) / _MOST_VALUES
+    thinned: Floats = np.quantile(values, shares, method="nearest")
+    return thinned
 
 
 @cache

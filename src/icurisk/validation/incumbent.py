@@ -178,7 +178,7 @@ def against_incumbent(
     our_statistics, our_assessment = comparison_statistics(died, ours), assess(died, ours, patients)
     if ranks is not None:
         our_statistics |= _rank_statistics(Ranking(died, ranks[known]))
-        our_assessment.update(ranked_by(our_assessment, died, ranks[known], patients))
+        our_assessment = ranked_by(our_assessment, died, ranks[known], patients)
     direction = 1 if incumbent.scores is None else incumbent.direction
     order = direction * incumbent.values[both]
     ranking = Ranking(died, order)
@@ -186,7 +186,7 @@ def against_incumbent(
 
     def comparator(theirs: Floats, order: Floats = order) -> RiskComparator:
         found, statistics = assess(died, theirs, patients), comparison_statistics(died, theirs)
-        found.update(ranked_by(found, died, order, patients))
+        found = ranked_by(found, died, order, patients)
         gaps = differences(
             our_statistics, statistics | _rank_statistics(Ranking(died, order)), patients
         )

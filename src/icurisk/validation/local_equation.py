@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.assessment import Assessment, Discrimination
+from icurisk.validation.assessment import Assessment
 from icurisk.validation.logistic import fit_logistic
 from icurisk.validation.performance import intervals
 from icurisk.validation.ranking import Ranking
@@ -53,14 +53,14 @@ def fit_equation(
 
 def ranked_by(
     assessment: Assessment, died: Ints, ranks: Floats, patients: Ints | None
-) -> Discrimination:
-    """The discrimination of `ranks`, for an assessment of risks that an equation made from them.
+) -> Assessment:
+    """An assessment of risks that an equation made from `ranks`, with their own discrimination.
 
     Each fold has its own equation, so pooled risks would blur an order that no equation changes.
     """
     ranking = Ranking(died, ranks)
     own = intervals({"auroc": ranking.auroc(), "auprc": ranking.auprc()}, patients)
-    return {**ranking.curves(), "metrics": assessment["metrics"] | own}
+    return {**assessment, **ranking.curves(), "metrics": assessment["metrics"] | own}
 
 
 def cross_fitted_risks(

@@ -68,19 +68,20 @@ def evaluate_score(cohort: Cohort, spec: ModelOptions) -> ScoreEvaluation:
     predicted = None if spec.threshold is None else risks >= spec.threshold
     found = model_results(subject, data, by, rows, risks, predicted, spec.threshold)
     ranks = direction * scores
-    found.update(ranked_by(found, died, ranks, patients))
+    found = {**found, **ranked_by(found, died, ranks, patients)}
     fitted = equation.risk(scores)
     in_order = subgroup_results(by, rows, died, fitted, patients)
     for group, ranked in zip(found["subgroups"], in_order, strict=False):
         group["auroc"] = ranked["auroc"]
-    incumbent = find_incumbent(data, spec)
+    rival = find_incumbent(data, spec)
+    compared = against_incumbent(rival, data, splits, rows, risks, ranks) if rival else None
     return {
         "flow": data.flow(),
         "scheme": {"split": "external", "seed": spec.seed, "folds": _FOLDS},
         "threshold": spec.threshold,
         "threshold_given": spec.threshold is not None,
         **found,
-        "incumbent": incumbent and against_incumbent(incumbent, data, splits, rows, risks, ranks),
+        "incumbent": compared,
         "sample_size": validation_size(
             fitted, float(died.mean()), point(found["metrics"]["auroc"])
         ),
