@@ -64,7 +64,7 @@ class SeenRows:
     def fold_of(self, values: Floats) -> Ints:
         """The training fold that held each row, or -1 for a row that is new."""
         bits = np.unpackbits(self.filters.astype(np.uint8), axis=1).astype(bool)
-        found = bits[:, _hashes(values) % bits.shape[1]].all(axis=2)
+        found = np.asarray(bits[:, _hashes(values) % bits.shape[1]].all(axis=2))
         for decimals, _ in self._finest():
             # Rows that kept five or six decimals.
             rounded = values.round(decimals)

@@ -134,7 +134,7 @@ def far_values(reference: Reference, values: Floats) -> Floats:
     below = reference.share_below(values)
     far = values[(np.minimum(below, 1 - below) < _FAR) & (values != 0)]
     many = len(far) >= _FEWEST_FAR and bdtrc(len(far) - 1, len(values), _FAR_SHARE) < _ALPHA
-    return far if many else far[:0]
+    return np.asarray(far if many else far[:0])
 
 
 def _share_in_tails(below: Floats, tail: float) -> float:
