@@ -159,9 +159,16 @@ def test_the_calculator_answers_bad_input_with_a_message(page, tmp_path):
 
 
 def test_a_report_holds_the_three_forms_and_the_next_report_replaces_them(tmp_path):
-    options = {"outcome": "died", "report": tmp_path, "folds": 2, "repeats": 1}
+    options = {
+        "outcome": "died",
+        "report": tmp_path,
+        "split": "bootstrap",
+        "folds": 2,
+        "repeats": 5,
+    }
     result = icurisk.train(table(400, 1), formula="rcs(age, 3) * sex", **options)
     assert result["sample_size"]["parameters"] == 2 + 1 + 2
+    assert "Bootstrap samples kept the knots" in (tmp_path / "report.html").read_text("utf-8")
     for name in (
         "calculator.html",
         "equation.txt",

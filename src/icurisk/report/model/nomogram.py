@@ -80,7 +80,7 @@ def _lines(scale: Scale) -> list[_Line]:
     first, *others = scale["runs"]
     return [
         _Line(title, _tiers(first, scale["named"]), INK, scale["if_missing"]),
-        *(_Line("   continued", _tiers(run)) for run in others),
+        *(_Line(f"{shortened(scale['name'], 24)}, continued", _tiers(run)) for run in others),
     ]
 
 
