@@ -4,6 +4,7 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sources.standards.test_omop import TABLES
 from typer.testing import CliRunner
 
 import icurisk
@@ -101,6 +102,26 @@ def test_mimic_in_schemas_gives_the_features_of_its_files(database, tmp_path_fac
     icurisk.simulate(stays=6, layout="mimic-iii", out=folder)
     database.load(frames_in(folder), "mimiciii")
     assert_frame_equal(features(database.url), features(folder), check_exact=True)
+
+
+def test_the_mimic_iv_demo_in_the_schemas_of_mimic_code(postgresql, real_data):
+    folder = real_data / "mimic-iv-demo"
+    for module in ("hosp", "icu"):
+        postgresql.load(frames_in(folder / module), f"mimiciv_{module}")
+    postgresql.execute("ALTER TABLE mimiciv_icu.outputevents ALTER value TYPE real")
+    postgresql.execute("ALTER TABLE mimiciv_hosp.patients ALTER dod TYPE date USING dod::date")
+    assert_frame_equal(features(postgresql.url), features(folder), check_exact=True)
+
+
+def test_omop_gives_the_cohort_of_its_files(database, tmp_path):
+    for name, text in TABLES.items():
+        lines = (f"{line.strip()}\n" for line in text.splitlines())
+        (tmp_path / f"{name}.csv").write_text("".join(lines))
+    database.load(frames_in(tmp_path), "cdm")
+    files, fetched = (read_cohort(data, Spec()) for data in (tmp_path, database.url))
+    assert_frame_equal(fetched.stays, files.stays)
+    assert_frame_equal(fetched.events, files.events, check_row_order=False)
+    assert files.events.height > 4
 
 
 def test_a_table_in_two_schemas_needs_its_schema(postgresql, export):

@@ -5,7 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from icurisk.sources.warehouse import tokenizer
+from icurisk.sources.warehouse import blocks, tokenizer
+from icurisk.sources.warehouse.prefilter import prefilter
 
 CELLS = ["", "7", "70", "007", "a,b", 'a"b', '"', "x\ny", "µmol/L", "12345678", "123456789"]
 CELLS += ["a" * 8 + middle + "z" * 8 for middle in ("", "1", "2", "1" * 70, "1" * 69 + "2")]
@@ -39,3 +40,20 @@ def test_an_irregular_block_is_left_as_it_was(rows):
         text = bytearray(whole)
         assert tokenizer.split(text, ",", 2) is None
         assert text == whole
+
+
+def test_the_prefilter_drops_only_rows_of_other_items(tmp_path, monkeypatch):
+    rng, path, dropped = random.Random(0), tmp_path / "rows.csv", 0
+    cells = ["", "7", "7", "8", "8", "007", "70", "9" * 25, "7.0", "x", "a,8,b", 'a"b', "\n1,8,\n"]
+    for _ in range(300):
+        rows = [[str(n), *rng.choices(cells, k=rng.randint(0, 4))] for n in range(30)]
+        with path.open("w", newline="") as file:
+            csv.writer(file, lineterminator=rng.choice(["\n", "\r\n"])).writerows(rows)
+        monkeypatch.setattr(blocks, "_PIECE_BYTES", rng.randint(1, 300))
+        position, size = rng.randint(1, 3), rng.randint(1, 600)
+        parts = blocks.blocks(path, 0, size=size, sieve=prefilter(position, np.array([7])))
+        kept = [row for part in parts for row in csv.reader(io.StringIO(part.decode()))]
+        assert kept == [row for row in rows if row in kept]
+        assert {row[position] for row in rows if row not in kept} <= {"8", "70", ""}
+        dropped += len(rows) - len(kept)
+    assert dropped > 100

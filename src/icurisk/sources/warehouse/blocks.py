@@ -17,17 +17,32 @@ MAX_ROW_BYTES = 2**20
 # Loading the compiled tokenizer takes half a second, which less text would not win back.
 LARGE_BYTES = 2**27
 
+Sieve = Callable[[bytes, bool, memoryview], tuple[int, bool]]
+"""Copies the rows that may be wanted from some text, which may begin inside quotes, to a buffer.
+
+Gives their length, and whether the text ends inside quotes.
+"""
+
 AGAIN = "Download or copy the file again."
 
 _USUAL_EXPANSION = 10
+# Text is unpacked and sifted in pieces that stay in the processor's cache.
+_PIECE_BYTES = 2**18
 # Room to finish a block's last row without moving the block.
 _SPARE_BYTES = 2**12
 
 
 def text_size(path: Path) -> int:
     """About how many bytes the file's rows would take as plain text."""
-    packed = path.suffix.lower() in (".gz", ".parquet", ".xlsx")
-    return path.stat().st_size * (_USUAL_EXPANSION if packed else 1)
+    size, suffix = path.stat().st_size, path.suffix.lower()
+    if suffix == ".gz" and 4 <= size < LARGE_BYTES // 4:
+        # A gzip file ends with the length of its text, or of the last of its parts.
+        with path.open("rb") as file:
+            file.seek(-4, io.SEEK_END)
+            stated = int.from_bytes(file.read(), "little")
+        if size < stated < size * _USUAL_EXPANSION:
+            return stated
+    return size * (_USUAL_EXPANSION if suffix in (".gz", ".parquet", ".xlsx") else 1)
 
 
 def is_large(path: Path) -> bool:
@@ -53,6 +68,7 @@ def blocks(
     must_end: bool = False,
     encoding: str | None = None,
     size: int | None = None,
+    sieve: Sieve | None = None,
 ) -> Iterator[bytearray]:
     """The text after `skip_lines`. With an `encoding` it becomes UTF-8, with line ends of one kind.
 
@@ -60,7 +76,8 @@ def blocks(
     break, which `must_end` asks for.
     """
     with opened(path) as (stored, text), progress(path.name, path.stat().st_size) as advance:
-        read, read_line = _readers(text, encoding, size or BLOCK_BYTES)
+        room = max(_SPARE_BYTES, 2 * text_size(path))
+        read, read_line = _readers(text, encoding, min(size or BLOCK_BYTES, room), sieve)
         for _ in range(skip_lines):
             read_line()
         position = 0
@@ -86,7 +103,7 @@ def blocks(
 
 
 def _readers(
-    text: io.BufferedReader, encoding: str | None, size: int
+    text: io.BufferedReader, encoding: str | None, size: int, sieve: Sieve | None
 ) -> tuple[Callable[[], bytearray], Callable[[], bytes]]:
     """Functions that read a block, and the rest of a line."""
     if encoding is not None:
@@ -97,9 +114,16 @@ def _readers(
         )
 
     def read() -> bytearray:
-        block = bytearray(size + _SPARE_BYTES if text.peek(1) else 0)
+        block, filled, in_quotes = bytearray(size + _SPARE_BYTES if text.peek(1) else 0), 0, False
         with memoryview(block) as view:
-            filled = text.readinto(view[:size])
+            while block and filled < size and text.peek(1):
+                room = view[filled : min(filled + _PIECE_BYTES, size)]
+                with room:
+                    if sieve is None:
+                        length = text.readinto(room)
+                    else:
+                        length, in_quotes = sieve(text.read(len(room)), in_quotes, room)
+                filled += length
         del block[filled:]
         return block
 
@@ -107,4 +131,8 @@ def _readers(
 
 
 def _quotes(text: bytearray) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
+    if b'"' not in text:
+        return 0
+    codes = np.frombuffer(text, np.uint8)
+    starts = range(0, len(codes), _PIECE_BYTES)
+    return sum(int(np.count_nonzero(codes[at : at + _PIECE_BYTES] == ord('"'))) for at in starts)

@@ -86,7 +86,7 @@ def _duckdb(
     with closing(duckdb.connect(str(address.file), read_only=True, config=config)) as connection:
         if len(connection.extract_statements(sql)) > 1:
             raise duckdb.Error("give one query, without a semicolon inside it")
-        reader = connection.execute(sql, parameters).to_arrow_reader(FETCHED_ROWS)
+        reader = connection.sql(sql, params=parameters).to_arrow_reader(FETCHED_ROWS)
         yield pl.DataFrame(reader.schema.empty_table())
         yield from map(pl.DataFrame, reader)
 

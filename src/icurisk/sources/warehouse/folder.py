@@ -9,11 +9,12 @@ import polars as pl
 
 from icurisk.errors import InputError
 from icurisk.parallel import pipelined
-from icurisk.sources.warehouse.blocks import AGAIN, MAX_ROW_BYTES, blocks, is_large, opened
+from icurisk.sources.warehouse.blocks import AGAIN, MAX_ROW_BYTES, Sieve, blocks, is_large, opened
 from icurisk.sources.warehouse.tables import BATCH_ROWS, Keep, Table, Tables
 
 # Of two files of one name, the later kind is read.
 _SUFFIXES = (".csv.gz", ".csv", ".parquet")
+_LARGEST_ITEM = 2**26
 
 
 class Folder(Tables):
@@ -83,7 +84,17 @@ class Folder(Tables):
                 return pl.DataFrame(rows)
             return table.typed_rows(_plain_cells(file, text, separator, width, positions), keep)
 
-        return pipelined(parsed, blocks(file, skip_lines=1, must_end=True), self._jobs)
+        sieve = _sieve(positions, keep) if large and separator == "," else None
+        return pipelined(parsed, blocks(file, 1, must_end=True, sieve=sieve), self._jobs)
+
+
+def _sieve(positions: dict[str, int], keep: Keep) -> Sieve | None:
+    for name, items in keep.items():
+        if items.dtype.is_integer() and len(items) and items.is_between(0, _LARGEST_ITEM).all():
+            from icurisk.sources.warehouse.prefilter import prefilter
+
+            return prefilter(positions[name], items.drop_nulls().to_numpy())
+    return None
 
 
 def _coded_rows(

@@ -5,16 +5,14 @@ part of it. The tokenizer interprets nothing, and leaves any irregular block to 
 """
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from icurisk.sources.warehouse.vectors import compiled, count_bits, match_bits, word_at
 
 Positions = NDArray[np.uint32]
 
@@ -24,7 +22,6 @@ _ZERO, _ONE, _WORD, _TOP, _SPAN = map(np.uint64, (0, 1, 8, 63, 64))
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FIRST_TABLE_BITS = 18
 _memory = threading.local()
-_intrinsic: Callable[[Any], Any] = intrinsic
 
 
 class Coded(NamedTuple):
@@ -93,59 +90,17 @@ def _reused(name: str, size: int) -> Positions:
     return array
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(nogil=True, cache=True)(function)
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return njit(nogil=True)(function)
-
-
-def _load(context: Any, builder: Any, array: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(array)(context, builder, arguments[0]).data
-    place = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
-    return builder.load(place, align=1)
-
-
-@_intrinsic
-def _match_bits(_typing: Any, text: Any, _at: Any, _byte: Any) -> Any:
-    """A bit for each of `text[at : at + 64]` that equals `byte`: one vector comparison."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        span, lanes = (ir.VectorType(ir.IntType(bits), int(_SPAN)) for bits in (8, 32))
-        one = builder.insert_element(span(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        sought = builder.shuffle_vector(one, one, lanes(None))
-        equal = builder.icmp_unsigned("==", _load(context, builder, text, arguments, span), sought)
-        return builder.bitcast(equal, ir.IntType(64))
-
-    return types.uint64(text, types.uint64, types.uint8), generate
-
-
-@_intrinsic
-def _word(_typing: Any, text: Any, _at: Any) -> Any:
-    """`text[at : at + 8]` as one number."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, text, arguments, ir.IntType(64))
-
-    return types.uint64(text, types.uint64), generate
-
-
-@_intrinsic
-def _count_bits(_typing: Any, marks: Any) -> Any:
-    return types.uint64(marks), lambda _context, builder, _signature, bits: builder.ctpop(bits[0])
-
-
-@_compiled
+@compiled
 def _cell_starts(text: Any, size: int, separator: Any, width: int, starts: Any) -> int:
     """Fill in `starts`. Gives the number of cells, or -1 if the text is irregular."""
     starts[0] = 0
     count, rows, faults = _ONE, _ZERO, _ZERO
     in_quotes, after_edge, after_closing = _ZERO, _ONE, _ZERO
     for at in range(_ZERO, np.uint64(size), _SPAN):
-        line_ends, quotes = _match_bits(text, at, _LINE_END), _match_bits(text, at, _QUOTE)
-        ends = line_ends | _match_bits(text, at, separator)
+        line_ends, quotes = match_bits(text, at, _LINE_END), match_bits(text, at, _QUOTE)
+        ends = line_ends | match_bits(text, at, separator)
         edges = ends | quotes
-        faults |= _match_bits(text, at, _NUL)
+        faults |= match_bits(text, at, _NUL)
         if quotes | in_quotes | after_closing:
             inside = quotes
             for step in (1, 2, 4, 8, 16, 32):
@@ -153,16 +108,16 @@ def _cell_starts(text: Any, size: int, separator: Any, width: int, starts: Any) 
             inside ^= _ZERO - in_quotes
             closing = quotes & ~inside
             faults |= quotes & inside & ~(edges << _ONE | after_edge)
-            faults |= (closing << _ONE | after_closing) & ~(edges | _match_bits(text, at, _RETURN))
+            faults |= (closing << _ONE | after_closing) & ~(edges | match_bits(text, at, _RETURN))
             in_quotes, after_closing = inside >> _TOP, closing >> _TOP
             ends &= ~inside
         after_edge = edges >> _TOP
-        rows += _count_bits(line_ends & ends)
+        rows += count_bits(line_ends & ends)
         # Writing eight at a time, wanted or not, spares a branch that is hard to guess.
-        last = count + _count_bits(ends)
+        last = count + count_bits(ends)
         while count < last:
             for offset in range(_WORD):
-                starts[count + offset] = at + _count_bits(~ends & (ends - _ONE)) + _ONE
+                starts[count + offset] = at + count_bits(~ends & (ends - _ONE)) + _ONE
                 ends &= ends - _ONE
             count += _WORD
         count = last
@@ -174,7 +129,7 @@ def _cell_starts(text: Any, size: int, separator: Any, width: int, starts: Any) 
     return np.int64(count - _ONE)  # type: ignore[return-value]
 
 
-@_compiled
+@compiled
 def _encode(
     text: Any, starts: Any, width: int, rows: Any, bits: int, table: Any, entries: Any, codes: Any
 ) -> int:
@@ -188,13 +143,13 @@ def _encode(
         start, end = np.uint64(starts[cell]), np.uint64(starts[cell + _ONE]) - _ONE
         end -= np.uint64(end > start and text[end - _ONE] == _RETURN)
         length = end - start
-        head = _word(text, start)
+        head = word_at(text, start)
         head &= (_ONE << (length * _WORD & _TOP)) - _ONE | _ZERO - np.uint64(length >= _WORD)
-        tail = _word(text, start + max(length, _WORD) - _WORD) & _ZERO - np.uint64(length > _WORD)
+        tail = word_at(text, start + max(length, _WORD) - _WORD) & _ZERO - np.uint64(length > _WORD)
         mixed = head * _MIXERS[0] + tail * _MIXERS[1]
         middle = _WORD
         while middle + _WORD < length:
-            mixed = (mixed ^ mixed >> np.uint64(32) ^ _word(text, start + middle)) * _MIXERS[1]
+            mixed = (mixed ^ mixed >> np.uint64(32) ^ word_at(text, start + middle)) * _MIXERS[1]
             middle += _WORD
         slot = (mixed ^ mixed >> np.uint64(32)) * _MIXERS[0] >> np.uint64(64 - bits)
         while table[slot]:
@@ -204,7 +159,7 @@ def _encode(
             same &= place >> np.uint64(32) == length
             middle = _WORD
             while same and middle + _WORD < length:
-                same = _word(text, np.uint32(place) + middle) == _word(text, start + middle)
+                same = word_at(text, np.uint32(place) + middle) == word_at(text, start + middle)
                 middle += _WORD
             if same:
                 break
@@ -220,7 +175,7 @@ def _encode(
     return np.int64(count)  # type: ignore[return-value]
 
 
-@_compiled
+@compiled
 def _joined(text: Any, entries: Any) -> Any:
     """The entries' cells, each ended by a zero byte."""
     size = _ZERO
