@@ -54,7 +54,7 @@ class Partitions:
     def height(self) -> int:
         """The number of events: an estimate, once stays or hours have been left out."""
         each = np.array([part.events / max(part.stays, 1) for part in self.parts])
-        return round(each[self.part].sum())
+        return round(float(each[self.part].sum()))
 
     def take(self, rows: Ints) -> Self:
         return replace(self, part=self.part[rows], number=self.number[rows])

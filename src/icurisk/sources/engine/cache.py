@@ -36,7 +36,7 @@ _ABANDONED_SECONDS = 3600
 _TAIL_BYTES = 4096
 # Any other option is part of the key. What these do to the stays is in the key through the stays.
 _NO_EFFECT_ON_EVENTS = {
-    *("seed", "jobs", "scheduler", "cache", "hours", "predictors", "categorical", "confirm"),
+    *("seed", "jobs", "cache", "hours", "predictors", "categorical", "confirm"),
     *("subgroups", "incumbent", "risk", "risk_unit", "score", "outcome_name", "outcome", "died"),
     *("survived", "id", "patient", "admission", "site"),
 }

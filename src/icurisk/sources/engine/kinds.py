@@ -19,7 +19,7 @@ FLAGS = ("abnormal", "untestable")
 
 _MAX_KINDS = 2**16 - 1
 # Units are checked on every value of a rare kind, and on an even sample of a common one.
-_EARLY_VALUES, _SAMPLE_STEP, _ENOUGH_SAMPLED = 4096, 61, 500
+_EARLY_VALUES, _SAMPLE_STEP, _ENOUGH_SAMPLED = 8192, 61, 120
 _NEEDED = {
     "stay": "events of unknown stays",
     "hours": "events without a time",

@@ -91,7 +91,7 @@ class _Job:
                     return pl.concat(frame for frame, _, _ in frames), notes
                 store = kept or Store(scratch_file(self.options))
                 for data, events, stays in self._finished(runs, standardiser, notes, packed):
-                    store.add(*data, events=events, stays=stays)
+                    store.add(data[0], data[1], events, stays)
                 store.finish(notes)
         return (Store.opened(entry.path) if entry and kept else store).partitions(), notes
 

@@ -81,7 +81,7 @@ class ValueReader:
 
         def counted(marks: pl.Series) -> list[int]:
             marked = codes if marks.all() else codes[marks.to_numpy()]
-            return np.bincount(marked, minlength=len(names.distinct.values)).tolist()
+            return list(map(int, np.bincount(marked, minlength=len(names.distinct.values))))
 
         wordy = counted(found["word"]) if has_words else None
         for code, own in enumerate(names.distinct.values):

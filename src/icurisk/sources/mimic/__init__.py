@@ -17,6 +17,8 @@ from icurisk.sources.mimic.timeline import Timeline
 from icurisk.sources.warehouse import Table, Tables
 from icurisk.spec import ReadingOptions
 
+_Reader = Callable[[Timeline, Table], Iterator[pl.DataFrame]]
+
 _WHOLE_STAY_HOURS = 24.0 * 366
 
 
@@ -60,13 +62,13 @@ def with_mimic_events(
     """
     tables, hours = database.tables, window_hours(until_hours) or _WHOLE_STAY_HOURS
 
-    def stream(name: str, read: Callable[[Timeline, Table], Iterator[pl.DataFrame]]) -> Stream:
+    def stream(name: str, read: _Reader) -> Stream:
         def batches(unread: Counter[str]) -> Iterator[pl.DataFrame]:
             return read(Timeline(stays, database.stay_key, hours, unread), tables[name])
 
         return Stream(tables[name].place, batches, tables[name].files, "standard")
 
-    readers = {
+    readers: dict[str, _Reader] = {
         "labevents": partial(read_labs, labels=tables["d_labitems"]),
         "outputevents": read_outputs,
         "inputevents": read_doses,

@@ -34,8 +34,8 @@ def read_doses(timeline: Timeline, inputs: Table) -> Iterator[pl.DataFrame]:
         for name, meaning in items.rate_units.items()
     )
     per_kg = unit.is_in([name for name, meaning in items.rate_units.items() if meaning.per_kg])
-    dose = pl.when(per_kg).then(micrograms.round_sig_figs(CONVERTED_DIGITS))
-    dose = dose.otherwise(_by_weight(micrograms) if has_weights else micrograms)
+    others = _by_weight(micrograms) if has_weights else micrograms
+    dose = pl.when(per_kg).then(micrograms.round_sig_figs(CONVERTED_DIGITS)).otherwise(others)
     for batch in timeline.rows(inputs, names):
         rows = _hourly(batch, timeline.until_hours) if has_weights else batch
         # Rows without a rate give the amount that has run in, beside a row that has the rate.
