@@ -164,6 +164,10 @@ def test_hours_that_cannot_be_given_are_refused(hourly_model, cohort):
         with pytest.raises(icurisk.UsageError, match=message):
             icurisk.predict(hourly_model, cohort, **options)
     table = simulate_registry(200)[0]
+    with pytest.raises(icurisk.UsageError, match="trained on time series"):
+        icurisk.predict(hourly_model, table)
+    with pytest.raises(icurisk.UsageError, match="at=48 or less"):
+        icurisk.predict(hourly_model, simulate_cohort(5).cohort, at=72)
     model = icurisk.train(table, model="logistic", outcome="died", predictors="Age").model
     with pytest.raises(icurisk.UsageError, match="no hours"):
         icurisk.predict(model, table, at=6)

@@ -66,6 +66,7 @@ def read_to_predict(read: Callable[[float], Cohort], options: ModelOptions) -> C
 
 def predict_cohort(model: RiskModel, cohort: Cohort, options: ModelOptions) -> Prediction:
     """`options` are the model's `reading_spec`."""
+    model.refuse_unsuited(cohort, options)
     if options.every and not model.any_hour:
         raise UsageError(f"{model.one_hour_only()} Leave --every out.")
     if options.every and options.at:

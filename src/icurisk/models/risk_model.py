@@ -271,9 +271,7 @@ class RiskModel:
     ) -> tuple[Dataset, dict[int, list[str]]]:
         """The cohort as this model sees it, and notes by row. `options` are a `reading_spec`."""
         feature_set = FEATURE_SETS[self.feature_set]
-        if not feature_set.day_one and cohort.source.time_series == (feature_set.name == "table"):
-            kind = "a table of predictors" if feature_set.name == "table" else "time series"
-            raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
+        self.refuse_unsuited(cohort, options)
         cohort = self._in_training_units(cohort, options)
         built = build_dataset(cohort, feature_set, options, self.inputs, self.columns)
         if feature_set.name == "table":
@@ -285,6 +283,18 @@ class RiskModel:
         data = within_limits(self, aligned)
         kept = np.searchsorted(aligned.rows, data.rows).tolist() if notes else []
         return data, {row: notes[before] for row, before in enumerate(kept) if before in notes}
+
+    def refuse_unsuited(self, cohort: Cohort, options: ReadingOptions) -> None:
+        """Stop at a kind of data that it cannot read, or an hour that the data cannot hold."""
+        feature_set, held = FEATURE_SETS[self.feature_set], cohort.source.hours_held
+        if not feature_set.day_one and cohort.source.time_series == (feature_set.name == "table"):
+            kind = "a table of predictors" if feature_set.name == "table" else "time series"
+            raise UsageError(f"This model was trained on {kind}, which {cohort.name} is not.")
+        if options.at and held and options.at > held:
+            raise UsageError(
+                f"{cohort.name} holds the first {held:g} hours of each stay. "
+                f"Use --at {held:g} or less."
+            )
 
     def _in_training_units(self, cohort: Cohort, options: ReadingOptions) -> Cohort:
         """A predictor is converted where the mappings of training and of this table state units."""

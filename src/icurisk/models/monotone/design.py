@@ -65,7 +65,6 @@ class MonotoneDesign:
 
     @classmethod
     def of(cls, values: Floats, roles: tuple[Role, ...]) -> "MonotoneDesign":
-        # These import scikit-learn, which is slow and which predicting does not need.
         numbers = [role for role in roles if not role.category]
         categories = [role for role in roles if role.category]
         sign_of_sum = {name: role.direction for role in numbers for name in role.totals}
