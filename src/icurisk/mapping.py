@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 CodedColumn = Literal["sex", "icu_type", "admission_type"]
@@ -95,5 +95,5 @@ class EventsMapping(EventTable):
         own = next((m for key, m in self.tables.items() if key.lower() == name), EventTable())
         stated = {key: value for key, value in asdict(own).items() if value is not None}
         times = ("time", "clock", "hours", "minutes")
-        others = dict.fromkeys(times) if stated.keys() & times else {}
+        others: dict[str, Any] = dict.fromkeys(times) if stated.keys() & times else {}
         return replace(self, **others | stated)

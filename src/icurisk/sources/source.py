@@ -95,7 +95,9 @@ OMOP = replace(
     layout="omop",
     description="a database in the OMOP Common Data Model",
     outcome_hint="Give the death table, or say where each visit was discharged to.",
-    fixed=frozenset({"outcome", "died", "survived", "missing", "id", "patient", "admission"})
+    fixed=frozenset(
+        {"date", "outcome", "died", "survived", "missing", "id", "patient", "admission"}
+    )
     | {"sheet", "decimal", "date_order", "encoding", "events"},
 )
 CLIF = replace(
@@ -109,14 +111,14 @@ MEDS = replace(
     layout="meds",
     description="a data set in the Medical Event Data Standard (MEDS)",
     outcome_hint="Say in the mapping how the codes of hospital admission and discharge begin.",
-    fixed=OMOP.fixed - {"died"},
+    fixed=OMOP.fixed - {"date", "died"},
 )
 EICU = replace(
     OMOP,
     layout="eicu",
     description="a database in the format of eICU",
     outcome_hint="Check the column hospitaldischargestatus of the patient table.",
-    fixed=OMOP.fixed | {"date", "stays"},
+    fixed=OMOP.fixed | {"stays"},
     dates="none",
 )
 TABLE = Source(

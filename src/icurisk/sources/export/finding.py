@@ -30,7 +30,8 @@ def open_export(
     """With `every_table`, any table of a folder is taken for one of events, as a draft needs."""
     if isinstance(given, Database):
         return _in_database(given, options)
-    for mapping in (options.stays, options.events, *options.events.tables.values()):
+    mappings: list[StaysMapping | EventTable] = [options.stays, options.events]
+    for mapping in [*mappings, *options.events.tables.values()]:
         if mapping.table or mapping.query:
             raise UsageError("The mapping's `table` and `query` are for a database, not files.")
     source = given.path or {} if isinstance(given, Tables) else given

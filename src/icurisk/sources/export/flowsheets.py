@@ -31,7 +31,7 @@ def charted(header: str, options: ReadingOptions) -> Charted | None:
     """
     if any(folded(name) == folded(header) for name in options.variables):
         found = recognise(header)
-        return Charted(header, header, found and found.unit)
+        return Charted(header, header, found.unit if found else None)
     if measured_name(header):
         return Charted(header, header, None)
     found = recognise(header)

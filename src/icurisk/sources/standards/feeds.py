@@ -47,10 +47,10 @@ class Readings:
         for batch in self.table.batches(stays=None if keys is None else (feed.key, keys.unique())):
             present = partial(_present, batch)
             times = present(feed.minutes, *feed.time)
-            placed = {"key": feed.key, "time": pl.coalesce(times or [0.0])}
+            placed = {"key": pl.col(feed.key), "time": pl.coalesce(times) if times else pl.lit(0.0)}
             for column in present(*feed.wide):
-                cells = batch.select(**placed, **{feed.wide[column]: column})
-                yield _completed(cells.drop_nulls(feed.wide[column]), pl.lit(column))
+                own = batch.select(**placed, **{feed.wide[column]: column})
+                yield _completed(own.drop_nulls(feed.wide[column]), pl.lit(column))
             if feed.wide:
                 continue
             cells = {role: getattr(feed, role) for role in ("number", "text", "revised")}
@@ -119,8 +119,8 @@ def _table(tables: Tables, feed: Feed) -> Table:
         **dict.fromkeys((feed.key, *feed.name, *feed.unit, feed.text), "text"),
         **dict.fromkeys(feed.time, "time"),
         **dict.fromkeys((feed.minutes, feed.number, feed.revised), "number"),
-        **feed.wide,
     }
+    types.update(feed.wide.items())
     types |= {feed.stopped[0]: "text"} if feed.stopped else {}
     types[feed.key] = feed.key_type
     needed = {feed.key, feed.minutes, *feed.time[:1], *feed.name, feed.number or feed.text}

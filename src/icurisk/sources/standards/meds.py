@@ -233,7 +233,7 @@ def _parents(tables: Tables) -> dict[str, str]:
     """The variable of each code that the metadata ties to one LOINC code of the dictionary."""
     if "codes" not in tables or "parent_codes" not in tables.header("codes"):
         return {}
-    found = {}
+    found: dict[str, str] = {}
     for file in tables.files_of("codes"):
         for batch in parquet_batches(file, pl.col("code", "parent_codes")):
             for code, parents in batch.drop_nulls().iter_rows():

@@ -79,7 +79,9 @@ class MimicInMeds(Tables):
         until_hours: float | None,
     ) -> Cohort:
         keyed = stays.with_row_index("stay").with_columns(key=pl.col("stay_id").cast(pl.Int64))
-        return with_mimic_events(cohort, open_database(self), keyed, options, until_hours)
+        # A stay that is going on lasts until its last event, however late that is.
+        hours = None if stays["ongoing"].any() else until_hours
+        return with_mimic_events(cohort, open_database(self), keyed, options, hours)
 
     def _items(self, name: str, keep: Keep) -> Iterator[pl.DataFrame]:
         itemid = self._codes.str.extract(self._patterns[name]).cast(pl.Int64)

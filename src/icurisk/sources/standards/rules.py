@@ -111,8 +111,8 @@ def _with_doses(
         by="stay",
         check_sortedness=False,
     )
-    per_kg = pl.when(_NAME.str.contains(_PER_PATIENT)).then(_VALUE / pl.col("weight"))
-    per_kg = per_kg.otherwise(_VALUE).round_sig_figs(CONVERTED_DIGITS)
+    divided = pl.when(_NAME.str.contains(_PER_PATIENT)).then(_VALUE / pl.col("weight"))
+    per_kg = divided.otherwise(_VALUE).round_sig_figs(CONVERTED_DIGITS)
     doses = doses.select(
         *_MOMENT,
         variable=_NAME.str.extract(r"^(\w+)"),
