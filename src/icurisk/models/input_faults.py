@@ -10,6 +10,7 @@ from scipy.special import bdtrc, ndtri
 
 from icurisk.arrays import Floats, Ints
 from icurisk.clinical.dictionary import dictionary
+from icurisk.clinical.headers import column_variable, recognise
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.unknown_codes import USUAL_CODES
@@ -23,7 +24,6 @@ from icurisk.models.unit_changes import (
     usual_changes,
 )
 from icurisk.sources.names import named
-from icurisk.sources.table.headers import column_variable, recognise
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

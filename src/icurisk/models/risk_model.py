@@ -9,6 +9,7 @@ import polars as pl
 from scipy.special import expit, logit
 
 from icurisk.arrays import Floats
+from icurisk.clinical.other_units import converted
 from icurisk.errors import UsageError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Column
@@ -24,11 +25,9 @@ from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.models.term_tables import coefficient_frame, partial_function_frame
-from icurisk.models.usual_values import filled, usual_of
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
-from icurisk.sources.table.other_units import converted
 from icurisk.spec import ReadingOptions, Remembered, load_spec
 from icurisk.stored import stored
 
@@ -308,7 +307,7 @@ class RiskModel:
 
     def logit(self, values: Floats, fold: int | None = None) -> Floats:
         """Log odds of death for each row of a feature matrix. For `fold`, see `Blend.logit`."""
-        odds = self.blend.logit(filled(values, usual_of(self)), fold)
+        odds = self.blend.logit(values, fold)
         hours = values[:, self.blend.hour_column] if isinstance(self.blend, HourlyBlend) else None
         return self._recalibrated(odds, hours)
 

@@ -15,9 +15,6 @@ from icurisk.feature_sets.dataset import Dataset
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-# Format 1 stored no usual values, and the trees of these models had no such rule of their own.
-_TREES_OF_FORMAT_1 = ("ensemble", "boosting")
-
 
 def usual_values(values: Floats, columns: Sequence[Column], patients: Ints) -> Floats:
     """Each column's median or most common level; NaN where its missing values are left alone."""
@@ -41,17 +38,9 @@ def filled(values: Floats, usual: Floats | None) -> Floats:
     return np.where(gaps, usual, values) if gaps.any() else values
 
 
-def usual_of(model: "RiskModel") -> Floats | None:
-    trees_on_a_table = model.feature_set == "table" and model.name in _TREES_OF_FORMAT_1
-    if model.blend.usual_ is not None or not trees_on_a_table:
-        return model.blend.usual_
-    lacked = np.round(model.profile.missing * model.training["stays"])
-    return np.where(lacked < MIN_MISSING, model.profile.typical(model.columns), np.nan)
-
-
 def lacking_usual(model: "RiskModel", data: Dataset) -> dict[str, Bools]:
     """By variable, the stays that get its usual value. A new level has a note of its own."""
-    usual, found = usual_of(model), dict[str, Bools]()
+    usual, found = model.blend.usual_, dict[str, Bools]()
     for index in () if usual is None else np.flatnonzero(~np.isnan(usual)):
         column = model.columns[index]
         gaps = np.isnan(data.features.values[:, index])

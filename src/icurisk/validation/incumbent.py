@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats, Ints
+from icurisk.clinical.headers import in_percent
 from icurisk.errors import InputError, listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.scoring import score_cohort, why_totals_give_no_risk
 from icurisk.feature_sets.unknown_codes import code_for_unknown
 from icurisk.scores.catalogue import score_in_header, score_names
 from icurisk.scores.points_table import points_table, same_points
-from icurisk.sources.table.columns import in_percent
 from icurisk.spec import ReadingOptions
 from icurisk.validation.assessment import Assessment, Discrimination, assess, outcomes_of
 from icurisk.validation.calibration import logit_of

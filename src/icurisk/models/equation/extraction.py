@@ -19,7 +19,6 @@ from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
-from icurisk.models.usual_values import usual_of
 from icurisk.scores.points_table import points_table
 from icurisk.spec import load_spec
 
@@ -194,7 +193,7 @@ def _banded(model: CutoffModel, columns: tuple[Column, ...]) -> Sum:
 
 
 def _input(model: RiskModel, data: Dataset, position: int, total: Sum) -> Input:
-    column, usual = model.columns[position], usual_of(model)
+    column, usual = model.columns[position], model.blend.usual_
     low, high = model.profile.quantiles[[0, -1], position].tolist()
     own = (q for q in total["quantities"] if q["input"] == position)
     codes = next((quantity["codes"] for quantity in own if "codes" in quantity), None)

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import polars as pl
 
 from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_key, variables
+from icurisk.clinical.headers import recognise
 from icurisk.errors import InputError
 from icurisk.mapping import EventTable, StaysMapping
 from icurisk.sources.engine.kinds import MAX_VARIABLES
@@ -17,7 +18,6 @@ from icurisk.sources.export.flowsheets import charted
 from icurisk.sources.export.layout import Columns, Export, Part, TableName, with_elapsed_time
 from icurisk.sources.names import folded, named
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import recognise
 from icurisk.sources.table.numbers import try_numbers
 from icurisk.sources.table.outcomes import read_sex
 from icurisk.sources.table.sheet import Sheet

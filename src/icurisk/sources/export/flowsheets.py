@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from icurisk.clinical.headers import recognise
 from icurisk.sources.engine.meanings import measured_name
 from icurisk.sources.export.batches import Batch, Column
 from icurisk.sources.export.values import ValueReader, Words
 from icurisk.sources.names import folded
-from icurisk.sources.table.headers import recognise
 from icurisk.spec import ReadingOptions
 
 

@@ -1,21 +1,19 @@
 """How each kind of column in a table of stays is read: predictor, risk, score or score item."""
 
-import re
 from dataclasses import replace
 
 import polars as pl
 
 from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, YES_OR_NO, dictionary
+from icurisk.clinical.headers import column_variable, in_percent
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.mapping import VariableMapping
 from icurisk.sources.table.cells import Cells
-from icurisk.sources.table.headers import column_variable
 from icurisk.sources.table.numbers import read_numbers, try_numbers
 from icurisk.sources.table.outcomes import read_flags
 
 MAX_LEVELS = 500
 
-_PERCENT = re.compile(r"(?i)%|(?<![a-z])(?:percent|pct)(?![a-z])")
 _UNKNOWN = "If it is unknown, leave it blank or name its code in --missing."
 
 
@@ -75,10 +73,6 @@ def _refuse_numbers_with_units(distinct: Cells) -> None:
             "is a number with a unit. Put the unit in the header alone; if the column holds "
             "categories, name it in --categorical.",
         )
-
-
-def in_percent(header: str, unit: str | None) -> bool:
-    return unit == "percent" or (unit is None and bool(_PERCENT.search(header)))
 
 
 def read_risk(cells: Cells, unit: str | None = None) -> pl.Series:

@@ -10,6 +10,8 @@ from typing import Any
 import polars as pl
 
 from icurisk.clinical.dictionary import dictionary
+from icurisk.clinical.headers import column_variable, recognise
+from icurisk.clinical.other_units import converted, header_in_other_unit
 from icurisk.errors import Faults, InputError, NoStaysError, UsageError
 from icurisk.mapping import VariableMapping
 from icurisk.scores.catalogue import score_names
@@ -25,12 +27,10 @@ from icurisk.sources.table.columns import (
     read_score,
 )
 from icurisk.sources.table.dates import read_dates
-from icurisk.sources.table.headers import column_variable, recognise
 from icurisk.sources.table.identity import is_usual_identifier, read_identity
 from icurisk.sources.table.loading import read_sheet
 from icurisk.sources.table.missing_codes import without_codes
 from icurisk.sources.table.numbers import read_numbers
-from icurisk.sources.table.other_units import converted, header_in_other_unit
 from icurisk.sources.table.outcomes import read_outcome, read_sex
 from icurisk.sources.table.sheet import Sheet
 from icurisk.sources.table.stay_columns import read_days, read_order

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from icurisk.clinical.dictionary import CONVERTED_DIGITS, dictionary
+from icurisk.clinical.headers import EXTREMES, column_variable, recognise
 from icurisk.mapping import VariableMapping
-from icurisk.sources.table.headers import EXTREMES, column_variable, recognise
 
 
 def header_in_other_unit(name: str, headers: Iterable[str]) -> str | None:

@@ -9,7 +9,13 @@ from icurisk.mapping import VariableMapping
 EXTREMES = {"min", "max", "minimum", "maximum", "low", "high", "lowest", "highest", "worst"}
 _AT_ADMISSION = {"first", "initial", "admission", "adm", "on", "at"}
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[]\s*(.+?)\s*[)\]](.*)")
+_PERCENT = re.compile(r"(?i)%|(?<![a-z])(?:percent|pct)(?![a-z])")
 _POINTS = re.compile(r"(.+?)[\W_]+(?:points|pts)", re.IGNORECASE)
+
+
+def in_percent(header: str, unit: str | None) -> bool:
+    """Whether a column of risks is in percent, by its stated unit or else its header."""
+    return unit == "percent" or (unit is None and bool(_PERCENT.search(header)))
 
 
 def column_variable(spelling: str) -> str | None:
