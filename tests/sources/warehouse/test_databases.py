@@ -18,11 +18,20 @@ from icurisk.spec import Spec, load_spec
 def frames_in(folder, pattern="*.csv*"):
     """With the types and the lower-case names that a loading script gives them."""
     return {
-        file.name.split(".")[0].lower(): pl.read_csv(
-            file, try_parse_dates=True, infer_schema_length=None
+        file.name.split(".")[0].lower(): pl.DataFrame(
+            list(map(typed, pl.read_csv(file, infer_schema=False)))
         ).rename(str.lower)
         for file in sorted(folder.glob(pattern))
     }
+
+
+def typed(text):
+    if text.name.lower().endswith(("time", "_at")) and text.count():
+        return text.str.to_datetime()
+    for kind in () if text.name.lower().endswith("code") else (pl.Int64, pl.Float64):
+        if (values := text.cast(kind, strict=False)).count() == text.count() > 0:
+            return values
+    return text
 
 
 def features(data, **options):

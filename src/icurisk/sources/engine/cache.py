@@ -38,7 +38,7 @@ _TAIL_BYTES = 4096
 _NO_EFFECT_ON_EVENTS = {
     *("seed", "jobs", "cache", "hours", "predictors", "categorical", "confirm"),
     *("subgroups", "incumbent", "risk", "risk_unit", "score", "outcome_name", "outcome", "died"),
-    *("survived", "id", "patient", "admission", "site"),
+    *("survived", "id", "patient", "admission", "site", "at", "order", "los"),
 }
 
 
