@@ -137,6 +137,16 @@ def test_data_of_day_1_alone_gives_the_risk_at_its_end_or_none(hourly_model, lay
         icurisk.evaluate(day_1, model=hourly_model)
 
 
+def test_a_challenge_record_that_stops_early_keeps_its_hours(hourly_model):
+    whole = simulate_cohort(10, seed=8).cohort
+    early = whole.with_events(whole.events.filter((pl.col("stay") > 0) | (pl.col("hours") < 20)))
+    usual = icurisk.predict(hourly_model, early).table
+    assert usual["hour"].to_list() == [48] * 10
+    assert "no vital signs for" in usual["note"][0]
+    course = icurisk.predict(hourly_model, early, every=24).table.filter(hour=48)
+    assert course["risk"].to_list() == pytest.approx(usual["risk"].to_list())
+
+
 def test_a_course_is_the_risks_at_its_hours_and_sees_nothing_later(hourly_model, cohort):
     course = icurisk.predict(hourly_model, cohort, every=6).table
     assert course["stay_id"].unique(maintain_order=True).equals(cohort.stays["stay_id"])

@@ -137,8 +137,10 @@ def course_moments(model: "RiskModel", cohort: Cohort, hours: Sequence[float]) -
 
 def moments_within(model: "RiskModel", cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
     """Of each `stay` and `hour`, in rising order, at which the stay is known to be in the unit."""
-    stopped = _longest_silence(model) < _HOUR - _LAST
-    return _last_readings(model, cohort, asked).with_columns(
+    found = _last_readings(model, cohort, asked)
+    silent = found["hour"] - found["last"]
+    stopped = _stopped(model, cohort, silent.filter(found["stay"].is_last_distinct()), silent)
+    return found.with_columns(
         reason=pl.coalesce(
             _past_last_hour(model, _HOUR),
             pl.when(stopped).then(pl.format("no readings after hour {}", whole(_LAST))),
@@ -224,7 +226,7 @@ def _past_reason(model: "RiskModel") -> str:
 
 
 def _stopped(model: "RiskModel", cohort: Cohort, judged: pl.Series, silent: pl.Series) -> pl.Series:
-    """Which stays were `silent` for too long. `judged` holds the same for the eligible ones.
+    """Which stays were `silent` for too long. `judged` holds that once for each eligible stay.
 
     Where the source's author chose the stays, each has its whole window, even the few in which
     charting stopped. Only if most stop early has the data been cut.
