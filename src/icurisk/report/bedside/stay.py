@@ -26,7 +26,7 @@ NO_DEVICE = (
 
 _REASONS = 3
 # In tenths of a percentage point.
-_SMALLEST_REASON = 5
+_SMALLEST_REASON = 10
 
 
 @dataclass(frozen=True)
