@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -57,3 +58,21 @@ def test_the_prefilter_drops_only_rows_of_other_items(tmp_path, monkeypatch):
         assert {row[position] for row in rows if row not in kept} <= {"8", "70", ""}
         dropped += len(rows) - len(kept)
     assert dropped > 100
+
+
+def test_only_real_iso_times_are_read_as_times():
+    def times(*cells):
+        block = tokenizer.split(bytearray("".join(f"x,{c}\r\n" for c in cells), "utf-8"), ",", 2)
+        return block.times(1, np.arange(len(cells), dtype=np.uint32))
+
+    rng = random.Random(0)
+    moments = [datetime(1901, 1, 1) + timedelta(seconds=rng.randrange(2**34)) for _ in range(3000)]
+    moments += [datetime(2000, 2, 29, 23, 59, 59)]
+    assert times(*moments).to_list() == moments
+    assert times("2024-01-31T14:30").item() == datetime(2024, 1, 31, 14, 30)
+    for odd in (
+        *("2100-02-29 10:00", "2024-04-31 10:00", "2024-13-01 10:00", "2024-00-01 10:00", ""),
+        *("2024-01-00 10:00", "2024-01-01 24:00", "2024-01-01 10:60", "2024-01-01 10:00:60"),
+        *("2024-01-01 10:00Z", "2024-01-01 10:00+01", "2024/01/01 10:00", "2024-01-01 1x:00"),
+    ):
+        assert times("2024-01-31 14:30", odd) is None

@@ -49,7 +49,7 @@ class Clock:
 
     def comparable(self, cells: Cells) -> pl.Series:
         times = self.dates(cells)
-        timed = (times != times.dt.truncate("1d")).any()
+        timed = _has_times_of_day(times)
         if self.admission is not None and timed and _has_zone(cells) != _has_zone(self.admission):
             zoned, local = (cells, self.admission) if _has_zone(cells) else (self.admission, cells)
             raise InputError(
@@ -76,11 +76,16 @@ def with_time_of_day(days: pl.Series, header: str, clocks: Cells) -> pl.Series:
 
 
 def refuse_days_alone(cells: Cells, times: pl.Series, clock_place: str) -> None:
-    if times.count() and (times == times.dt.truncate("1d")).all() and not _states_midnight(cells):
+    if times.count() and not _has_times_of_day(times) and not _states_midnight(cells):
         raise InputError(
             f"{cells.place}: holds days without their time of day, which a window of hours "
             f"needs. Add it, or name its column as {clock_place}."
         )
+
+
+def _has_times_of_day(times: pl.Series) -> bool:
+    """The first few nearly always show it."""
+    return any((some != some.dt.truncate("1d")).any() for some in (times.head(100), times))
 
 
 def _first_texts(cells: Cells) -> pl.Series:

@@ -147,12 +147,17 @@ class _Text(LongTable):
         body = self.body
         positions = [body.header.index(header) for header in headers]
 
-        def coded(text: bytearray) -> list[Coded] | bytes:
+        def coded(text: bytearray) -> list[Coded | pl.Series] | bytes:
             size = len(text)
             if block := split(text, body.separator, len(body.header)):
                 rows = np.arange(block.height, dtype=np.uint32)
                 with suppress(UnicodeError):
-                    return [block.column(position, rows) for position in positions]
+                    return [
+                        block.column(at, rows)
+                        if (times := block.times(at, rows)) is None
+                        else times
+                        for at in positions
+                    ]
             return bytes(text[:size])
 
         row = body.first_row
@@ -164,12 +169,16 @@ class _Text(LongTable):
                 filled = len(text.rstrip(f' \t\r\n"{body.separator}'.encode()))
                 row = (sheet.rows[-1] if sheet.height else row) + text.count(b"\n", filled)
                 continue
-            columns = {}
-            for header, (distinct, first, codes) in zip(headers, found, strict=True):
-                cells = Cells(body.name, header, distinct, pl.Series(first + row), body.notation)
-                columns[header] = Column(cells, pl.Series(codes))
-            height = len(found[0].codes)
-            yield _without_blank_rows(Batch(columns, numbered_rows(row, height)))
+            height = len(found[0].codes if isinstance(found[0], Coded) else found[0])
+            numbers, columns = numbered_rows(row, height), {}
+            for header, one in zip(headers, found, strict=True):
+                if isinstance(one, Coded):
+                    first = pl.Series(one.first + row)
+                    cells = Cells(body.name, header, one.distinct, first, body.notation)
+                    columns[header] = Column(cells, pl.Series(one.codes))
+                else:
+                    columns[header] = Column(Cells(body.name, header, one, numbers, body.notation))
+            yield _without_blank_rows(Batch(columns, numbers))
             row += height
 
     def sample(self) -> Sheet:

@@ -1,6 +1,6 @@
 """Dates and clock times in the usual spellings. Day and month are never guessed apart."""
 
-from datetime import date
+from datetime import date, datetime
 
 import polars as pl
 
@@ -42,6 +42,7 @@ _PLACEHOLDERS = (
     *(date(year, 12, 31) for year in (1899, 2999, 4000, 4712, 9999)),
     date(1899, 12, 30),
 )
+_WITHOUT_PLACEHOLDERS = datetime(1901, 1, 1), datetime(2999, 1, 1)
 
 
 def read_dates(cells: Cells, order: DateOrder | None = None) -> pl.Series:
@@ -50,6 +51,8 @@ def read_dates(cells: Cells, order: DateOrder | None = None) -> pl.Series:
     `order` decides 01/02/2024 where neither `--date-order` nor the column itself does.
     """
     dates = _as_written(cells, order)
+    if dates.is_between(*_WITHOUT_PLACEHOLDERS).all():
+        return dates
     return dates.set(dates.dt.date().is_in(_PLACEHOLDERS).fill_null(False), None)
 
 

@@ -107,17 +107,22 @@ def _coded_rows(
     if block is None:
         return None
     rows = np.arange(block.height, dtype=np.uint32)
+
+    def typed(name: str) -> pl.Series:
+        times = block.times(positions[name], rows) if table.columns[name] == "time" else None
+        if times is not None:
+            return times.alias(name)
+        coded = block.column(positions[name], rows)
+        return table.typed(name, coded.distinct).gather(coded.codes)
+
     try:
         for name, values in keep.items():
             column = block.column(positions[name], rows)
             wanted = table.typed(name, column.distinct).is_in(values.implode()).fill_null(False)
             rows = rows[np.flatnonzero(wanted.to_numpy().take(column.codes))]
-        columns = {name: block.column(position, rows) for name, position in positions.items()}
+        return [typed(name) for name in positions]
     except UnicodeError:
         return None
-    return [
-        table.typed(name, coded.distinct).gather(coded.codes) for name, coded in columns.items()
-    ]
 
 
 def _plain_cells(

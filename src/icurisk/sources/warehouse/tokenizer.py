@@ -1,7 +1,7 @@
 """Splitting delimited text into cells, and each column into its distinct cells and their codes.
 
-Ids, times, names, units and even values repeat, so whatever interprets a column then sees a small
-part of it. The tokenizer interprets nothing, and leaves any irregular block to a general parser.
+Ids, names, units and even values repeat, so whatever interprets a column then sees a small part of
+it. The tokenizer itself reads only ISO times, and leaves any irregular block to a general parser.
 """
 
 import threading
@@ -20,6 +20,10 @@ _LINE_END, _RETURN, _QUOTE, _NUL = map(np.uint8, b'\n\r"\0')
 # Unsigned positions spare Numba a test for negative indexes.
 _ZERO, _ONE, _WORD, _TOP, _SPAN = map(np.uint64, (0, 1, 8, 63, 64))
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_MONTH_DAYS = np.array([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_DAYS_BEFORE_MONTH = np.cumsum(_MONTH_DAYS) - _MONTH_DAYS
+_DAYS_TO_1970 = 719162
+_DASH, _COLON, _SPACE, _T, _DIGIT_ZERO = b"-: T0"
 _FIRST_TABLE_BITS = 18
 _memory = threading.local()
 
@@ -43,6 +47,13 @@ class Block:
     @property
     def height(self) -> int:
         return len(self.starts) // self.width
+
+    def times(self, position: int, rows: Positions) -> pl.Series | None:
+        """None unless every cell is a time such as 2024-01-31 14:30, with or without seconds."""
+        found = np.empty(len(rows), np.int64)
+        if not _read_times(self.text, self.starts[position:], self.width, rows, found):
+            return None
+        return pl.Series(found).cast(pl.Datetime("us"))
 
     def column(self, position: int, rows: Positions) -> Coded:
         """Raises `UnicodeError` unless the cells are UTF-8."""
@@ -190,3 +201,36 @@ def _joined(text: Any, entries: Any) -> Any:
         joined[at + length] = 0
         at += length + _ONE
     return joined
+
+
+@compiled
+def _read_times(text: Any, starts: Any, width: int, rows: Any, microseconds: Any) -> bool:
+    """Fill in `microseconds` since 1970. Gives whether every cell is an ISO time."""
+
+    def two_digits(at: Any) -> Any:
+        tens, ones = text[np.uint64(at)] - _DIGIT_ZERO, text[np.uint64(at + 1)] - _DIGIT_ZERO
+        return tens * 10 + ones if 0 <= tens <= 9 and 0 <= ones <= 9 else -10_000
+
+    for index in range(len(rows)):
+        cell = np.int64(rows[index]) * width
+        at, end = np.int64(starts[cell]), np.int64(starts[cell + 1]) - 1
+        length = end - at - (end > at and text[end - 1] == _RETURN)
+        if length != 16 and (length != 19 or text[at + 16] != _COLON):
+            return False
+        if text[at + 4] != _DASH or text[at + 7] != _DASH or text[at + 13] != _COLON:
+            return False
+        year, month = two_digits(at) * 100 + two_digits(at + 2), two_digits(at + 5)
+        day, hour, minute = two_digits(at + 8), two_digits(at + 11), two_digits(at + 14)
+        second = two_digits(at + 17) if length == 19 else 0
+        if year < 1000 or not 1 <= month <= 12 or (text[at + 10] != _SPACE and text[at + 10] != _T):
+            return False
+        leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+        if not 1 <= day <= _MONTH_DAYS[month] + (leap and month == 2):
+            return False
+        if not (0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60):
+            return False
+        past = year - 1
+        days = past * 365 + past // 4 - past // 100 + past // 400 - _DAYS_TO_1970
+        days += _DAYS_BEFORE_MONTH[month] + (leap and month > 2) + day - 1
+        microseconds[index] = (((days * 24 + hour) * 60 + minute) * 60 + second) * 1_000_000
+    return True
