@@ -7,6 +7,7 @@ from icurisk.clinical.harm import GROSS, harms
 from icurisk.feature_sets.hourly import Record, measured_columns
 from icurisk.feature_sets.hourly.signals import signal, signals_of
 from icurisk.feature_sets.hourly.sparse import Charting
+from icurisk.feature_sets.hourly.summaries import PATTERN
 from icurisk.sources.cohort import EVENTS, conform
 
 
@@ -44,6 +45,13 @@ def test_summaries_weigh_time_and_not_the_number_of_readings():
     assert [found[f"HR.high.{name}"] for name in summaries] == [1, 1, 0.5, 0.25, 0, 1]
     assert (found["HR.part1"], found["HR.part6"], found["HR.mean"]) == (72, 110, 81.5)
     assert found["HR.sd"] == pytest.approx(np.std([72] * 36 + [110] * 12))
+
+
+def test_the_latest_reading_has_no_part_in_a_pattern():
+    before = hourly("HR", 80, 0, 20) + hourly("HR", 95, 20, 23)
+    calm, fast = (features([*before, ("HR", 24, value)], 24) for value in (80, 145))
+    assert all(calm[f"HR.{name}"] == fast[f"HR.{name}"] for name in PATTERN)
+    assert fast["HR.high.latest"] == fast["HR.low.latest"] == 2
 
 
 def test_later_readings_have_no_part_and_the_window_moves_on():

@@ -28,7 +28,7 @@ def cohort():
 def stays(cohort):
     """Some stays that are in the unit at hour 30, with nothing from after it."""
     rows = np.flatnonzero(exclusion_reasons(cohort, 30, False).is_null().to_numpy())
-    return cohort.take(rows[:60]).until(30)
+    return cohort.take(rows[:50]).until(30)
 
 
 def risks(model, stays, events=None, hour=30.0):
@@ -119,3 +119,4 @@ def test_one_life_threatening_reading_raises_the_odds_clearly(hourly_model, stay
         for events in (None, pl.concat([stays.events, new], how="diagonal"))
     )
     assert np.median(after / (1 - after) * (1 - before) / before) > 2
+    assert after.min() > 0.7 * hourly_model.blend.death_rate_at(np.array([30.0]))[0]

@@ -15,7 +15,7 @@ Side = Literal["low", "high"]
 GROSS = 2.0
 """The points of a grossly abnormal value. A life-threatening one has 3."""
 
-_CROSSING = 1.4
+_CROSSING = 1.1
 
 
 @dataclass(frozen=True)

@@ -111,19 +111,22 @@ def fit_landmarks(
         data, effort, options.seed, [f for f in _OWN_BLEND if detailed and f in feeds]
     )
 
-    def fit_one(task: tuple[Floats, _Sample, str]) -> Blend:
-        values, sample, state = task
-        folds = sample.folds if state == COMPLETE else sample.fewer_folds
-        return Blend(states[state]).fit(values, sample.died, folds, options.jobs, sample.labels)
+    def fit_one(task: tuple[list[Floats], _Sample, str]) -> Blend:
+        copies, sample, state = task
+        stay = np.tile(np.arange(len(sample.stays)), len(copies))
+        folds = (sample.folds if state == COMPLETE else sample.fewer_folds)[stay]
+        labels = None if sample.labels is None else sample.labels[stay]
+        blend = Blend(states[state])
+        return blend.fit(np.vstack(copies), sample.died[stay], folds, options.jobs, labels)
 
     main = sorted(at_hours).index(data.hours)
-    teacher = fit_one((recorded[main], samples[main], COMPLETE))
+    teacher = fit_one(([recorded[main]], samples[main], COMPLETE))
     lesson = _lesson(teacher, recorded[main], samples[main], data.cohort.stays.height)
     samples = [
         _taught(sample, lesson) if sample.hour <= data.hours else sample for sample in samples
     ]
     others = [(i, s) for s in states for i in range(len(samples)) if (i, s) != (main, COMPLETE)]
-    tasks = [((sparse if s == SPARSE else recorded)[i], samples[i], s) for i, s in others]
+    tasks = [([recorded[i], *[sparse[i]] * (s == SPARSE)], samples[i], s) for i, s in others]
     blends = dict(zip(others, cluster_map(fit_one, tasks, options.jobs, "Training"), strict=True))
     blends[main, COMPLETE] = teacher
     landmarks = tuple(

@@ -62,7 +62,9 @@ def summarise(
             when, value = times[first : first + count], values[side, first : first + count]
             found = out[row, channel]
             found[_FIRST], found[_CHANGE] = value[0], value[-1] - value[0]
-            if when[-1] >= end - WINDOW_HOURS - _CARRIED_HOURS:
+            if pattern:
+                when, value = _without_latest(when, value, end)
+            if len(when) and when[-1] >= end - WINDOW_HOURS - _CARRIED_HOURS:
                 _bin(cells[:size], counts, newest, when, value, end, backwards)
                 _carry(found, cells[:size], counts, newest, when, value, end, clock, lasts[signal])
                 if pattern:
@@ -111,6 +113,18 @@ def _worst_at(when: Floats, value: Floats, index: int) -> float:
         index -= 1
         worst = max(worst, value[index])
     return worst
+
+
+@njit(cache=True, nogil=True)
+def _without_latest(when: Floats, value: Floats, end: float) -> tuple[Floats, Floats]:
+    """The latest reading repeats the one before, since a pattern could turn it the wrong way."""
+    latest = np.searchsorted(when, when[-1])
+    if latest == 0:
+        return when[:0], value[:0]
+    start = max(min(np.searchsorted(when, end - WINDOW_HOURS - _CARRIED_HOURS), latest) - 1, 0)
+    earlier = value[start:].copy()
+    earlier[latest - start :] = value[latest - 1]
+    return when[start:], earlier
 
 
 @njit(cache=True, nogil=True)

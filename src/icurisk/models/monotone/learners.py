@@ -17,13 +17,15 @@ from icurisk.stored import Stored, stored
 TREES = 800
 
 # The settings were chosen on this many rows, and are scaled from there.
+# Past so many log odds of the fixed prior, each one adds this multiple of the usual odds.
+_FLOOR_FROM, _FLOOR_SLOPE = 0.7, 4.0
 _KNEE = 0.7
 _CAUSES = 6
 _SOFTNESS = 0.6
 _RELEVANCE_POWER = 0.65
 _ITERATIONS = 25
 # Ridge penalties for each column: of the first fit, the shared slopes, and each cause's own.
-_FIRST, _SHARED, _OWN = 0.6, 0.25, 0.65
+_FIRST, _SHARED, _OWN = 0.6, 0.18, 0.5
 _FEWEST_COLUMNS = 40
 
 
@@ -36,6 +38,8 @@ class MonotoneLearner:
     random_state: int = 0
 
     design_: Stored[MonotoneDesign] = field(init=False)
+    intercept_: Stored[float] = field(init=False)
+    """The log odds of the mean target."""
 
     def __sklearn_clone__(self) -> Self:
         """It is no scikit-learn estimator, so that predicting need not import that library."""
@@ -51,12 +55,18 @@ class MonotoneLearner:
         values = _single(X)
         self.design_ = MonotoneDesign.of(values, self.roles)
         target = np.asarray(y if soft_labels is None else soft_labels, dtype=np.float64)
+        self.intercept_ = float(logit(target.mean()))
         self._learn(self.design_.transform(values), target, self.design_.offset(values))
         return self
 
     def decision_function(self, X: Any) -> Floats:
         values = _single(X)
-        return self._logit(self.design_.transform(values)) + self.design_.offset(values)
+        danger = self.design_.offset(values)
+        odds = self._logit(self.design_.transform(values)) + danger
+        # A multiple of very low odds is still low, so a threat to life also sets a floor.
+        floor = _FLOOR_SLOPE * np.maximum(danger - _FLOOR_FROM, 0)
+        raised: Floats = odds + np.log1p(floor * np.exp(np.minimum(self.intercept_ - odds, 30)))
+        return raised
 
 
 def _single(values: Any) -> Floats:
@@ -68,7 +78,6 @@ def _single(values: Any) -> Floats:
 class MonotoneTrees(MonotoneLearner):
     """Many small trees with random splits, under LightGBM's monotone constraints."""
 
-    intercept_: Stored[float] = field(init=False)
     forest_: Stored[Forest] = field(init=False)
 
     def _learn(self, scores: Floats, target: Floats, offset: Floats) -> None:
@@ -92,7 +101,6 @@ class MonotoneTrees(MonotoneLearner):
             "feature_pre_filter": False,
             "verbosity": -1,
         }
-        self.intercept_ = float(logit(target.mean()))
         rows = lightgbm.Dataset(scores, target, init_score=offset + self.intercept_)
         booster = lightgbm.train(settings, rows, trees, keep_training_booster=True)
         self.forest_ = Forest.from_lightgbm(booster.model_to_string())
@@ -121,7 +129,9 @@ class CompetingCauses(MonotoneLearner):
         design -= centre
         unit = max(design.shape[1], _FEWEST_COLUMNS)
         problem = _Problem(design, target.astype(np.float32), offset.astype(np.float32), rising)
-        fit = problem.solved(np.zeros((design.shape[1], 1)), logit(target.mean()), _FIRST * unit)
+        fit = problem.solved(
+            np.zeros((design.shape[1], 1)), np.array(self.intercept_), _FIRST * unit
+        )
         relevance = _relevance(problem, fit[0][:, 0])
         design *= relevance
         fits = [
