@@ -28,6 +28,7 @@ from icurisk.sources.names import named
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
+_FEWEST_AT_A_SITE = 3
 _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
@@ -70,10 +71,13 @@ def find_fault(
     model: "RiskModel", data: Dataset, each: Input, sites: dict[str, pl.Series]
 ) -> Fault | None:
     """The sites go first, so that the message names the one whose export is at fault."""
+    # Events have stated units, so one or two extreme values at a site are very sick patients.
+    fewest = _FEWEST_AT_A_SITE if data.cohort.source.time_series else 1
     at_sites = {
         site: fault
         for site, rows in sites.items()
-        if (fault := _changed(model, data, each, each.values[rows], rows, _COMMON_AT_A_SITE))
+        if each.values[rows].count() >= fewest
+        and (fault := _changed(model, data, each, each.values[rows], rows, _COMMON_AT_A_SITE))
     }
     flagged = np.zeros(len(each.values), dtype=bool)
     for site in at_sites:
