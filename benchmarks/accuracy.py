@@ -1,4 +1,7 @@
-"""The default model's accuracy on open data, from the folder that ICURISK_DATA names.
+"""The ensemble's accuracy on the `rich` features and on a table.
+
+ICURISK_DATA names the data's folder. `set_b` and `mimic` also score the default model of events,
+whose other figures come from `travel`.
 
 `accuracy` runs every part but `set_b`, and `accuracy:PART` runs one. Set B only confirms a
 finished design, so it must be asked for by name.
@@ -57,11 +60,6 @@ def source(*path):
 
 
 @cache
-def set_a(hours=48.0):
-    return training_data(source("physionet2012", "set-a.tar.gz"), ENSEMBLE, Spec(hours=hours))
-
-
-@cache
 def rich_data(hours=48.0):
     spec = Spec(hours=float(hours), set="rich")
     return training_data(source("physionet2012", "set-a.tar.gz"), ENSEMBLE, spec)
@@ -69,7 +67,7 @@ def rich_data(hours=48.0):
 
 def held_out(logits_of, seeds=FOLD_SEEDS):
     """Repeats by stays of set A, from a function of the training rows, test rows and a seed."""
-    folds = [fold_numbers(set_a().died, None, FOLDS, seed) for seed in seeds]
+    folds = [fold_numbers(rich_data().died, None, FOLDS, seed) for seed in seeds]
     tests = [(repeat, fold == k) for repeat, fold in enumerate(folds) for k in range(FOLDS)]
 
     def one(seed):
@@ -99,7 +97,7 @@ def gains(died, logits, other):
 
 def cross_validation():
     """The whole procedure, inner folds included, against the peer on the same folds."""
-    data, died = set_a(), set_a().died
+    data, died = rich_data(), rich_data().died
     plain = peer.summaries(data.cohort)
     theirs = held_out(
         lambda train, test, seed: peer.logits(plain[train], died[train], plain[test], seed)
@@ -135,7 +133,7 @@ def learner_logits(data, dropped=lambda column: False, soft=True, emphasis=True,
 
 
 def ablation():
-    data, organs = set_a(), {organ.name for organ in ORGANS}
+    data, organs = rich_data(), {organ.name for organ in ORGANS}
     course = ("part", "skew", "persistence", "late_trend")
     whole = learner_logits(data)
     yield {"Design": "whole"} | scores(data.died, whole.mean(-1))
@@ -157,25 +155,39 @@ def ablation():
 
 def windows():
     for hours in (6.0, 12.0, 24.0, 48.0):
-        yield {"Hours": hours} | scores(set_a().died, learner_logits(set_a(hours)).mean(-1))
+        yield {"Hours": hours} | scores(rich_data().died, learner_logits(rich_data(hours)).mean(-1))
 
 
-def external(name, *path):
-    model = train_model(ENSEMBLE, set_a(), Spec())
+@cache
+def trained(feature_set):
+    spec = Spec(set=feature_set)
+    data = training_data(source("physionet2012", "set-a.tar.gz"), ENSEMBLE, spec)
+    return train_model(ENSEMBLE, data, spec)
+
+
+def external(feature_set, name, *path):
+    model = trained(feature_set)
     data = model.dataset(source(*path), model.reading_spec(Spec()))[0].labelled()
     logits = model.logit(data.features.values)
-    counts = {"Data": name, "Stays": len(logits), "Deaths": int(data.died.sum())}
+    counts = {
+        "Data": name,
+        "Set": feature_set,
+        "Stays": len(logits),
+        "Deaths": int(data.died.sum()),
+    }
     more = ("calibration_slope", "observed_expected", "event1")
     patients, predicted = repeated_patients(data), expit(logits) >= model.threshold
     return counts | scores(data.died, logits, *more, patients=patients, predicted=predicted)
 
 
 def set_b():
-    yield external("set B", "physionet2012", "set-b.tar.gz")
+    for feature_set in ("hourly", "rich"):
+        yield external(feature_set, "set B", "physionet2012", "set-b.tar.gz")
 
 
 def mimic():
-    yield external("MIMIC-IV demo", "mimic-iv-demo")
+    for feature_set in ("hourly", "rich"):
+        yield external(feature_set, "MIMIC-IV demo", "mimic-iv-demo")
 
 
 def support():

@@ -3,10 +3,14 @@ import pytest
 
 import icurisk
 
+# The constraints of the hourly set cost some discrimination: see docs/default-model.md.
+LEAST_AUROC = {"hourly": 0.85, "rich": 0.86}
 
-@pytest.fixture(scope="module")
-def model(set_a):
-    return icurisk.train(set_a.take(np.arange(2500)), settings={"effort": 0.2}).model
+
+@pytest.fixture(scope="module", params=LEAST_AUROC)
+def model(set_a, request):
+    stays = set_a.take(np.arange(2500))
+    return icurisk.train(stays, set=request.param, settings={"effort": 0.2}).model
 
 
 def estimates(model, data):
@@ -16,7 +20,7 @@ def estimates(model, data):
 
 def test_the_rest_of_set_a_is_ranked_well_and_calibrated(model, set_a):
     found = estimates(model, set_a.take(np.arange(2500, 4000)))
-    assert found["auroc"] > 0.86
+    assert found["auroc"] > LEAST_AUROC[model.feature_set]
     assert 0.8 < found["calibration_slope"] < 1.25
     assert 0.85 < found["observed_expected"] < 1.15
 
