@@ -49,7 +49,7 @@ def icurisk(*arguments):
 def speed(data, model, scratch):
     cache = ("--cache", scratch / "cache")
     features = ("features", data, "--set", "rich", "--out", scratch / "features.parquet", *cache)
-    explain = ("explain", model, data, "--stay", 10000001, "--out", scratch / "stay.html", *cache)
+    explain = ("explain", model, data, "--stay", 10020001, "--out", scratch / "stay.html", *cache)
     peer, raw = [], []
     for _ in range(REPEATS):
         shutil.rmtree(scratch / "cache", ignore_errors=True)

@@ -86,7 +86,7 @@ def blocks(
             if len(line) >= MAX_ROW_BYTES:
                 raise InputError(f"{path}: has a row of over {MAX_ROW_BYTES >> 20} MB. {AGAIN}")
             # A quoted cell may hold a line end. A quote that is never closed is the parser's case.
-            quotes, longest = _quotes(block), len(block) + MAX_ROW_BYTES
+            quotes, longest = count_quotes(block), len(block) + MAX_ROW_BYTES
             while quotes % 2 and len(block) < longest and (line := read_line()):
                 block += line
                 quotes += line.count(b'"')
@@ -130,7 +130,7 @@ def _readers(
     return read, lambda: text.readline(MAX_ROW_BYTES)
 
 
-def _quotes(text: bytearray) -> int:
+def count_quotes(text: bytearray) -> int:
     if b'"' not in text:
         return 0
     codes = np.frombuffer(text, np.uint8)

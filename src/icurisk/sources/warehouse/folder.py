@@ -9,7 +9,15 @@ import polars as pl
 
 from icurisk.errors import InputError
 from icurisk.parallel import pipelined
-from icurisk.sources.warehouse.blocks import AGAIN, MAX_ROW_BYTES, Sieve, blocks, is_large, opened
+from icurisk.sources.warehouse.blocks import (
+    AGAIN,
+    MAX_ROW_BYTES,
+    Sieve,
+    blocks,
+    count_quotes,
+    is_large,
+    opened,
+)
 from icurisk.sources.warehouse.tables import BATCH_ROWS, Keep, Table, Tables
 
 # Of two files of one name, the later kind is read.
@@ -128,10 +136,13 @@ def _coded_rows(
 def _plain_cells(
     file: Path, text: bytearray, separator: str, width: int, positions: dict[str, int]
 ) -> pl.DataFrame:
-    if text.count(b'"') % 2:
+    if count_quotes(text) % 2:
         raise InputError(f"{file}: is cut short or damaged: a quote is never closed. {AGAIN}")
     schema = {str(position): pl.String for position in range(width)}
-    columns = (pl.nth(position).replace("", None).alias(n) for n, position in positions.items())
+    columns = (
+        pl.when(pl.nth(position) != "").then(pl.nth(position)).alias(n)
+        for n, position in positions.items()
+    )
     try:
         scan = pl.scan_csv(bytes(text), has_header=False, separator=separator, schema=schema)
         return scan.select(columns).filter(pl.any_horizontal(pl.all().is_not_null())).collect()
