@@ -25,7 +25,7 @@ settings are `settings={...}`. A function returns a [`Result`](#result) and rais
 prints that error and exits with status 1, or 2 for wrong options.
 
 Any [shared option](#shared-options) can stand in a `--spec` file, with a model's settings and the
-[mapping of your columns](scores.md#from-a-table). The command line overrides the file, and a
+[column mapping](methods/scores.md#from-a-table). The command line overrides the file, and a
 command passes over the file's options that it cannot use. Given directly, such an option is
 refused. In Python, `spec` may also be a dict. Every report's folder gets the `study.toml` that
 repeats it.

@@ -12,7 +12,7 @@ from icurisk.clinical import dictionary
 from icurisk.scores import catalogue
 from icurisk.scores.points_table import points_table
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "scores.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/methods/scores.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"## Adding a score.*?```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 STAYS = pl.DataFrame(

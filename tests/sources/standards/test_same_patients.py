@@ -1,4 +1,4 @@
-"""The MIMIC-IV demo in four formats. docs/standards.md explains each difference."""
+"""The MIMIC-IV demo in four formats. docs/data/standards.md explains each difference."""
 
 import polars as pl
 import pytest
