@@ -15,7 +15,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from icurisk.commands.call import Data, Model, PathLike, Result
-from icurisk.commands.declaration import COMMANDS as COMMANDS
+from icurisk.commands.declaration import Command
+
+JOBS: dict[str, list[Command]]
+COMMANDS: dict[str, Command]
 """
 
 

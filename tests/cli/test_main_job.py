@@ -7,6 +7,7 @@ from handmade import cohort_of
 from running import icurisk_command, icurisk_process
 
 import icurisk
+from icurisk.commands.declaration import DECLARED
 from icurisk.commands.public import COMMANDS
 from icurisk.sources.simulation import simulate_registry
 
@@ -34,6 +35,12 @@ def network(simulated_sets, tmp_path_factory):
 def test_every_command_has_help_and_a_python_call(name):
     assert icurisk_command(name.replace("_", "-"), "--help").exit_code == 0
     assert getattr(icurisk, name).__doc__
+
+
+def test_help_groups_every_command_by_job():
+    text = icurisk_command("--help").output
+    assert "Use a model:\n  predict " in text
+    assert all(f"\n  {each.shell_name} " in text for each in DECLARED.values())
 
 
 def test_help_loads_no_numerical_library():

@@ -6,14 +6,16 @@ import tomllib
 import warnings
 from collections.abc import Callable
 from inspect import Signature
+from textwrap import fill
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import icurisk
 from icurisk.cli.parameters import command_line_parameters
 from icurisk.commands.declaration import Command
-from icurisk.commands.public import COMMANDS
+from icurisk.commands.public import COMMANDS, JOBS
 from icurisk.errors import InputError, UsageError
 
 _OUT_OF_MEMORY = (
@@ -22,8 +24,17 @@ _OUT_OF_MEMORY = (
 )
 
 
+class _GroupedByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(c.shell_name.ljust(width), c.summary) for c in commands])
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_GroupedByJob,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -32,9 +43,11 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(help=icurisk.__doc__)(_main_options)
-    for name, command in COMMANDS.items():
-        text = f"{command.summary}\n\n{command.more_help}"
-        app.command(name.replace("_", "-"), help=text)(_on_command_line(command))
+    for command in COMMANDS.values():
+        # \b keeps these lines, which Typer would break at the hyphen of a model's name.
+        more = command.more_help and "\b\n" + fill(command.more_help, 76, break_on_hyphens=False)
+        text = f"{command.summary}\n\n{more}"
+        app.command(command.shell_name, help=text)(_on_command_line(command))
     return app
 
 

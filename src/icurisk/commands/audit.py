@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @command(
     DATA,
-    replace(MODEL, help="A model trained with --set saps2. Or give --risk."),
+    replace(MODEL, help="A model of the first day, such as a score's. Or give --risk."),
     REPORT_OUT,
     options=(
         *("risk", "risk_unit", "score", "site", "date", "order", "los"),
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def audit(
     call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Compare deaths and ICU days with those expected, by site and period.
+    """Compare each site's deaths and ICU days with those expected.
 
     The risks come from a `model` of the first day, or from the column `risk`. The report has
     funnel plots, shrunken SMRs, resource use, and VLAD and CUSUM charts. The result's table has a

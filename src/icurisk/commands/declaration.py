@@ -46,7 +46,8 @@ def output(metavar: str, text: str, required: bool = True) -> Argument:
 DATA = Argument(
     "data",
     "DATA...",
-    "Challenge sets, the folder or database of MIMIC or an export, or tables with a row a stay.",
+    "Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database URL "
+    "of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge sets.",
     list[str],
     in_python="Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.",
 )
@@ -97,6 +98,10 @@ class Command:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def shell_name(self) -> str:
+        return self.name.replace("_", "-")
 
     @property
     def summary(self) -> str:
@@ -178,7 +183,7 @@ class Command:
         return spec.updated(model_file=Path(own["model"]).as_posix() if is_file else None)
 
 
-COMMANDS: dict[str, Command] = {}
+DECLARED: dict[str, Command] = {}
 """Filled as `commands.public` imports each command's module."""
 
 
@@ -193,14 +198,14 @@ def command(
     def declare(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
         shared = [SCHEDULER] * ("cache" in options) + [SPEC] * bool(options)
         described = {each.name: each for each in (*arguments, *shared)}
-        declared = COMMANDS[function.__name__] = Command(function, described, options, more_help)
+        declared = DECLARED[function.__name__] = Command(function, described, options, more_help)
         signature = declared.signature
 
         @wraps(function)
         def in_python(*positional: Any, **keywords: Any) -> "Result":
             known = {k: v for k, v in keywords.items() if k in signature.parameters}
             values = keywords | signature.bind(*positional, **known).arguments
-            names = {"spec", *(name for each in COMMANDS.values() for name in each.arguments)}
+            names = {"spec", *(name for each in DECLARED.values() for name in each.arguments)}
             wording = PythonWording(values.values(), names)
             with wording.in_errors():
                 result = declared.run(values)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def draft_mapping(
     call: Call, data: PathLike | Mapping[str, Any], *, out: PathLike | None = None
 ) -> Result:
-    """Draft the mapping.toml of your own export.
+    """Draft the mapping.toml of your own names and units.
 
     `result["mapping"]` is the text. An existing file is never replaced, since it may hold your
     edits.

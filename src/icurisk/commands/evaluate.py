@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def evaluate(
     call: Call, data: Data, *, model: Model | None = None, out: PathLike | None = None
 ) -> Result:
-    """Validate a model, a column of risks, or a column of a score's points.
+    """Validate a model, or a column of risks or of points.
 
     `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     MODEL_OUT,
     replace(
         REPORT,
-        help="Also cross-validate it, and write a report here.",
+        help="Also validate it on held-out stays, and write a report here.",
         in_python="True keeps the report in memory.",
     ),
     options=("model", "formula", "incomplete", "harmful", *FITTING, *VALIDATION, *READING),

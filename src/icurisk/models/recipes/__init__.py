@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from icurisk.errors import UsageError, suggestion
+from icurisk.scores.catalogue import score_names
 
 if TYPE_CHECKING:
     from icurisk.models.recipes.recipe import Recipe
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "ensemble"
 FORMULA = "formula"
 """The name of the model that --formula gives, and of its learner."""
-SCORE_MODELS = "Any other score's name is a model too, as is NAME-custom."
+SCORE_MODELS = f"Each score is a model too, and NAME-custom refits it: {', '.join(score_names())}."
 
 MODELS = (
     "ensemble",
