@@ -12,8 +12,8 @@ from icurisk.clinical import dictionary
 from icurisk.scores import catalogue
 from icurisk.scores.points_table import points_table
 
-MANUAL = (Path(__file__).parents[2] / "docs/methods/scores.md").read_text(encoding="utf-8")
-EXAMPLE = re.search(r"## Adding a score.*?```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
+MANUAL = (Path(__file__).parents[2] / "docs/adding-a-score.md").read_text(encoding="utf-8")
+EXAMPLE = re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 STAYS = pl.DataFrame(
     {"stay_id": ["a", "b"], "age": [60, 40], "AIDS": [1, 0], "metastases": [1, 0]}
