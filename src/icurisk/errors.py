@@ -68,3 +68,8 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     every = list(names)
     shown = ", ".join(every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 stay` or `2,000 stays`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -131,6 +131,16 @@ class ReadingOptions(RunOptions):
     stays: StaysMapping = _table("The columns of an export's stays table.", StaysMapping)
     events: EventsMapping = _table("The columns of an export's events table.", EventsMapping)
 
+    @property
+    def identifiers(self) -> dict[str, str | None]:
+        """The columns that say whose stay a row is, by their options' names."""
+        return {
+            "id": self.id,
+            "patient": self.patient,
+            "admission": self.admission,
+            "site": self.site,
+        }
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(ReadingOptions):

@@ -91,3 +91,9 @@ def test_a_partial_saps2_is_compared_without_its_published_risks(simulated_sets,
     assert found["remarks"]
     assert value(found["published"], "auroc") > 0.6
     assert value(found["recalibrated"], "observed_expected") == pytest.approx(1, abs=0.05)
+
+
+def test_an_incumbent_that_is_no_score_and_no_column_gets_a_suggestion():
+    table = pl.DataFrame({"died": [0, 1] * 30, "risk": [0.2, 0.6, 0.4] * 20, "old_risk": 0.3})
+    with pytest.raises(icurisk.InputError, match=r"incumbent.*Did you mean 'old_risk'"):
+        icurisk.evaluate(table, risk="risk", outcome="died", incumbent="old_rsk")

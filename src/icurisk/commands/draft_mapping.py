@@ -41,7 +41,7 @@ def draft_mapping(
     """
     from icurisk.commands.result import Result
     from icurisk.files import write_text
-    from icurisk.sources.drafting import open_drafter
+    from icurisk.sources.drafting.drafter import open_drafter
 
     drafter = open_drafter(data, call.spec)
     call.refuse_unused_notation(drafter.name, drafter.files)

@@ -48,11 +48,10 @@ def train(
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
     from icurisk.commands.result import SIMULATED_NOTICE, Result
-    from icurisk.models.blend import Blend
     from icurisk.models.landmarks import LANDMARK_HOURS
     from icurisk.models.model_file import save_model
     from icurisk.models.recipes.ensemble import with_directions
-    from icurisk.models.recipes.formula import choose_recipes, for_reading
+    from icurisk.models.recipes.formula import choose_recipes, for_reading, separated_predictors
     from icurisk.models.site_gaps import lacking_sentence, sites_lacking_inputs
     from icurisk.models.training import train_model, training_data
     from icurisk.report.development import training_page
@@ -98,10 +97,7 @@ def train(
         "Add --report DIR to see how good it is.",
     ]
     notices = [SIMULATED_NOTICE] * flow["simulated"] + flow["remarks"]
-    for learner in model.blend.learners_.values() if isinstance(model.blend, Blend) else ():
-        notices += [
-            notice.text for notice in separation_notices(getattr(learner, "separated_", []))
-        ]
+    notices += [each.text for each in separation_notices(separated_predictors(model.blend))]
     return Result(summary, notices, {"flow": flow}, model=model, written=written)
 
 

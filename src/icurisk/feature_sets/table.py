@@ -33,8 +33,9 @@ def _check_names(cohort: Cohort, options: ReadingOptions) -> None:
             f"{cohort.name}: name the predictors with --predictors A,B,C. They are never assumed, "
             "since a table often holds columns that were recorded after the outcome."
         )
-    for role in ("outcome", "id", "patient", "admission"):
-        for name in filter(named(getattr(options, role)), options.predictors):
+    # The site alone may be a predictor too.
+    for role, column in {"outcome": options.outcome, **options.identifiers, "site": None}.items():
+        for name in filter(named(column), options.predictors):
             raise UsageError(f"'{name}' is given as --{role}, so it cannot be a predictor.")
     for position, name in enumerate(options.predictors):
         if name.casefold() in map(str.casefold, options.predictors[:position]):

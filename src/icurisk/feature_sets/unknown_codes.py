@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.errors import InputError
+from icurisk.errors import InputError, counted
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.names import named
 from icurisk.spec import ReadingOptions
@@ -29,8 +29,8 @@ def refuse_codes_for_unknown(
         if (code := code_for_unknown(values, quantiles[np.isfinite(quantiles)])) is not None:
             count = int((values == code).sum())
             raise InputError(
-                f"{cohort.name}, column '{name}': {code} occurs in {count:,} "
-                f"row{'s' * (count > 1)}, apart from all other values, like a code for unknown. "
+                f"{cohort.name}, column '{name}': {code} occurs in {counted(count, 'row')}, "
+                "apart from all other values, like a code for unknown. "
                 f"Give --missing {name}={code} or, if it is a real value, "
                 f"--confirm {','.join([*options.confirm, name])}."
             )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from icurisk.errors import InputError, listing
+from icurisk.errors import InputError, counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.findings import Finding
@@ -129,7 +129,7 @@ def _counted_findings(model: "RiskModel", data: Dataset) -> Iterator[Finding]:
         if count := levels.count():
             yield Finding(
                 "new_levels",
-                f"In '{name}', {count:,} stay{'s' * (count > 1)} had a category new to the model, "
+                f"In '{name}', {counted(count, 'stay')} had a category new to the model, "
                 f"treated as missing: {most_common(levels)}.",
             )
     counts = {name: int(rows.sum()) for name, rows in lacking_usual(model, data).items()}

@@ -191,6 +191,8 @@ def _silence() -> pl.Expr:
 
 def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float | None) -> Any:
     """`RiskModel.predict`."""
+    from narwhals.dependencies import is_pandas_like_dataframe
+
     wording = PythonWording([data, spec])
     with wording.in_errors():
         options = model.reading_spec(load_spec(spec, **given), data)
@@ -198,7 +200,11 @@ def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float
         prediction = predict_cohort(model, cohort, options)
     for finding in prediction.findings:
         warnings.warn(wording(finding.text), stacklevel=3)
-    return _with_index_of(data, prediction.table) if hasattr(data, "iloc") else prediction.table
+    return (
+        _with_index_of(data, prediction.table)
+        if is_pandas_like_dataframe(data)
+        else prediction.table
+    )
 
 
 def _with_index_of(frame: Any, table: pl.DataFrame) -> Any:

@@ -248,10 +248,10 @@ class RiskModel:
             remembered = remembered.updated(outcome_name=None, died=None, survived=None)
         # What was confirmed in training says nothing about the units of new data.
         remembered = remembered.updated(confirm=None)
-        identities = {
-            role: getattr(remembered, role) for role in ("id", "patient", "admission", "site")
+        optional = {
+            role: name and Remembered(name) for role, name in remembered.identifiers.items()
         }
-        remembered = remembered.updated(**{k: v and Remembered(v) for k, v in identities.items()})
+        remembered = remembered.updated(**optional)
         if is_database(data) and spec.outcome is None:
             remembered = remembered.updated(outcome_name=self.reading.get("outcome_name"))
         return spec.over(remembered).updated(hours=spec.at or self.hours)

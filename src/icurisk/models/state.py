@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -24,7 +23,8 @@ class SchemaError(ValueError):
 
 def every_part() -> dict[str, type]:
     """`PARTS`, once all are registered. That takes a second, which the default model is spared."""
-    import_module("icurisk.models.parts")
+    import icurisk.models.parts  # noqa: F401
+
     return PARTS
 
 

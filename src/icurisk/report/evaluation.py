@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from icurisk.errors import counted
 from icurisk.report.page import Page, Table
 from icurisk.report.validation.case_mix import shift_section
 from icurisk.report.validation.metrics import metric_cells
@@ -10,7 +11,7 @@ from icurisk.report.validation.opening import outcome_sentences
 from icurisk.report.validation.over_time import hour_sections, period_sections
 from icurisk.report.validation.score_bands import bands_section, score_sentences
 from icurisk.report.validation.single import validation_page
-from icurisk.report.validation.verdict import counted, summary, with_limits
+from icurisk.report.validation.verdict import summary, with_limits
 from icurisk.validation.evaluation import (
     ColumnEvaluation,
     ModelEvaluation,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from icurisk.errors import counted
 from icurisk.report.page import WIDE, Block, Figure, Page, Section, Table, Text, Tile
 from icurisk.report.performance_plots import panel_grid
 from icurisk.report.style import BLUE, GREY, INK, LIGHT
@@ -67,10 +68,9 @@ def grid_page(results: GridResults) -> Page:
 
 
 def networks_phrase(setting: Mapping[str, object]) -> str:
-    layers = "layer" if setting["depth"] == 1 else "layers"
     return (
-        f"{setting['members']} network{'s' * (setting['members'] != 1)} of {setting['depth']} "
-        f"hidden {layers} of {setting['width']} units, with drop rate {setting['drop_rate']:g}, "
+        f"{counted(setting['members'], 'network')} of {counted(setting['depth'], 'hidden layer')} "
+        f"of {setting['width']} units, with drop rate {setting['drop_rate']:g}, "
         f"{training_phrase(setting['sampling'], setting['loss'])}"
     )
 
@@ -128,8 +128,8 @@ def _box_figure(metric: Metric, by_axis: Mapping[str, list[Box]], splits: int) -
             axes.grid(axis="x", visible=False)
 
     caption = (
-        f"{METRIC_NAMES[metric]} of each experiment by each axis of the grid, on the {splits} "
-        f"split{'s' * (splits > 1)} that every setting was given. n counts a box's experiments."
+        f"{METRIC_NAMES[metric]} of each experiment by each axis of the grid, on the "
+        f"{counted(splits, 'split')} that every setting was given. n counts a box's experiments."
     )
     return Figure(f"boxes-{metric.replace('_', '-')}", caption, draw, (WIDE[0], 3.4 * rows))
 

@@ -2,10 +2,6 @@
 
 import re
 from importlib.resources import files
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from icurisk.spec import ReadingOptions
 
 FOLDER = "tables"
 CUSTOM = "-custom"
@@ -18,14 +14,6 @@ def score_names() -> list[str]:
     """Each TOML file in the folder is a score."""
     names = (file.name for file in files(__package__).joinpath(FOLDER).iterdir())
     return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
-
-
-def column_score(options: "ReadingOptions") -> str | None:
-    """The score in the column `options.score`: the one that its header names, or the incumbent."""
-    if options.score is None:
-        return None
-    named = options.incumbent if options.incumbent in score_names() else None
-    return score_in_header(options.score) or named
 
 
 def score_of_model(model: str) -> str | None:

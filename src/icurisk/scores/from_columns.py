@@ -142,8 +142,8 @@ def _item(table: PointsTable, spelling: str, required: bool) -> str | None:
 def _raise_faults(cohort: Cohort, *headers: str) -> None:
     """All at once, so that a table without units need not be corrected a column at a time."""
     if faults := [cohort.faults[header] for header in headers if header in cohort.faults]:
-        causes, advice = zip(*(fault.partition("\n")[::2] for fault in faults), strict=True)
-        raise InputError("\n".join([*causes[:_MAX_FAULTS_SHOWN], max(advice)]).strip())
+        causes = "\n".join(fault.cause for fault in faults[:_MAX_FAULTS_SHOWN])
+        raise InputError(f"{causes}\n{max(fault.advice for fault in faults)}".strip())
 
 
 def _given_points(cohort: Cohort, header: str, table: PointsTable, item: str) -> Floats:

@@ -103,6 +103,16 @@ class Meaning:
     """It is the worst value of the whole first day, beside the events that it summarises."""
 
 
+@dataclass(frozen=True)
+class ColumnFault:
+    cause: str
+    advice: str = ""
+    """Said once, however many columns share it."""
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.advice}".strip()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Cohort:
     name: str
@@ -122,8 +132,8 @@ class Cohort:
     """By header: for each column of `clinical`, and each that is in `faults` instead."""
     unread: dict[str, int] = field(default_factory=dict)
     """How many rows or values could not be read, by reason."""
-    faults: dict[str, str] = field(default_factory=dict)
-    """By header, why a clinical column could not be read. Only a step that needs it raises this."""
+    faults: dict[str, ColumnFault] = field(default_factory=dict)
+    """By header, why a column could not be read. Only a step that needs the column raises this."""
     outcome_fault: str | None = None
     """Why the outcome, or a column that groups the stays, is unreadable. A risk needs neither."""
     numbered: bool = False

@@ -45,5 +45,7 @@ def numeric_column(data: Dataset, name: str) -> Floats:
 def user_column(data: Dataset, name: str) -> pl.Series:
     """One of the user's columns, for the included stays."""
     if name not in data.cohort.columns.columns:
+        if name in data.cohort.faults:
+            raise InputError(str(data.cohort.faults[name]))
         raise UsageError(f"{data.cohort.name} has no column '{name}'.")
     return data.cohort.columns[name].filter(data.reasons.is_null())

@@ -10,11 +10,13 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.base_learner import MOST_NARROW_COLUMNS, is_wide
 from icurisk.models.binary import require_whole
 from icurisk.models.blend import Blend, Learner
+from icurisk.models.cutoffs import CutoffModel
 from icurisk.models.equation.limits import complete_cases
 from icurisk.models.formula.design import Design as FormulaDesign
 from icurisk.models.formula.design import input_positions
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.formula.syntax import Factor, Formula, looks_like_formula, parse_formula
+from icurisk.models.gam import GAM, GLM
 from icurisk.models.recipes import FORMULA, get_recipe
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.catalogue import score_of_model
@@ -99,6 +101,13 @@ def parameter_count(formula: Formula, data: Dataset) -> int:
     """For the sample size. A penalised smooth counts as one, as it does in the model gam."""
     design = FormulaDesign.of(formula, data.features.columns, data.features.values, False)
     return sum(c.role != "smooth" or not c.parts[0].curved for c in design.columns)
+
+
+def separated_predictors(blend: object) -> list[str]:
+    """Those at some values of which all training patients died, or all survived."""
+    learners = blend.learners_.values() if isinstance(blend, Blend) else ()
+    regressions = (GAM, GLM, CutoffModel, FormulaModel)
+    return [name for one in learners if isinstance(one, regressions) for name in one.separated_]
 
 
 def regression_details(blend: Blend, _columns: tuple[Column, ...] = ()) -> Details:

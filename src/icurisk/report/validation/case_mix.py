@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from icurisk.clinical.dictionary import variables
+from icurisk.errors import counted
 from icurisk.feature_sets.flow import Flow
 from icurisk.models.profile import Summary
 from icurisk.models.shift import Shift, VariableShift
 from icurisk.report.page import Block, Cell, Section, Table, Text
-from icurisk.report.validation.verdict import counted
 from icurisk.validation.sample_size import SampleSize
 
 _SHOWN = 20

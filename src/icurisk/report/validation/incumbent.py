@@ -2,11 +2,12 @@
 
 from typing import Literal
 
+from icurisk.errors import counted
 from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.performance_plots import calibration_figure, decision_figure, roc_figure
 from icurisk.report.tables import P_VALUE, limits, number
 from icurisk.report.validation.metrics import metrics_table
-from icurisk.report.validation.verdict import counted, side
+from icurisk.report.validation.verdict import side
 from icurisk.validation.assessment import Assessment, Discrimination
 from icurisk.validation.estimates import Difference
 from icurisk.validation.incumbent import IncumbentResults

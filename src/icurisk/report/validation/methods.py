@@ -1,13 +1,13 @@
 """A methods section written from what was run, and the TRIPOD+AI items that it answers."""
 
 from icurisk import __version__
-from icurisk.errors import listing
+from icurisk.errors import counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.flow import Flow
 from icurisk.report.page import Section, Table, Text
 from icurisk.report.tables import number
 from icurisk.report.validation.case_mix import size_sentence
-from icurisk.report.validation.verdict import counted, with_limits
+from icurisk.report.validation.verdict import with_limits
 from icurisk.scores.points_table import points_table
 from icurisk.validation.assessment import Assessment
 from icurisk.validation.results import StudyResults, ValidationResults

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from icurisk.errors import counted
 from icurisk.feature_sets.flow import Flow
 from icurisk.report import page
 from icurisk.report.page import Block, Cell, Section, Table, Text
@@ -13,7 +14,6 @@ from icurisk.report.performance_plots import (
     roc_figure,
 )
 from icurisk.report.tables import number
-from icurisk.report.validation.verdict import counted
 from icurisk.validation.assessment import Assessment, Discrimination
 from icurisk.validation.calibration import HosmerLemeshow
 from icurisk.validation.metrics import Metric, Metrics

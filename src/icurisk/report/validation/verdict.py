@@ -1,5 +1,6 @@
 """How good a set of risks is, in three plain sentences and a row of tiles."""
 
+from icurisk.errors import counted
 from icurisk.report.page import Tile
 from icurisk.report.tables import limits, number
 from icurisk.validation.assessment import Assessment
@@ -60,10 +61,6 @@ def with_limits(metric: Estimate, form: str = ".3f") -> str:
     return number(metric["estimate"], form) + (
         f", 95\u00a0% interval {interval}" if interval else ""
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def calibration_faults(results: Assessment) -> list[str]:

@@ -73,6 +73,6 @@ def _admission_events(table: Cohort) -> Iterator[pl.DataFrame]:
     for header, meaning in table.meanings.items():
         if meaning.variable in MEASURED_AT_ADMISSION and not meaning.points:
             if header in table.faults:
-                raise InputError(table.faults[header])
+                raise InputError(str(table.faults[header]))
             rows = table.clinical[header].to_frame("value").with_row_index("stay").drop_nulls()
             yield conform(rows.with_columns(hours=0, variable=pl.lit(meaning.variable)), EVENTS)

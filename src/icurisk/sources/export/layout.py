@@ -29,18 +29,8 @@ OPTION_ROLES = ("id", "patient", "admission", "site", "date", "outcome")
 _TABLES: tuple[TableName, ...] = ("stays", "events")
 _EVENT_TIMES = ("time", "hours", "minutes")
 _READING_OPTIONS = {
-    *(
-        *OPTION_ROLES,
-        *_TABLES,
-        "variables",
-        "died",
-        "survived",
-        "missing",
-        "sheet",
-        "decimal",
-        "date_order",
-        "encoding",
-    )
+    *(*OPTION_ROLES, *_TABLES, "variables", "died", "survived", "missing"),
+    *("sheet", "decimal", "date_order", "encoding"),
 }
 
 
@@ -116,9 +106,9 @@ def with_mapping(options: ReadingOptions, file: Path | None) -> ReadingOptions:
 
 def stated_headers(table: TableName, options: ReadingOptions) -> dict[str, str]:
     """The columns that the options name, by role."""
-    stated = asdict(getattr(options, table))
+    stated = asdict(options.stays if table == "stays" else options.events)
     if table == "stays":
-        stated |= {role: getattr(options, role) for role in OPTION_ROLES}
+        stated |= {**options.identifiers, "date": options.date, "outcome": options.outcome}
     return {role: stated[role] for role in roles()[table] if stated[role] is not None}
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, listing
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.export.draft import quoted
+from icurisk.sources.drafting.draft import quoted
 from icurisk.sources.source import OMOP
 from icurisk.sources.standards.episodes import (
     Episodes,

@@ -1,6 +1,6 @@
 """Which stay, patient, admission and site each row of a table is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -16,17 +16,17 @@ from icurisk.spec import ReadingOptions, Remembered
 _GROUPS = {"patient": "patient_id", "admission": "admission_id", "site": "site"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Identity:
-    stays: dict[str, pl.Series] = field(default_factory=dict)
-    numbered: bool = False
+    stays: dict[str, pl.Series]
+    numbered: bool
     """Nothing identifies the stays, so they have their rows' numbers."""
-    fault: str | None = None
+    fault: str | None
     """Of a grouping column that this run did not name. It matters only with outcomes."""
 
 
 @cache
-def _headers(role: str) -> tuple[str, ...]:
+def _usual_headers(role: str) -> tuple[str, ...]:
     """In order of preference. A site is never assumed, since it changes what is reported."""
     known = roles()["stays"][role]
     every = () if role == "site" else (*known.usual, *known.possible)
@@ -34,64 +34,60 @@ def _headers(role: str) -> tuple[str, ...]:
     return tuple(name for name in every if role != "id" or column_key(name).endswith("id"))
 
 
-is_usual_identifier = named(*(name for role in ("id", *_GROUPS) for name in _headers(role)))
+is_usual_identifier = named(*(name for role in ("id", *_GROUPS) for name in _usual_headers(role)))
 
 
 def read_identity(sheet: Sheet, options: ReadingOptions) -> Identity:
     """From the columns that the options name, or a model remembers, or that have usual headers."""
-    found, repeated = Identity(), None
-    cells = _column(sheet, options, "id")
-    if cells is not None and not _is_certain(cells, options) and not _are_ids(cells.identifiers()):
+    ids, repeated = _find_column(sheet, options, "id"), None
+    if ids is not None and not _is_stay_id(ids, options):
         # A plain `id` that repeats is a patient's.
-        cells, repeated = (
-            None,
-            cells if cells.identifiers().drop_nulls().is_duplicated().any() else None,
-        )
-    if cells is not None:
-        found.stays["stay_id"] = _stay_ids(cells)
-    elif sheet.index is not None:
-        found.stays["stay_id"] = Cells(sheet.name, "index", sheet.index, sheet.rows).text()
-    else:
-        found.stays["stay_id"], found.numbered = (
-            numbered_rows(1, sheet.height).cast(pl.String),
-            True,
-        )
+        repeated = ids if ids.identifiers().drop_nulls().is_duplicated().any() else None
+        ids = None
+    stays, fault = {"stay_id": _row_names(sheet) if ids is None else _stay_ids(ids)}, None
     for role, column in _GROUPS.items():
-        cells = _column(sheet, options, role) or (repeated if role == "patient" else None)
-        if cells is None:
-            continue
+        cells = _find_column(sheet, options, role) or (repeated if role == "patient" else None)
+        required = _is_required(options.identifiers[role])
         try:
-            found.stays[column] = _groups(cells, role, _is_named(getattr(options, role)))
+            if cells is not None:
+                stays[column] = _group_labels(cells, role, required)
         except InputError as error:
-            if _is_named(getattr(options, role)):
+            if required:
                 raise
-            found.fault = found.fault or str(error)
-    return found
+            fault = fault or str(error)
+    return Identity(stays, numbered=ids is None and sheet.index is None, fault=fault)
 
 
-def _is_named(name: str | None) -> bool:
+def _is_required(name: str | None) -> bool:
+    """Whether this run named the column, so that the table must have it."""
     return bool(name) and not isinstance(name, Remembered)
 
 
-def _column(sheet: Sheet, options: ReadingOptions, role: str) -> Cells | None:
-    given: str | None = getattr(options, role)
-    if given == "":
+def _find_column(sheet: Sheet, options: ReadingOptions, role: str) -> Cells | None:
+    given = options.identifiers[role]
+    if given == "":  # The user says that there is none.
         return None
-    if given and (_is_named(given) or sheet.find(given)):
+    if given and (_is_required(given) or sheet.find(given)):
         return sheet.column(given, f"--{role}")
-    others = (options.id, options.patient, options.admission, options.site, options.outcome)
-    taken = named(*others, *options.predictors)
+    taken = named(*options.identifiers.values(), options.outcome, *options.predictors)
     present = {column_key(header): header for header in sheet.header}
-    usual = (present[key] for key in map(column_key, _headers(role)) if key in present)
+    usual = (present[key] for key in map(column_key, _usual_headers(role)) if key in present)
     return next((sheet.column(header) for header in usual if not taken(header)), None)
 
 
-def _is_certain(cells: Cells, options: ReadingOptions) -> bool:
-    return named(options.id, *roles()["stays"]["id"].usual)(cells.name)
-
-
-def _are_ids(ids: pl.Series) -> bool:
+def _is_stay_id(cells: Cells, options: ReadingOptions) -> bool:
+    """By its header or, where that leaves doubt, because it tells all rows apart."""
+    if named(options.id, *roles()["stays"]["id"].usual)(cells.name):
+        return True
+    ids = cells.identifiers()
     return not ids.has_nulls() and ids.n_unique() == len(ids)
+
+
+def _row_names(sheet: Sheet) -> pl.Series:
+    """A pandas frame's index, or else the rows' numbers."""
+    if sheet.index is None:
+        return numbered_rows(1, sheet.height).cast(pl.String)
+    return Cells(sheet.name, "index", sheet.index, sheet.rows).text()
 
 
 def _stay_ids(cells: Cells) -> pl.Series:
@@ -107,9 +103,9 @@ def _stay_ids(cells: Cells) -> pl.Series:
     return ids
 
 
-def _groups(cells: Cells, role: str, is_named: bool) -> pl.Series:
+def _group_labels(cells: Cells, role: str, required: bool) -> pl.Series:
     labels = cells.labels()
-    if labels.count() or (is_named and role == "site"):
+    if labels.count() or (required and role == "site"):
         cells.fault(
             labels.is_null(),
             f"names no {role}, so its row could belong to any. Write the {role} in every row.",

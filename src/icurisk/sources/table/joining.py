@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from icurisk.errors import InputError, UsageError
-from icurisk.sources.cohort import Cohort, join_cohorts
+from icurisk.sources.cohort import Cohort, ColumnFault, join_cohorts
 from icurisk.sources.names import named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.sheet import numbered_rows
@@ -49,11 +49,13 @@ def _refuse_mixed_kinds(tables: Sequence[Cohort], name: str) -> None:
         )
 
 
-def _items_not_in_all(tables: Sequence[Cohort]) -> dict[str, str]:
+def _items_not_in_all(tables: Sequence[Cohort]) -> dict[str, ColumnFault]:
     """Alone, a table without an item gives a partial score. Joined, the item would seem normal."""
     return {
-        header: f"{other.name}: has no column like '{header}' of {table.name}. Add it, or give "
-        "the tables one at a time."
+        header: ColumnFault(
+            f"{other.name}: has no column like '{header}' of {table.name}. Add it, or give "
+            "the tables one at a time."
+        )
         for table in tables
         for other in tables
         for header, meaning in table.meanings.items()

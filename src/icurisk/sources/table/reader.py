@@ -14,8 +14,7 @@ from icurisk.clinical.headers import column_variable, recognise
 from icurisk.clinical.other_units import converted, header_in_other_unit
 from icurisk.errors import Faults, InputError, NoStaysError, UsageError
 from icurisk.mapping import VariableMapping
-from icurisk.scores.catalogue import score_names
-from icurisk.sources.cohort import Cohort, Meaning, make_stays
+from icurisk.sources.cohort import Cohort, ColumnFault, Meaning, make_stays
 from icurisk.sources.names import named
 from icurisk.sources.source import TABLE
 from icurisk.sources.table.cells import Cells
@@ -38,7 +37,7 @@ from icurisk.spec import ReadingOptions
 
 _SEX_HEADERS = ("sex", "gender")
 _RECOGNISED = (
-    "\nThe column was recognised by its header. If it holds something else, rename it, or map the "
+    "The column was recognised by its header. If it holds something else, rename it, or map the "
     "right column under [variables] in --spec."
 )
 _FOOT_ROWS = 5
@@ -52,28 +51,13 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     item, when not scoring) is kept in the cohort, and raised by the step that needs the column.
     """
     is_text = named(
-        *(
-            options.outcome,
-            options.id,
-            options.patient,
-            options.admission,
-            options.site,
-            options.date,
-            options.order,
-        ),
+        *(*options.identifiers.values(), options.outcome, options.date, options.order),
         *(*options.categorical, *_SEX_HEADERS),
         *(name for name, meaning in options.variables.items() if meaning.codes),
     )
     is_named = named(
-        *(
-            options.risk,
-            options.los,
-            options.score,
-            options.incumbent,
-            *options.predictors,
-            *options.subgroups,
-            *options.variables,
-        )
+        *(options.risk, options.los, options.score, options.incumbent),
+        *(*options.predictors, *options.subgroups, *options.variables),
     )
     sheet = read_sheet(
         source,
@@ -105,7 +89,10 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
         try:
             clinical[header] = read_clinical(sheet.column(header), mapping)
         except InputError as error:
-            faults[header] = str(error) + ("" if mapped else _RECOGNISED)
+            faults[header] = ColumnFault(str(error), "" if mapped else _RECOGNISED)
+    if options.incumbent is not None and options.incumbent not in columns:
+        # No fault yet, since it may be the name of a score.
+        faults[options.incumbent] = ColumnFault(sheet.lacks(options.incumbent, "--incumbent"))
     outcome_fault = identity.fault
     if options.outcome is not None:
         try:
@@ -185,7 +172,7 @@ def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict
                 columns[name] = converted(read_mapped(sheet.column(other), given), given, wanted)
             else:
                 read(name, role, partial(read_predictor, categorical=categorical(name)))
-    if options.incumbent not in score_names() or sheet.find(options.incumbent or ""):
+    if options.incumbent and sheet.find(options.incumbent):
         read(options.incumbent, "--incumbent", read_numbers)
     read(options.score, "--score", read_score)
     read(options.los, "--los", read_days)

@@ -53,9 +53,7 @@ class Sheet:
         """The cells of a column that must exist. `role` says what named it, such as --outcome."""
         own = self.find(name)
         if own is None:
-            hint = suggestion(name, filter(None, self.header))
-            named_by = f" ({role})" if role else ""
-            raise InputError(f"{self.name}: there is no column '{name}'{named_by}. {hint}")
+            raise InputError(self.lacks(name, role))
         values = self.loaded[self.header.index(own)]
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             raise InputError(
@@ -63,6 +61,12 @@ class Sheet:
             )
         labels = self.value_labels.get(self.header.index(own), {})
         return Cells(self.name, own, values.alias(own), self.rows, self.notation, labels)
+
+    def lacks(self, name: str, role: str) -> str:
+        """The message about a column that is not there."""
+        hint = suggestion(name, filter(None, self.header))
+        named_by = f" ({role})" if role else ""
+        return f"{self.name}: there is no column '{name}'{named_by}. {hint}"
 
     def where(self, keep: pl.Series) -> "Sheet":
         if keep.all():

@@ -1,16 +1,16 @@
-"""The first draft of an export's mapping: certain matches, guesses, and what is still unknown."""
+"""The draft of an export's mapping."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
+from dataclasses import dataclass
 
 import polars as pl
 
-from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary, name_key, variables
+from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary
 from icurisk.clinical.headers import recognise
 from icurisk.errors import InputError
 from icurisk.mapping import EventTable, StaysMapping
+from icurisk.sources.drafting.draft import MAX_CODES, Draft, quoted, similar_variable, value_summary
+from icurisk.sources.drafting.roles import find_roles, shared_id
 from icurisk.sources.engine.kinds import MAX_VARIABLES
 from icurisk.sources.engine.meanings import measured_name, units_meant
 from icurisk.sources.export.categories import CATEGORIES, unknown_labels
@@ -19,7 +19,6 @@ from icurisk.sources.export.layout import Columns, Export, Part, TableName, with
 from icurisk.sources.names import folded, named
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.numbers import try_numbers
-from icurisk.sources.table.outcomes import read_sex
 from icurisk.sources.table.sheet import Sheet
 from icurisk.sources.usual_headers import roles
 from icurisk.spec import ReadingOptions
@@ -29,34 +28,8 @@ _HEADING = """\
 # Review each line that is marked CHECK. A line that starts with # has no effect.
 """
 _FILE_OPTIONS = ("sheet", "decimal", "date_order", "encoding")
-_SAMPLE_ROWS = 1000
-_MAX_CODES = 12
+_NEEDED_ROLES = ("id", "patient", "outcome", "sex", "stay", "variable", "value")
 _LONG_ROLES = ("variable", "value", "unit", "abnormal")
-_A_TIME = r"\d[-/.]\w+[-/.]\d+.\d+:\d\d"
-# Two columns of times are the admission and the discharge, which tables give in that order.
-_ROLES_BY_CONTENT = {
-    "stays": {"time": ["date", "discharged"], "sex": ["sex"]},
-    "events": {"time": ["time"], "unit": ["unit"], "word": ["variable"], "number": ["value"]},
-}
-
-
-@dataclass
-class Draft:
-    lines: list[str] = field(default_factory=list)
-    checks: int = 0
-    mapped: int = 0
-    """How many of the export's variables the dictionary has."""
-    others: int = 0
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.lines) + "\n"
-
-    def add(self, setting: str, note: str = "", check: bool = False) -> None:
-        self.checks += check
-        # Users' text must not end a comment, or put a control character into it.
-        printable = "".join(c if c.isprintable() else " " for c in note)
-        self.lines.append(setting + (f"  # {'CHECK: ' * check}{printable}" if note else ""))
 
 
 @dataclass(frozen=True)
@@ -71,7 +44,7 @@ class _Sample:
     def of(cls, part: Part, stays: Sheet, stay_headers: dict[str, str]) -> "_Sample":
         table = part.open(numeric=named(*roles()["events"]["value"].usual))
         rows = table.sample()
-        headers, guessed = _find_roles("events", rows, _shared_id(stays, rows, stay_headers))
+        headers, guessed = find_roles("events", rows, shared_id(stays, rows, stay_headers))
         known = sum(charted(header, part.options) is not None for header in rows.header if header)
         long = {"variable", "value"}
         wide = not long & headers.keys() - guessed and (known > 1 or not long <= headers.keys())
@@ -95,7 +68,7 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {quoted(value)}")
     stays = export.read_stays(options)
-    stay_headers, guessed = _find_roles("stays", stays, {})
+    stay_headers, guessed = find_roles("stays", stays, {})
     # The files of one subfolder share their columns.
     firsts = {part.name: part for part in reversed(export.parts(options))}
     samples = [_Sample.of(firsts[name], stays, stay_headers) for name in sorted(firsts)]
@@ -129,10 +102,6 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     return draft
 
 
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
 def _add_relation(draft: Draft, mapping: StaysMapping | EventTable) -> None:
     for key, text in (("table", mapping.table), ("query", mapping.query)):
         if text:
@@ -151,62 +120,6 @@ def _add_event_columns(draft: Draft, sample: _Sample, alone: bool) -> None:
         draft.add("# row_hours = 1", note, check=True)
 
 
-def _shared_id(stays: Sheet, events: Sheet, headers: dict[str, str]) -> dict[str, str]:
-    """A column that both tables have, and that tells the stays apart."""
-    for header in [headers["id"]] if "id" in headers else filter(None, stays.header):
-        if (own := events.find(header)) and stays.column(header).values.is_unique().all():
-            return {"stay": own}
-    return {}
-
-
-def _find_roles(
-    table: TableName, sheet: Sheet, found: dict[str, str]
-) -> tuple[dict[str, str], set[str]]:
-    """Each role's header, and the roles that are only a guess."""
-    guessed = set()
-    for certainty in ("usual", "possible"):
-        for role, meaning in roles()[table].items():
-            for name in getattr(meaning, certainty):
-                header = sheet.find(name)
-                if header and role not in found and header not in found.values():
-                    found[role] = header
-                    guessed |= {role} if certainty == "possible" else set()
-    for role, header in _by_content(table, sheet, set(found.values())).items():
-        if role not in found:
-            found[role] = header
-            guessed.add(role)
-    return found, guessed
-
-
-def _by_content(table: TableName, sheet: Sheet, taken: set[str]) -> dict[str, str]:
-    """Guesses for headers in any language, from what their columns hold."""
-    step = max(1, sheet.height // _SAMPLE_ROWS)
-    sample = sheet.where(pl.int_range(sheet.height, eager=True) % step == 0)
-    kinds: dict[str, list[str]] = {}
-    for header in dict.fromkeys(sheet.header):
-        if header and header not in taken and sheet.header.count(header) == 1:
-            kinds.setdefault(_content_type(sample.column(header)), []).append(header)
-    return {
-        role: header
-        for kind, kind_roles in _ROLES_BY_CONTENT[table].items()
-        if len(kinds.get(kind, [])) == len(kind_roles)
-        for role, header in zip(kind_roles, kinds[kind], strict=True)
-    }
-
-
-def _content_type(cells: Cells) -> str:
-    text = cells.text().drop_nulls()
-    units = [unit.lower() for variable in variables().values() for unit in variable.conversions]
-    marks = {
-        "time": text.str.contains(_A_TIME),
-        "sex": read_sex(replace(cells, values=text)).is_not_null(),
-        "unit": text.str.to_lowercase().is_in(units),
-        "number": text.str.contains(r"^[-+<>]?\s?[\d.,]+$"),
-    }
-    fitting = (kind for kind, marked in marks.items() if marked.sum() > len(text) / 2)
-    return next(fitting, "word" if len(text) else "empty")
-
-
 def _add_role(
     draft: Draft, table: TableName, role: str, headers: dict[str, str], guessed: set[str]
 ) -> None:
@@ -222,16 +135,7 @@ def _add_role(
         "age": ("born",),
         "time": ("hours", "minutes"),
     }
-    matters = role in (
-        *alternatives,
-        "id",
-        "patient",
-        "outcome",
-        "sex",
-        "stay",
-        "variable",
-        "value",
-    )
+    matters = role in (*alternatives, *_NEEDED_ROLES)
     draft.add(
         f'# {role} = ""', holds, matters and set(headers).isdisjoint(alternatives.get(role, ()))
     )
@@ -240,7 +144,7 @@ def _add_role(
 def _add_codes(draft: Draft, stays: Columns) -> None:
     for role, choices in CATEGORIES.items():
         if role in stays and (unknown := unknown_labels(role, stays[role])):
-            codes = ", ".join(f'{quoted(label)} = ""' for label in unknown[:_MAX_CODES])
+            codes = ", ".join(f'{quoted(label)} = ""' for label in unknown[:MAX_CODES])
             draft.add(
                 f"# codes.{role} = {{ {codes} }}",
                 f"each is one of: {', '.join(choices)}",
@@ -320,17 +224,6 @@ def _add_column(draft: Draft, header: str, numbers: pl.Series, units: pl.Series)
     draft.add(setting, f"{note} {value_summary(numbers, units)}", check=bool(likely))
 
 
-def similar_variable(own: str) -> str | None:
-    names = {
-        name_key(spelling): name
-        for name, variable in variables().items()
-        for spelling in (name, variable.label, *variable.aliases)
-        if len(spelling) > 4
-    }
-    close = get_close_matches(name_key(own), names, n=1, cutoff=0.75)
-    return names[close[0]] if close else None
-
-
 def _add_measured(
     draft: Draft, own: str, name: str, numbers: pl.Series, units: pl.Series, unit: str | None
 ) -> None:
@@ -346,11 +239,3 @@ def _add_measured(
         draft.add(setting, f"{advice}. {value_summary(numbers, units)}", check=True)
     else:
         draft.add(setting, value_summary(numbers, units))
-
-
-def value_summary(numbers: pl.Series, units: pl.Series) -> str:
-    if numbers.is_empty():
-        return "no numbers"
-    median = numbers.quantile(0.5)
-    written = ", ".join(sorted(units.drop_nulls().unique())[:_MAX_CODES])
-    return f"{len(numbers):,} values, median {median:g} {written}".rstrip()

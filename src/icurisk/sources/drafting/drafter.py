@@ -1,4 +1,4 @@
-"""The first draft of a source's mapping, before there is a cohort."""
+"""Choosing the draft that suits a source, before there is a cohort."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icurisk.sources.export.draft import Draft, draft_of
+from icurisk.sources.drafting.draft import Draft
+from icurisk.sources.drafting.export import draft_of
+from icurisk.sources.drafting.standard import standard_draft
 from icurisk.sources.export.finding import open_export
 from icurisk.sources.export.layout import MAPPING_FILE, mapping_file_of
 from icurisk.sources.standards import STANDARDS
-from icurisk.sources.standards.draft import standard_draft
 from icurisk.sources.warehouse import Tables, open_tables
 from icurisk.spec import ReadingOptions
 

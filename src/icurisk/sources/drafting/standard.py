@@ -5,8 +5,8 @@ from contextlib import closing
 import polars as pl
 
 from icurisk.clinical.dictionary import arterial_variable, dictionary
+from icurisk.sources.drafting.draft import Draft, quoted, similar_variable, value_summary
 from icurisk.sources.engine.meanings import measured_name
-from icurisk.sources.export.draft import Draft, quoted, similar_variable, value_summary
 from icurisk.sources.standards import Standard
 from icurisk.sources.warehouse import Tables
 from icurisk.spec import ReadingOptions

@@ -1,0 +1,1 @@
+"""The first draft of a source's mapping: certain matches, guesses, and what is unknown."""
