@@ -4,10 +4,13 @@ import json
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 from running import icurisk_command
+
+import icurisk
 
 TUTORIALS = Path(__file__).parents[2] / "docs" / "tutorials"
 
@@ -63,6 +66,16 @@ def test_the_research_tutorial(real_data):
     assert (flow["read"], flow["stays"], flow["deaths"]) == (140, 74, 12)
     assert list(Path("external/figures").glob("*.svg"))
     assert "31316840" in Path("stay.html").read_text(encoding="utf-8")
+
+
+def test_the_research_tutorial_in_a_notebook(real_data, monkeypatch):
+    monkeypatch.setattr(icurisk, "fetch", lambda name: Path(name).symlink_to(real_data / name))
+    monkeypatch.setattr(icurisk, "train", partial(icurisk.train, settings={"effort": 0.02}))
+    names = {}
+    for block in blocks("research.md", "python"):
+        exec(block, names)
+    assert results("eicu")["incumbent"]
+    assert set(names["risks"].drop_nulls("risk")["hour"]) == {24}
 
 
 def test_the_notebook_tutorial(capsys):
