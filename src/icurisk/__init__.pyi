@@ -1,6 +1,7 @@
 from .commands.public import audit as audit
 from .commands.public import compare as compare
 from .commands.public import demo as demo
+from .commands.public import describe as describe
 from .commands.public import draft_mapping as draft_mapping
 from .commands.public import evaluate as evaluate
 from .commands.public import explain as explain

@@ -108,6 +108,7 @@ class ReadingOptions(RunOptions):
     site: str | None = _option("COL", "Column that holds the hospital or unit.")
     date: str | None = _option("COL", "Column that holds the ICU admission date.")
     order: str | None = _option("COL", "Column that orders the stays of one hospital admission.")
+    fold_column: str | None = _option("COL", "Column that holds each stay's fold.")
     los: str | None = _option("COL", "Column that holds the length of the ICU stay, in days.")
     risk: str | None = _option("COL", "Column that holds an existing risk.")
     risk_unit: Literal["fraction", "percent"] | None = _option(
@@ -203,6 +204,9 @@ class Spec(ValidationOptions, AuditOptions):
     """Every option of a study: what `study.toml` holds."""
 
     model_file: str | None = _option("MODEL", "The model that is applied where none is given.")
+    journal: bool = _option(
+        "", "Also write figures as PDF and 600 dpi PNG, and tables for a word processor.", False
+    )
 
     def to_toml(self) -> str:
         import tomli_w

@@ -55,6 +55,17 @@ def test_the_registry_tutorial():
     assert "Klinik 03" in Path("annual/units/report-klinik-03.html").read_text(encoding="utf-8")
 
 
+def test_the_paper_tutorial():
+    Path("study.toml").write_text(blocks("paper.md", "toml")[0], encoding="utf-8")
+    for arguments in commands("paper.md"):
+        run(arguments)
+    assert results("description")["table_one"]["stays"] == results("paper")["stays"] == 1500
+    for name in ("figures/calibration.pdf", "figures/nomogram.png", "calculator.html"):
+        assert Path("paper", name).stat().st_size > 1000
+    assert "Standardised difference" in Path("paper/tables.html").read_text(encoding="utf-8")
+    assert len(Path("held-out.csv").read_text(encoding="utf-8").splitlines()) == 1501
+
+
 def test_the_research_tutorial(real_data):
     for arguments in commands("research.md"):
         if arguments[0] == "fetch":

@@ -14,6 +14,8 @@ def command_line_parameters(command: Command) -> Iterator[Parameter]:
     """An option that is not given is None, so that each default is stated once."""
     for name, parameter in command.signature.parameters.items():
         if own := command.arguments.get(name):
+            if own.parsed_as is None:
+                continue
             if parameter.kind == Parameter.KEYWORD_ONLY:
                 flag = f"--{name.replace('_', '-')}"
                 info = typer.Option(flag, metavar=own.metavar, help=own.help)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     REPORT_OUT,
     options=(
         *("risk", "risk_unit", "score", "site", "date", "order", "los"),
-        *("period", "against", "false_alarms", "unit_reports", *APPLYING),
+        *("period", "against", "false_alarms", "unit_reports", "journal", *APPLYING),
     ),
 )
 def audit(

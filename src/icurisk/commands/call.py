@@ -32,7 +32,7 @@ __all__ = ["Call", "Data", "Model", "PathLike", "Result"]
 
 Model: TypeAlias = "RiskModel | PathLike"
 
-_DEFAULT_HOURS = 48.0
+DEFAULT_HOURS = 48.0
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Call:
         that replace an input.
         """
         spec = spec or self.spec
-        cohort = read_cohort(data, spec, until or spec.hours or _DEFAULT_HOURS, only_stay)
+        cohort = read_cohort(data, spec, until or spec.hours or DEFAULT_HOURS, only_stay)
         self._refuse_unused(cohort)
         replaced = [path for output in self.outputs for path in _replaced_by(output, spec)]
         protect_inputs(replaced, [*cohort.files, *self.inputs])
@@ -118,7 +118,9 @@ class Call:
 
     def refuse_unused_folds(self) -> None:
         if self.spec.split in ("temporal", "site"):
-            self.refuse(["folds"], f"with --split {self.spec.split}")
+            self.refuse(["folds", "fold_column"], f"with --split {self.spec.split}")
+        elif self.spec.fold_column is not None:
+            self.refuse(["folds"], "with --fold-column")
 
     def refuse_unused_columns(self, *feature_sets: str, checked: bool = False) -> None:
         """Where data is `checked` against a model, any input can be confirmed."""
@@ -145,6 +147,8 @@ class Call:
 
     def report(self, page: Page, data: Mapping[str, Any], folder: PathLike | None) -> Result:
         """The result of a command that makes a report, written to `folder` if there is one."""
+        if folder is None:
+            self.refuse(["journal"], "without a folder for the report")
         written = [] if folder is None else [write_report(page, data, self.spec, folder)]
         notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
         return Result(page.summary, notices, data, page=page, written=written)

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from icurisk.commands.declaration import DATA, FITTING, READING, REPORT_OUT, VALIDATION, command
+from icurisk.commands.declaration import (
+    DATA,
+    FITTING,
+    READING,
+    REPORT_OUT,
+    VALIDATION,
+    Argument,
+    command,
+)
+from icurisk.commands.held_out import HELD_OUT, check_held_out, with_held_out
 from icurisk.errors import UsageError
 from icurisk.models.recipes import FORMULA, MODELS, SCORE_MODELS
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from icurisk.commands.call import Call, Data, PathLike, Result
 
 MODELS_FOR_TABLES = ("logistic", "gam", "gam-cutoffs", "boosting")
@@ -19,10 +30,19 @@ MODELS_FOR_EVENTS = ("saps2-custom", "gam", "logistic", "boosting")
 @command(
     DATA,
     REPORT_OUT,
-    options=("models", "formula", "incomplete", *FITTING, *VALIDATION, *READING),
+    HELD_OUT,
+    Argument("classifiers", None, "Your own scikit-learn classifiers, by name.", parsed_as=None),
+    options=("models", "formula", "incomplete", *FITTING, *VALIDATION, "journal", *READING),
     more_help=f"Models (a formula may stand for a name): {', '.join(MODELS)}. {SCORE_MODELS}",
 )
-def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
+def compare(
+    call: Call,
+    data: Data,
+    *,
+    out: PathLike | None = None,
+    held_out: PathLike | None = None,
+    classifiers: Mapping[str, Any] | None = None,
+) -> Result:
     """Cross-validate several models on the same folds.
 
     The result's table has a row for each model, with each metric and its 95% interval.
@@ -39,18 +59,20 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     import polars as pl
 
     from icurisk.feature_sets.catalogue import choose_set
+    from icurisk.models.recipes.classifier import classifier_recipes
     from icurisk.models.recipes.formula import choose_recipes, for_reading, on_own_predictors
     from icurisk.report.comparison import comparison_page
     from icurisk.validation.comparison import compare_recipes
 
     call.refuse_unused_folds()
+    check_held_out(held_out, out)
     named = list(dict.fromkeys(call.spec.models))
     # A spec file's formula joins the usual models, but not those that the call names.
     if "models" in call.given and "formula" not in call.given and FORMULA not in named:
         call = replace(call, spec=call.spec.updated(formula=None))
     if call.spec.formula is not None:
         named = list(dict.fromkeys([FORMULA, *named]))
-    if call.spec.models and len(named) == 1:
+    if call.spec.models and len(named) == 1 and not classifiers:
         raise UsageError(
             "compare needs two or more --models. To validate one, use train with --report DIR."
         )
@@ -58,12 +80,15 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     spec = for_reading(known_so_far, call.spec, beside_others=True)
     cohort = call.read(data, spec)
     usual = MODELS_FOR_EVENTS if cohort.source.time_series else MODELS_FOR_TABLES
-    recipes = on_own_predictors(
-        choose_recipes(named if call.spec.models else [*named, *usual], spec), call.spec
-    )
+    named = named if call.spec.models else [*named, *usual]
+    ours = choose_recipes(named, spec)
+    if len(ours) == 1:  # Beside a classifier, one formula is not the only model.
+        ours = [replace(ours[0], name=named[0])]
+    theirs = classifier_recipes(classifiers or {}, named)
+    recipes = on_own_predictors([*ours, *theirs], call.spec)
     sets = (choose_set(cohort, call.spec.set, recipe.feature_set) for recipe in recipes)
     call.refuse_unused_columns(*(feature_set.name for feature_set in sets))
-    results = compare_recipes(recipes, cohort, spec)
+    results, risks = compare_recipes(recipes, cohort, spec)
     rows = [
         {"model": name}
         | {
@@ -73,4 +98,5 @@ def compare(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
         }
         for name, assessment in results["models"].items()
     ]
-    return replace(call.report(comparison_page(results), results, out), table=pl.DataFrame(rows))
+    result = call.report(comparison_page(results), results, out)
+    return replace(with_held_out(result, risks, held_out), table=pl.DataFrame(rows))

@@ -31,7 +31,7 @@ class Argument:
     metavar: str | None
     help: str
     parsed_as: Any = Path
-    """Its type on the command line."""
+    """Its type on the command line, or None if only Python has it."""
     required: bool = False
     """On the command line. Python may leave an output out, and keep the result in memory."""
     is_output: bool = False
@@ -73,7 +73,7 @@ READING = (*COLUMNS, *NOTATION, "cache", "jobs", *MAPPING)
 APPLYING = ("confirm", *READING)
 FEATURES = ("predictors", "categorical", "confirm", "set", "hours")
 FITTING = (*FEATURES, "score", "threshold", "settings", "seed")
-VALIDATION = ("split", "folds", "repeats", "site", "date", "subgroups", "incumbent")
+VALIDATION = ("split", "folds", "repeats", "fold_column", "site", "date", "subgroups", "incumbent")
 
 _URL = re.compile(r"[a-z][\w+:]+:/")
 _RETURNS = """Returns

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     REPORT_OUT,
     options=(
         *("risk", "risk_unit", "score", "threshold", "subgroups", "incumbent", "site", "seed"),
-        *("at", "date", "period"),
+        *("at", "date", "period", "journal"),
         *APPLYING,
     ),
 )

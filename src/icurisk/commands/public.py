@@ -4,6 +4,7 @@ from icurisk.commands.audit import audit
 from icurisk.commands.compare import compare
 from icurisk.commands.declaration import DECLARED
 from icurisk.commands.demo import demo
+from icurisk.commands.describe import describe
 from icurisk.commands.draft_mapping import draft_mapping
 from icurisk.commands.evaluate import evaluate
 from icurisk.commands.explain import explain
@@ -22,7 +23,7 @@ JOBS = {
     job: [DECLARED[function.__name__] for function in functions]
     for job, functions in {
         "Try it": (demo, fetch, simulate),
-        "Prepare data": (draft_mapping, features),
+        "Prepare data": (describe, draft_mapping, features),
         "Develop and validate a model": (train, compare, evaluate, recalibrate),
         "Use a model": (predict, explain, ward),
         "Score and benchmark units": (score, audit),

@@ -32,6 +32,8 @@ class Result(Mapping[str, Any]):
         The command's table. It is empty for a command that has none.
     model : RiskModel or None
         The model from `train` or `recalibrate`.
+    held_out : polars.DataFrame
+        From `compare`, and `train` with a report: each held-out risk with its stay and fold.
     written : list of paths
         The files and folders that were written.
 
@@ -51,6 +53,7 @@ class Result(Mapping[str, Any]):
     model: "RiskModel | None" = None
     page: Page | None = None
     written: Sequence[PathLike] = ()
+    held_out: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]

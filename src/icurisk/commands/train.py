@@ -14,6 +14,7 @@ from icurisk.commands.declaration import (
     VALIDATION,
     command,
 )
+from icurisk.commands.held_out import HELD_OUT, check_held_out, with_held_out
 from icurisk.errors import UsageError
 from icurisk.models.recipes import DEFAULT_MODEL, FORMULA, MODELS, SCORE_MODELS
 from icurisk.scores.catalogue import score_of_model
@@ -30,11 +31,26 @@ if TYPE_CHECKING:
         help="Also validate it on held-out stays, and write a report here.",
         in_python="True keeps the report in memory.",
     ),
-    options=("model", "formula", "incomplete", "harmful", *FITTING, *VALIDATION, *READING),
+    HELD_OUT,
+    options=(
+        "model",
+        "formula",
+        "incomplete",
+        "harmful",
+        *FITTING,
+        *VALIDATION,
+        "journal",
+        *READING,
+    ),
     more_help=f"Models: {', '.join(MODELS)}. The default is {DEFAULT_MODEL}. {SCORE_MODELS}",
 )
 def train(
-    call: Call, data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None
+    call: Call,
+    data: Data,
+    *,
+    out: PathLike | None = None,
+    report: PathLike | bool | None = None,
+    held_out: PathLike | None = None,
 ) -> Result:
     """Train a calibrated model.
 
@@ -61,7 +77,10 @@ def train(
     from icurisk.validation.development import check_validation, validate_training
 
     if not report:
-        call.refuse(set(VALIDATION) - {"site"}, "without --report DIR")
+        call.refuse({*VALIDATION, "journal"} - {"site"}, "without --report DIR")
+        if held_out is not None:
+            raise UsageError("--held-out needs --report DIR, since only that holds stays out.")
+    check_held_out(held_out, report)
     call.refuse_unused_folds()
     call = _with_one_model(call)
     (recipe,) = choose_recipes([call.spec.model or DEFAULT_MODEL], call.spec)
@@ -85,8 +104,9 @@ def train(
     written = [] if out is None else [out]
 
     if report:
-        results = validate_training(recipe, dataset, spec, model)
+        results, risks = validate_training(recipe, dataset, spec, model)
         result = call.report(training_page(results), results, None if report is True else report)
+        result = with_held_out(result, risks, held_out)
         return replace(result, model=model, written=[*written, *result.written])
     flow, lacking = dataset.flow(), sites_lacking_inputs(dataset)
     summary = [

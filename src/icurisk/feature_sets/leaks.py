@@ -36,23 +36,28 @@ def refuse_leaks(data: Dataset, options: ReadingOptions) -> None:
     for name in options.confirm:
         if not named(*names)(name):
             raise UsageError(f"'{name}' (--confirm) is not a predictor. {suggestion(name, names)}")
-    died, patients, confirmed = data.died, data.patients, named(*options.confirm)
-    suspects = {}
-    for column, values in zip(data.features.columns, data.features.values.T, strict=True):
-        if confirmed(column.name):
-            continue
-        rows = _once_a_patient(patients, values, died)
-        if sign := _sign_of_leak(column, values[rows], died[rows]):
-            suspects[column.name] = f"it almost reveals the outcome: {sign}"
-        elif what := recorded_late(column.name):
-            suspects[column.name] = f"its name suggests {what}, which is not known at admission"
-    if suspects:
+    if suspects := suspected_leaks(data, options):
         signs = listing((f"'{name}' ({sign})" for name, sign in suspects.items()), most=12)
         raise InputError(
             f"{data.cohort.name}: the outcome may leak through {signs}. Leave out "
             "what was recorded later. To keep what was truly known in time, give "
             f"--confirm {','.join([*options.confirm, *suspects])}."
         )
+
+
+def suspected_leaks(data: Dataset, options: ReadingOptions) -> dict[str, str]:
+    """Why each suspect column is one. Without both deaths and survivors, only names can tell."""
+    died, patients, confirmed = data.died, data.patients, named(*options.confirm)
+    suspects, has_both = {}, 0 < died.sum() < len(died)
+    for column, values in zip(data.features.columns, data.features.values.T, strict=True):
+        if confirmed(column.name):
+            continue
+        rows = _once_a_patient(patients, values, died) if has_both else slice(0)
+        if has_both and (sign := _sign_of_leak(column, values[rows], died[rows])):
+            suspects[column.name] = f"it almost reveals the outcome: {sign}"
+        elif what := recorded_late(column.name):
+            suspects[column.name] = f"its name suggests {what}, which is not known at admission"
+    return suspects
 
 
 def _once_a_patient(patients: Ints, values: Floats, died: Ints) -> Ints | slice:

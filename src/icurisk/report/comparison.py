@@ -14,7 +14,7 @@ from icurisk.report.performance_plots import (
 )
 from icurisk.report.tables import TOO_SMALL
 from icurisk.report.validation import methods
-from icurisk.report.validation.case_mix import case_mix_section, sample_size_section
+from icurisk.report.validation.case_mix import sample_size_section
 from icurisk.report.validation.incumbent import (
     difference_cells,
     incumbent_sections,
@@ -27,10 +27,18 @@ from icurisk.report.validation.metrics import (
     index_cells,
     metric_cells,
     metrics_table,
+    shown_metrics,
     thresholds_table,
 )
 from icurisk.report.validation.opening import site_sentences
-from icurisk.report.validation.subgroups import TOO_SMALL_RULE, counts, forest_panel
+from icurisk.report.validation.subgroups import (
+    ALERT_RATES,
+    TOO_SMALL_RULE,
+    AlertRate,
+    counts,
+    forest_panel,
+)
+from icurisk.report.validation.table_one import table_one_sections
 from icurisk.report.validation.verdict import (
     calibration_faults,
     few_deaths_notice,
@@ -57,7 +65,12 @@ def comparison_page(results: ComparisonResults) -> Page:
     # The best model's results, in the shape of a report on it alone.
     study: StudyResults = results
     leader: ModelResults = models[results["best"]]
-    best: ValidationResults = {**study, **leader, "threshold": None}
+    best: ValidationResults = {
+        **study,
+        **leader,
+        "threshold": None,
+        "table_one": results["table_one"],
+    }
     shared = f"All models were fitted and tested on the {flow['stays']:,} stays eligible for all."
     return Page(
         title=f"Comparison of {len(models)} models",
@@ -79,7 +92,7 @@ def comparison_page(results: ComparisonResults) -> Page:
             _alerts_section(models, best),
             *incumbent_sections(results["incumbent"], results["best"]),
             *_subgroup_sections(models),
-            case_mix_section(results["case_mix"], flow),
+            *table_one_sections(results["table_one"]),
             sample_size_section(results["sample_size"]),
             _methods(results),
             methods.tripod_section(best),
@@ -202,7 +215,7 @@ def results_section(title: str, heading: str, models: Mapping[str, Assessment]) 
 
 
 def _alerts_section(models: Models, best: ValidationResults) -> Section:
-    names = tuple(METRICS)[tuple(METRICS).index("sensitivity") :]
+    names = shown_metrics(best)[tuple(METRICS).index("sensitivity") :]
     caption = "Yes/no predictions at each model's threshold, which no test stay helped to choose."
     return Section(
         "Thresholds and net benefit",
@@ -215,7 +228,9 @@ def _alerts_section(models: Models, best: ValidationResults) -> Section:
 
 
 def _subgroup_sections(models: Models) -> list[Section]:
-    def table(name: str, metric: Literal["auroc", "observed_expected"]) -> Table:
+    def table(
+        name: str, metric: Literal["auroc", "observed_expected"] | AlertRate, label: str
+    ) -> Table:
         rows = [
             counts(groups[0])
             | {
@@ -224,11 +239,12 @@ def _subgroup_sections(models: Models) -> list[Section]:
             }
             for groups in zip(*(model["subgroups"] for model in models.values()), strict=True)
         ]
-        return Table(name, f"{METRICS[metric][0]} by group. {TOO_SMALL_RULE}", rows)
+        return Table(name, f"{label} by group. {TOO_SMALL_RULE}", rows)
 
     tables = [
-        table("subgroups-auroc", "auroc"),
-        table("subgroups-observed-expected", "observed_expected"),
+        table("subgroups-auroc", "auroc", "AUROC"),
+        table("subgroups-observed-expected", "observed_expected", "Observed / expected"),
+        *(table(f"subgroups-{name}", name, label) for name, label in ALERT_RATES.items()),
     ]
     return [Section("Subgroups", tables)] if tables[0].rows else []
 

@@ -4,12 +4,12 @@ from icurisk.report.model import variables
 from icurisk.report.model.full_model import full_model_sections
 from icurisk.report.model.sections import detail_sections
 from icurisk.report.page import Cell, Page, Table
-from icurisk.report.validation.case_mix import case_mix_section
-from icurisk.report.validation.metrics import METRICS
+from icurisk.report.validation.metrics import METRICS, shown_metrics
 from icurisk.report.validation.over_time import hour_sections
 from icurisk.report.validation.single import validation_page
 from icurisk.report.validation.verdict import held_out_stays
 from icurisk.validation.development import TrainingResults
+from icurisk.validation.metrics import Metric
 from icurisk.validation.optimism import Optimism
 
 
@@ -24,13 +24,12 @@ def training_page(results: TrainingResults) -> Page:
             variables.section(results["variables"]),
             *detail_sections(results["details"]),
             *full_model_sections(results["full_model"]),
-            case_mix_section(results["case_mix"], results["flow"]),
         ],
-        tables=_optimism(results["optimism"]),
+        tables=_optimism(results["optimism"], shown_metrics(results)),
     )
 
 
-def _optimism(found: Optimism | None) -> list[Table]:
+def _optimism(found: Optimism | None, shown: tuple[Metric, ...]) -> list[Table]:
     if found is None:
         return []
     rows = [
@@ -42,6 +41,7 @@ def _optimism(found: Optimism | None) -> list[Table]:
             "Cross-validated": Cell(found["cross_validated"][name]["estimate"], form),
         }
         for name, (label, form, _meaning) in METRICS.items()
+        if name in shown
     ]
     caption = f"Optimism from {found['samples']:,} bootstrap samples, beside cross-validation."
     return [Table("optimism", caption, rows)]

@@ -3,19 +3,24 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from icurisk import __version__
 from icurisk.report import tables
-from icurisk.report.page import WIDE, Attachment, Figure, Flow, Page, Table
-from icurisk.report.style import svg_of
+from icurisk.report.page import TABLES, Attachment, Figure, Flow, Page, Table
+from icurisk.report.style import for_print, svg_of
 
 
-def render(page: Page) -> tuple[str, dict[str, str]]:
-    """The HTML, and the text of each figure's and table's file by its relative path."""
-    files: dict[str, str] = {}
+def render(page: Page, journal: bool = False) -> tuple[str, dict[str, str | bytes]]:
+    """The HTML, and each figure's and table's file by its relative path.
+
+    For a `journal` there are also figures for print, and all tables for a word processor.
+    """
+    files: dict[str, str | bytes] = {}
+    whole_tables: list[Table] = []
 
     def keep(folder: str, name: str, suffix: str, text: str) -> str:
         # A name may come from a user's column, so it is made safe for any file system.
@@ -29,23 +34,25 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
 
     def image(figure: Figure) -> str:
         svg = svg_of(figure)
-        keep("figures", figure.name, "svg", svg)
+        stem = keep("figures", figure.name, "svg", svg).removesuffix("svg")
+        if journal:
+            files.update({stem + suffix: each for suffix, each in for_print(figure).items()})
         # As an image, an SVG can run no script, and its ids cannot clash with another's.
         return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
     def saved(table: Table) -> str:
+        whole_tables.append(replace(table, shown=len(table.rows)))
         return keep("tables", table.name, "csv", tables.csv_of(table))
 
     def attached(attachment: Attachment) -> str:
-        files[attachment.name] = attachment.text()
-        return files[attachment.name]
+        text = files[attachment.name] = attachment.text()
+        return text
 
     html = rendered(
         page.template,
         page=page,
         attached=attached,
         kind=lambda block: type(block).__name__,
-        is_wide=lambda figure: figure.size[0] > WIDE[0] * 0.6,
         image=image,
         saved=saved,
         script_hash=lambda name: _hash(rendered(name)),
@@ -53,6 +60,10 @@ def render(page: Page) -> tuple[str, dict[str, str]]:
         number=tables.number,
         losses=_losses,
     )
+    if journal:
+        files[TABLES] = rendered(
+            TABLES, page=page, tables=whole_tables, columns=tables.shown_columns
+        )
     return html, files
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 HALF = (5.0, 4.0)
 """Inches of a figure that shares its row with another."""
 WIDE = (10.0, 4.0)
-CALCULATOR, EQUATION = "calculator.html", "equation.txt"
+CALCULATOR, EQUATION, TABLES = "calculator.html", "equation.txt", "tables.html"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class Cell:
 class Table:
     """Shown formatted, and saved unrounded as `tables/NAME.csv`.
 
-    A value is text, a number, None, a `Cell`, or an `Estimate`.
+    A value is text, a number, None, a `Cell`, an `Estimate`, or a count as `estimate` with its
+    `share`.
     """
 
     name: str
@@ -79,6 +80,10 @@ class Figure:
     caption: str
     draw: Callable[["Canvas"], object]
     size: tuple[float, float] = HALF
+
+    @property
+    def is_wide(self) -> bool:
+        return self.size[0] > WIDE[0] * 0.6
 
 
 @dataclass(frozen=True)

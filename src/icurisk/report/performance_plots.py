@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from icurisk.report.page import HALF, WIDE, Figure
-from icurisk.report.style import GREY, INK, LIGHT, PALETTE
+from icurisk.report.style import DASHES, GREY, INK, LIGHT, PALETTE
 from icurisk.report.tables import number
 from icurisk.validation.assessment import Assessment, Discrimination
 from icurisk.validation.estimates import PARTS, bounds, point
@@ -130,7 +130,7 @@ def _reference(axes: "Axes", x: list[float], y: list[float]) -> None:
 
 def _lines(axes: "Axes", curves: Iterable[tuple[list[float], list[float]]]) -> None:
     for index, (x, y) in enumerate(curves):
-        axes.plot(x, y, color=colour(index), linestyle="-" if index < len(PALETTE) else ":")
+        axes.plot(x, y, color=colour(index), linestyle=DASHES[index % len(DASHES)])
 
 
 def _legend(

@@ -57,6 +57,8 @@ def headings(table: Table) -> list[str]:
 def shown_cell(value: object, form: str | None) -> ShownCell:
     if isinstance(value, Cell):
         return shown_cell(value.value, value.format)
+    if isinstance(value, Mapping) and "share" in value:
+        return ShownCell(number(value["estimate"]), number(value["share"], ".1%"), number=True)
     if isinstance(value, Mapping):
         shown = limits({"estimate": None, "low": value.get("low"), "high": value.get("high")}, form)
         return ShownCell(number(value["estimate"], form), shown, number=True)
@@ -82,7 +84,7 @@ def csv_of(table: Table) -> str:
         cells = [row.get(heading) for row in table.rows]
         values = [cell.value if isinstance(cell, Cell) else cell for cell in cells]
         parts = [value if isinstance(value, Mapping) else {"estimate": value} for value in values]
-        ends = ("low", "high") if any("low" in part for part in parts) else ()
+        ends = [key for key in ("low", "high", "share") if any(key in part for part in parts)]
         for key in ("estimate", *ends):
             name = heading if key == "estimate" else f"{heading} {key}"
             columns.append(

@@ -21,7 +21,8 @@ REPORT, RESULTS, STUDY = "report.html", "results.json", "study.toml"
 
 _STUDY_MARK = "# Repeat this run with --spec"
 _ATTACHMENT = re.compile(
-    r"figures/[a-z0-9-]+\.svg|tables/[a-z0-9-]+\.csv|calculator\.html|equation\.txt|units/[\w-]+\.html"
+    r"figures/[a-z0-9-]+\.(svg|pdf|png)|tables/[a-z0-9-]+\.csv"
+    r"|(calculator|tables)\.html|equation\.txt|units/[\w-]+\.html"
 )
 
 
@@ -30,7 +31,7 @@ def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: 
     from icurisk.report.html import render
 
     root = Path(folder)
-    html, attachments = render(page)
+    html, attachments = render(page, spec.journal)
     document = {"icurisk": __version__, **results, "files": sorted(attachments)}
     texts = {REPORT: html, RESULTS: json.dumps(plain(document), indent=1) + "\n", **attachments}
     if not holds_spec(root / STUDY, spec):
@@ -40,7 +41,7 @@ def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: 
         partials = {}
         for name, text in texts.items():
             partials[name] = pending.enter_context(staged(root / name))
-            partials[name].write_text(text, encoding="utf-8", newline="\n")
+            partials[name].write_bytes(text.encode() if isinstance(text, str) else text)
             flush_to_disk(partials[name])
         # The page goes first and comes back last, so it never stands beside another run's files.
         # The results list the other files, so they come back first.

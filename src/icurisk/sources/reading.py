@@ -21,6 +21,7 @@ from icurisk.spec import ReadingOptions
 
 Data = Any
 """A path or URL, a frame, a dict of `stays` and `events`, a `Cohort`, or a list of these."""
+TableReader = Callable[[Data, ReadingOptions], Cohort]
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,15 @@ def read_cohort(
     options: ReadingOptions,
     until_hours: float | None = None,
     only_stay: str | None = None,
+    table_reader: TableReader = read_table,
 ) -> Cohort:
     """Read and join the sources.
 
     A reader may leave out events later than `until_hours`, and any stay but `only_stay`.
     """
-    cohorts = [_read_one(source, options, until_hours, only_stay) for source in _listed(data)]
+    cohorts = [
+        _read_one(source, options, until_hours, only_stay, table_reader) for source in _listed(data)
+    ]
     if not cohorts:
         raise UsageError("No data was given.")
     if len(cohorts) > 1 and not any(cohort.source.time_series for cohort in cohorts):
@@ -78,14 +82,18 @@ def _listed(data: Data) -> list[Data]:
 
 
 def _read_one(
-    source: Data, options: ReadingOptions, until_hours: float | None, only_stay: str | None
+    source: Data,
+    options: ReadingOptions,
+    until_hours: float | None,
+    only_stay: str | None,
+    table_reader: TableReader,
 ) -> Cohort:
     if isinstance(source, Cohort):
         return source
     if isinstance(source, dict):
         return read_export(source, options, until_hours)
     if not isinstance(source, str | os.PathLike):
-        return read_table(source, options)
+        return table_reader(source, options)
     tables = open_tables(source, options.jobs, only_stay)
     reader, path = (
         next((reader for reader in READERS if reader.recognises(tables)), None),
@@ -101,7 +109,7 @@ def _read_one(
         *others, last = (reader.expects for reader in READERS)
         raise InputError(f"{path}: this folder is not {', '.join(others)} or {last}.")
     else:
-        cohort = read_table(path, options)
+        cohort = table_reader(path, options)
     folder = path.resolve() if path.is_dir() else path.resolve().parent
     # A challenge set is a folder inside the one that `simulate` wrote.
     places = (folder, folder.parent) if cohort.source == CHALLENGE else (folder,)

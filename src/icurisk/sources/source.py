@@ -35,6 +35,8 @@ class Source:
     """Its author chose the stays, so no eligibility rule applies."""
     long_stays_only: bool
     """Stays shorter than 48 hours were left out, and with them the early deaths."""
+    challenge_scores: bool
+    """Results on it are compared by Events 1 and 2 of the PhysioNet Challenge 2012."""
     hours_held: float | None
     """The longest window that it can fill, if it has such a limit."""
     cached: bool
@@ -54,6 +56,7 @@ CHALLENGE = Source(
     dates="none",
     preselected=True,
     long_stays_only=True,
+    challenge_scores=True,
     hours_held=48.0,
     cached=False,
 )
@@ -70,6 +73,7 @@ MIMIC_III = Source(
     dates="shifted",
     preselected=False,
     long_stays_only=False,
+    challenge_scores=False,
     hours_held=None,
     cached=True,
 )
@@ -87,6 +91,7 @@ EXPORT = Source(
     dates="real",
     preselected=False,
     long_stays_only=False,
+    challenge_scores=False,
     hours_held=None,
     cached=True,
 )
@@ -134,6 +139,7 @@ TABLE = Source(
     dates="real",
     preselected=True,
     long_stays_only=False,
+    challenge_scores=False,
     hours_held=None,
     cached=False,
 )

@@ -19,11 +19,12 @@ from icurisk.models.training import labelled_data, settings_for
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions, ValidationOptions
 from icurisk.validation.assessment import outcomes_of
+from icurisk.validation.description.table_one import TableOne, table_one_of
 from icurisk.validation.development import internal_study
 from icurisk.validation.estimates import Difference, point
 from icurisk.validation.incumbent import find_incumbent
 from icurisk.validation.performance import comparison_statistics, differences
-from icurisk.validation.resampling import held_out_together
+from icurisk.validation.resampling import held_out_table, held_out_together
 from icurisk.validation.results import ModelResults, StudyResults, model_results
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
@@ -51,12 +52,14 @@ class ComparisonResults(StudyResults):
     best: str
     """The model with the highest AUROC."""
     case_mix: dict[str, Summary]
+    table_one: TableOne
     differences: list[Pair]
 
 
 def compare_recipes(
     recipes: Sequence[Recipe], cohort: Cohort, spec: ValidationOptions
-) -> ComparisonResults:
+) -> tuple[ComparisonResults, pl.DataFrame]:
+    """The results, and the held-out risks behind them."""
     settings = [settings_for(recipe, spec) for recipe in recipes]
     datasets, suited = shared_stays(recipes, cohort, spec)
     data = datasets[0]
@@ -76,14 +79,16 @@ def compare_recipes(
     study = internal_study(
         recipes[best], datasets[best], spec, held[best], metrics[best], incumbent
     )
-    return {
+    results: ComparisonResults = {
         **study,
+        "table_one": table_one_of(*datasets),
         "flow": shared_flow(datasets),
         "models": models,
         "best": names[best],
         "case_mix": case_mix(datasets[best]),
         "differences": pairwise_differences(risks, *outcomes_of(data, held[0].rows)),
     }
+    return results, held_out_table(data, dict(zip(names, held, strict=True)))
 
 
 def shared_flow(datasets: Sequence[Dataset]) -> Flow:

@@ -17,11 +17,12 @@ from icurisk.models.risk_model import RiskModel
 from icurisk.scores.catalogue import CUSTOM
 from icurisk.spec import ValidationOptions
 from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
+from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import Incumbent, against_incumbent, find_incumbent
 from icurisk.validation.metrics import Metrics
 from icurisk.validation.optimism import Optimism, bootstrap_optimism, check_bootstrap
-from icurisk.validation.resampling import HeldOut, held_out_risks
+from icurisk.validation.resampling import HeldOut, held_out_risks, held_out_table
 from icurisk.validation.results import StudyResults, ValidationResults, model_results
 from icurisk.validation.sample_size import SampleSize, development_size, validation_size
 from icurisk.validation.splits import Split, plan_splits
@@ -49,8 +50,11 @@ def check_validation(recipe: Recipe, data: Dataset, spec: ValidationOptions) -> 
 
 def validate_training(
     recipe: Recipe, data: Dataset, spec: ValidationOptions, model: RiskModel
-) -> TrainingResults:
-    """Validate the procedure that made `model` from `data`, and describe the model itself."""
+) -> tuple[TrainingResults, pl.DataFrame]:
+    """Validate the procedure that made `model` from `data`, and describe the model itself.
+
+    Also gives the held-out risks.
+    """
     courses: list[pl.DataFrame] = []
 
     def follow(split: Split, blend: Blend | HourlyBlend) -> None:
@@ -72,8 +76,9 @@ def validate_training(
             "samples": optimism["samples"],
             "fixed_knots": optimism["fixed_knots"],
         }
-    return {
+    results: TrainingResults = {
         **study,
+        "table_one": table_one_of(data),
         **found,
         "threshold": model.threshold,
         "optimism": optimism,
@@ -83,6 +88,7 @@ def validate_training(
         "details": recipe.details_of(model.blend, model.columns),
         "full_model": full_model(model, data),
     }
+    return results, held_out_table(data, {recipe.name: held})
 
 
 def internal_study(

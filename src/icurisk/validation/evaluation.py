@@ -14,6 +14,7 @@ from icurisk.spec import ModelOptions, Spec
 from icurisk.validation.assessment import outcomes_of
 from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
 from icurisk.validation.by_period import Periods, period_results
+from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
@@ -149,6 +150,7 @@ def _results(
     auroc = point(found["metrics"]["auroc"])
     return {
         "flow": data.flow(),
+        "table_one": table_one_of(data),
         "scheme": {"split": "external", "seed": spec.seed},
         "threshold": threshold,
         "threshold_given": spec.threshold is not None,

@@ -1,10 +1,11 @@
 """Out-of-sample risks: each from a model that was fitted without the stay's patient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 
 from icurisk.arrays import Bools, Floats, Ints
@@ -63,6 +64,24 @@ def held_out_together(
         place = index, split.repeat, np.searchsorted(plan.rows, split.test)
         risks[place], predicted[place] = risk, risk >= threshold
     return [HeldOut(plan, *pair) for pair in zip(risks, predicted, strict=True)]
+
+
+def held_out_table(data: Dataset, held: Mapping[str, HeldOut]) -> pl.DataFrame:
+    """A row for each model, repeat and tested stay. It holds ids, so no report may contain it."""
+    stays = data.stays.select("stay_id", pl.col("died").cast(pl.Int8))
+    parts = [
+        stays[split.test].select(
+            "stay_id",
+            model=pl.lit(name),
+            repeat=split.repeat + 1,
+            fold=pl.lit(split.fold),
+            died="died",
+            risk=pl.Series(out.risks[split.repeat, np.searchsorted(out.rows, split.test)]),
+        )
+        for name, out in held.items()
+        for split in out.plan.splits
+    ]
+    return data.cohort.headed(pl.concat(parts))
 
 
 def refitted_risks(

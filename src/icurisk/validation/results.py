@@ -7,6 +7,7 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
 from icurisk.validation.assessment import Assessment, assess, outcomes_of
+from icurisk.validation.description.table_one import TableOne
 from icurisk.validation.incumbent import IncumbentResults
 from icurisk.validation.sample_size import SampleSize
 from icurisk.validation.site_summary import SiteSummary, site_summary
@@ -31,12 +32,15 @@ class ModelResults(Assessment):
     subject: Subject
     subgroups: list[Subgroup]
     site_summary: SiteSummary
+    challenge_scores: bool
+    """Whether a report shows Events 1 and 2."""
 
 
 class ValidationResults(StudyResults, ModelResults):
     """A run on one model."""
 
     threshold: float | None
+    table_one: TableOne
 
 
 def model_results(
@@ -55,5 +59,6 @@ def model_results(
         "subject": subject,
         **assess(died, risks, patients, predicted, fitted, threshold),
         "site_summary": site_summary(data, rows, risks),
-        "subgroups": subgroup_results(by, rows, died, risks, patients),
+        "subgroups": subgroup_results(by, rows, died, risks, patients, predicted),
+        "challenge_scores": data.cohort.source.challenge_scores,
     }

@@ -10,6 +10,7 @@ from icurisk.errors import InputError
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
 from icurisk.validation.assessment import repeated_patients
+from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.direction import direction_of
 from icurisk.validation.estimates import Estimate, point, share
 from icurisk.validation.incumbent import against_incumbent, find_incumbent, refuse_missing_code
@@ -77,6 +78,7 @@ def evaluate_score(cohort: Cohort, spec: ModelOptions) -> ScoreEvaluation:
     compared = against_incumbent(rival, data, splits, rows, risks, ranks) if rival else None
     return {
         "flow": data.flow(),
+        "table_one": table_one_of(data),
         "scheme": {"split": "external", "seed": spec.seed, "folds": _FOLDS},
         "threshold": spec.threshold,
         "threshold_given": spec.threshold is not None,

@@ -1,6 +1,6 @@
 """Which stays train and which test. No patient is in both sets of a split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Required, TypedDict
 
@@ -12,6 +12,7 @@ from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.folds import fold_numbers
 from icurisk.spec import ValidationOptions
+from icurisk.validation.risk_column import user_column
 
 LATEST_SHARE = 0.3
 MAX_SITES = 250
@@ -24,6 +25,7 @@ class Scheme(TypedDict, total=False):
     seed: Required[int]
     folds: int
     repeats: int
+    fold_column: str
     samples: int
     fixed_knots: bool
     """Whether the bootstrap samples kept the knots and fill-in values of the whole data."""
@@ -42,6 +44,8 @@ class Split:
     train: Ints
     test: Ints
     repeat: int = 0
+    fold: str = "1"
+    """What the table of held-out risks calls it."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ def plan_splits(data: Dataset, spec: ValidationOptions) -> Plan:
         )
     if spec.split != "folds" and spec.repeats not in (None, 1):
         raise UsageError(f"--split {spec.split} is not random, so --repeats has no effect.")
+    if spec.split == "folds" and spec.fold_column is not None:
+        return _from_column(data, spec, spec.fold_column)
     return {"folds": _folds, "temporal": _temporal, "site": _by_site}[spec.split](data, spec)
 
 
@@ -75,7 +81,7 @@ def fold_splits(data: Dataset, folds: int, repeats: int, seed: int) -> list[Spli
     died, patients = data.died, data.patients
     numbers = [fold_numbers(died, patients, folds, seed + repeat) for repeat in range(repeats)]
     return [
-        Split(np.flatnonzero(number != fold), np.flatnonzero(number == fold), repeat)
+        Split(np.flatnonzero(number != fold), np.flatnonzero(number == fold), repeat, str(fold + 1))
         for repeat, number in enumerate(numbers)
         for fold in range(folds)
     ]
@@ -88,6 +94,32 @@ def _folds(data: Dataset, spec: ValidationOptions) -> Plan:
         where = f"without one of {spec.folds} folds"
         _check_training(died[split.train], patients[split.train], where)
     return Plan(splits, Scheme(split="folds", seed=spec.seed, folds=spec.folds, repeats=repeats))
+
+
+def _from_column(data: Dataset, spec: ValidationOptions, column: str) -> Plan:
+    if spec.repeats not in (None, 1):
+        raise UsageError("The folds of --fold-column are not random, so --repeats has no effect.")
+    place = f"{data.cohort.name}, column '{column}'"
+    labels = user_column(data, column).cast(pl.String)
+    if labels.has_nulls():
+        raise InputError(f"{place}: stays without a fold: {labels.null_count():,}. Give each one.")
+    names = labels.unique().sort().to_list()
+    if not 2 <= len(names) <= MAX_SITES:
+        raise InputError(f"{place}: 2 to {MAX_SITES} folds are needed, and it has {len(names):,}.")
+    folds = data.stays.select("patient_id", fold=labels).unique(maintain_order=True)
+    divided = folds.filter(pl.col("patient_id").is_duplicated())["patient_id"]
+    if len(divided):
+        raise InputError(
+            f"{place}: patients with stays in more than one fold: {divided.n_unique():,}, such as "
+            f"'{divided[0]}'. A model would be tested on patients that it has seen. Put all the "
+            "stays of a patient in one fold."
+        )
+    died, patients = data.died, data.patients
+    splits = [replace(_hold_out((labels == n).to_numpy(), patients), fold=n) for n in names]
+    for split in splits:
+        _check_training(died[split.train], patients[split.train], f"outside fold '{split.fold}'")
+    scheme = Scheme(split="folds", seed=spec.seed, folds=len(names), repeats=1, fold_column=column)
+    return Plan(splits, scheme)
 
 
 def _temporal(data: Dataset, spec: ValidationOptions) -> Plan:
@@ -128,7 +160,9 @@ def _by_site(data: Dataset, spec: ValidationOptions) -> Plan:
             f"{len(names):,}. Check --site, or use --split folds."
         )
     died, patients = data.died, data.patients
-    splits = [_hold_out(site == index, patients) for index in range(len(names))]
+    splits = [
+        replace(_hold_out(site == at, patients), fold=str(name)) for at, name in enumerate(names)
+    ]
     for name, split in zip(names, splits, strict=True):
         _check_training(died[split.train], patients[split.train], f"outside site '{name}'")
     return Plan(splits, Scheme(split="site", seed=spec.seed, sites=len(names)))

@@ -1,6 +1,6 @@
 """Results by sex, age band, unit, site and any column that the user names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypedDict
@@ -8,13 +8,13 @@ from typing import TypedDict
 import numpy as np
 import polars as pl
 
-from icurisk.arrays import Floats, Ints
+from icurisk.arrays import Bools, Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import ReadingOptions
 from icurisk.validation.assessment import patients_among
 from icurisk.validation.calibration import observed_expected
-from icurisk.validation.estimates import Estimate
+from icurisk.validation.estimates import Estimate, Statistic, averaged, share
 from icurisk.validation.metrics import Metrics
 from icurisk.validation.performance import performance
 from icurisk.validation.risk_column import user_column
@@ -48,6 +48,10 @@ class GroupResults(TypedDict):
 class Subgroup(GroupResults):
     factor: str
     group: str
+    sensitivity: Estimate | None
+    """Like the next two, None without a threshold, or where the group is too small."""
+    false_positive_rate: Estimate | None
+    precision: Estimate | None
 
 
 @dataclass(frozen=True)
@@ -89,14 +93,33 @@ def groupings(data: Dataset, spec: ReadingOptions) -> dict[str, Grouping]:
 
 
 def subgroup_results(
-    by: Mapping[str, Grouping], rows: Ints, died: Ints, risks: Floats, patients: Ints | None
+    by: Mapping[str, Grouping],
+    rows: Ints,
+    died: Ints,
+    risks: Floats,
+    patients: Ints | None,
+    predicted: Bools | None = None,
 ) -> list[Subgroup]:
     """A row for each group. `died`, `risks` and `patients` belong to the dataset's `rows`."""
     repeats = np.atleast_2d(risks)
 
     def result(factor: str, label: str, among: Ints) -> Subgroup:
-        found = group_results(died[among], repeats[:, among], patients_among(patients, among))
-        return {"factor": factor, "group": label, **found}
+        own, dead = patients_among(patients, among), died[among].astype(bool)
+        found = group_results(died[among], repeats[:, among], own)
+
+        def rate(of: Callable[[Bools], Statistic]) -> Estimate | None:
+            if predicted is None or found["too_small"]:
+                return None
+            return averaged([of(each[among]) for each in np.atleast_2d(predicted)]).interval(own)
+
+        return {
+            "factor": factor,
+            "group": label,
+            **found,
+            "sensitivity": rate(lambda alerts: share(alerts, dead)),
+            "false_positive_rate": rate(lambda alerts: share(alerts, ~dead)),
+            "precision": rate(lambda alerts: share(dead, alerts)),
+        }
 
     results = []
     for title, grouping in by.items():

@@ -1,4 +1,4 @@
-"""The sections on case mix, dataset shift and sample size."""
+"""The sections on dataset shift and sample size."""
 
 from collections.abc import Iterator, Mapping
 
@@ -22,16 +22,6 @@ _CRITERIA = {
 }
 
 
-def case_mix_section(case_mix: Mapping[str, Summary], flow: Flow) -> Section:
-    rows = [
-        {"Variable": label, "Missing": _missing(summary), "Mean or share": value, "SD": spread}
-        for name, summary in case_mix.items()
-        for label, value, spread in _lines(_label(name, flow), summary, summary.get("levels", {}))
-    ]
-    caption = "The training stays. A time series counts once a stay, by its mean in the window."
-    return Section("Case mix and missing values", [Table("case-mix", caption, rows, shown=_SHOWN)])
-
-
 def shift_section(shift: Shift, flow: Flow) -> Section:
     def prominence(row: VariableShift) -> tuple[bool, float]:
         return not row["flags"], -abs(row["standardised_difference"] or 0)
@@ -42,7 +32,7 @@ def shift_section(shift: Shift, flow: Flow) -> Section:
         levels = training.get("levels", {}) | here.get("levels", {})
         name = _label(row["variable"], flow)
         lines = zip(*(_lines(name, each, levels) for each in (training, here)), strict=True)
-        for index, ((label, before, _), (_, after, _)) in enumerate(lines):
+        for index, ((label, before), (_, after)) in enumerate(lines):
             once = {
                 "Standardised difference": Cell(row["standardised_difference"], ".2f"),
                 "Missing in training": _missing(training),
@@ -93,14 +83,12 @@ def _label(name: str, flow: Flow) -> str:
     return f"{name} ({known.unit})" if known and known.unit else name
 
 
-def _lines(
-    name: str, summary: Summary, levels: Mapping[str, float]
-) -> Iterator[tuple[str, Cell, Cell | str]]:
-    """Label, mean or share, and SD: one line for a number, and one a level for a category."""
+def _lines(name: str, summary: Summary, levels: Mapping[str, float]) -> Iterator[tuple[str, Cell]]:
+    """Label, and mean or share: one line for a number, and one a level for a category."""
     if not levels:
-        yield name, _rounded(summary.get("mean")), _rounded(summary.get("sd"))
+        yield name, _rounded(summary.get("mean"))
     for level in sorted(levels, key=lambda level: -levels[level])[:_MOST_LEVELS]:
-        yield f"{name}: {level}", Cell(summary.get("levels", {}).get(level, 0.0), ".1%"), ""
+        yield f"{name}: {level}", Cell(summary.get("levels", {}).get(level, 0.0), ".1%")
 
 
 def _rounded(value: float | None) -> Cell:

@@ -109,6 +109,12 @@ def scheme_sentences(scheme: Scheme) -> list[str]:
             f"Each of the {scheme['sites']:,} sites was left out in turn, and tested by a model of "
             "the other sites' patients; the held-out risks were pooled."
         )
+    elif "fold_column" in scheme:
+        design = (
+            f"Validation was by cross-validation on the {scheme['folds']} folds of the column "
+            f"'{scheme['fold_column']}', with all the stays of a patient in one fold; the held-out "
+            "risks were pooled."
+        )
     else:
         design = (
             f"Validation was by {scheme['folds']}-fold cross-validation, stratified by outcome, "

@@ -14,10 +14,10 @@ from icurisk.report.performance_plots import (
     roc_figure,
 )
 from icurisk.report.tables import number
-from icurisk.validation.assessment import Assessment, Discrimination
+from icurisk.validation.assessment import Discrimination
 from icurisk.validation.calibration import HosmerLemeshow
 from icurisk.validation.metrics import Metric, Metrics
-from icurisk.validation.results import ValidationResults
+from icurisk.validation.results import ModelResults, ValidationResults
 
 # Label, format and meaning.
 METRICS: dict[Metric, tuple[str, str, str]] = {
@@ -62,11 +62,16 @@ def metric_cells(metrics: Metrics, names: Iterable[Metric] = MAIN_METRICS) -> di
     return {METRICS[name][0]: Cell(metrics.get(name), METRICS[name][1]) for name in names}
 
 
-def index_cells(assessment: Assessment) -> dict[str, Cell]:
-    """The cells of the two calibration indices that have no interval."""
+def shown_metrics(results: ModelResults) -> tuple[Metric, ...]:
+    return tuple(name for name in METRICS if name != "event1" or results["challenge_scores"])
+
+
+def index_cells(assessment: ModelResults) -> dict[str, Cell]:
+    """The cells of the calibration indices that have no interval."""
     curve = assessment["calibration_curve"]
     cells = Cell(assessment["event2"], ".2f"), Cell(curve and curve["ici"], ".4f")
-    return dict(zip(_INDICES, cells, strict=True))
+    event2, ici = zip(_INDICES, cells, strict=True)
+    return dict([event2, ici] if assessment["challenge_scores"] else [ici])
 
 
 def metrics_table(
@@ -141,7 +146,7 @@ def every_metric_section(results: ValidationResults, *more: Block) -> Section:
     rows: list[dict[str, object]] = [
         {"Metric": label, "Estimate": Cell(results["metrics"][name], form), "Meaning": meaning}
         for name, (label, form, meaning) in METRICS.items()
-        if name in results["metrics"]
+        if name in results["metrics"] and name in shown_metrics(results)
     ]
     rows += [
         {"Metric": label, "Estimate": cell, "Meaning": _INDICES[label]}

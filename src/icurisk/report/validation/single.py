@@ -14,6 +14,7 @@ from icurisk.report.validation.metrics import (
 )
 from icurisk.report.validation.opening import site_sentences
 from icurisk.report.validation.subgroups import subgroup_sections
+from icurisk.report.validation.table_one import table_one_sections
 from icurisk.report.validation.verdict import few_deaths_notice, summary, tiles
 from icurisk.validation.results import ValidationResults
 
@@ -50,6 +51,7 @@ def validation_page(
             *incumbent_sections(results["incumbent"], results["subject"]["name"]),
             *subgroup_sections(results),
             *sections,
+            *table_one_sections(results["table_one"]),
             every_metric_section(results, *tables),
             sample_size_section(results["sample_size"]),
             *methods_sections(results),

@@ -1,7 +1,7 @@
 """Results by subgroup, as a forest plot and a table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -24,6 +24,13 @@ TOO_SMALL_RULE = (
     "observed / expected if that many were expected."
 )
 
+AlertRate = Literal["sensitivity", "false_positive_rate", "precision"]
+ALERT_RATES: dict[AlertRate, str] = {
+    "sensitivity": "Sensitivity",
+    "false_positive_rate": "False-positive rate",
+    "precision": "Precision",
+}
+
 _MOST_PLOTTED = 30
 
 
@@ -43,6 +50,16 @@ def subgroup_sections(results: ModelResults) -> list[Section]:
         for group in groups
     ]
     blocks: list[Block] = [Table("subgroups", f"With 95 % intervals. {TOO_SMALL_RULE}", rows)]
+    alerts = [
+        counts(group) | {label: Cell(group[name], ".2f") for name, label in ALERT_RATES.items()}
+        for group in judged
+        if group["sensitivity"]
+    ]
+    if alerts:
+        caption = (
+            "Alerts at the one threshold, in groups large enough to judge, with 95 % intervals."
+        )
+        blocks.append(Table("subgroups-alerts", caption, alerts))
     if len(judged) > 1:
         blocks.insert(0, _forest(judged, results["metrics"]))
     if any(group["observed_expected"] for group in groups):

@@ -52,6 +52,7 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     """
     is_text = named(
         *(*options.identifiers.values(), options.outcome, options.date, options.order),
+        options.fold_column,
         *(*options.categorical, *_SEX_HEADERS),
         *(name for name, meaning in options.variables.items() if meaning.codes),
     )
@@ -69,8 +70,8 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
     )
     if sheet.height == 0:
         raise NoStaysError(f"{sheet.name}: has no rows under its header.")
-    _refuse_totals(sheet)
-    sheet, unread = _without_codes(sheet, options)
+    refuse_totals(sheet)
+    sheet, unread = sheet_without_codes(sheet, options)
     with Faults() as found:
         columns = _named_columns(sheet, options, found)
         with found.caught():
@@ -131,14 +132,19 @@ def _mappings(sheet: Sheet, options: ReadingOptions) -> dict[str, VariableMappin
     return {name: meaning for name, meaning in every.items() if meaning.variable}
 
 
-def _refuse_totals(sheet: Sheet) -> None:
+def refuse_totals(sheet: Sheet) -> None:
     """A spreadsheet's closing row of sums or means would pass for one more stay."""
-    labels = sheet.loaded[0].tail(_FOOT_ROWS)
-    if labels.dtype == pl.String:
-        foot = Cells(sheet.name, sheet.header[0], labels, sheet.rows.tail(_FOOT_ROWS))
-        foot.fault(
-            labels.str.contains(_TOTAL), "starts a row of totals, not a stay. Remove the row."
-        )
+    labels = Cells(sheet.name, sheet.header[0], sheet.loaded[0], sheet.rows)
+    labels.fault(totals(sheet), "starts a row of totals, not a stay. Remove the row.")
+
+
+def totals(sheet: Sheet) -> pl.Series:
+    """Marks the closing rows of sums or means."""
+    foot = sheet.loaded[0].tail(_FOOT_ROWS)
+    if foot.dtype != pl.String:
+        return pl.repeat(False, sheet.height, eager=True)
+    above = pl.repeat(False, sheet.height - len(foot), eager=True)
+    return above.append(foot.str.contains(_TOTAL).fill_null(False))
 
 
 def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict[str, pl.Series]:
@@ -174,6 +180,13 @@ def _named_columns(sheet: Sheet, options: ReadingOptions, found: Faults) -> dict
                 read(name, role, partial(read_predictor, categorical=categorical(name)))
     if options.incumbent and sheet.find(options.incumbent):
         read(options.incumbent, "--incumbent", read_numbers)
+    # Only validation needs the folds, so a spec file that names them still reads new stays.
+    if (
+        options.fold_column
+        and options.fold_column not in columns
+        and sheet.find(options.fold_column)
+    ):
+        read(options.fold_column, "--fold-column", Cells.labels)
     read(options.score, "--score", read_score)
     read(options.los, "--los", read_days)
     read(options.order, "--order", read_order)
@@ -186,7 +199,7 @@ def _is_only_a_field(sheet: Sheet, name: str) -> bool:
     return name in ("site", "age", "sex") and sheet.find(name) is None
 
 
-def _without_codes(sheet: Sheet, options: ReadingOptions) -> tuple[Sheet, dict[str, int]]:
+def sheet_without_codes(sheet: Sheet, options: ReadingOptions) -> tuple[Sheet, dict[str, int]]:
     """The sheet without the codes of `--missing`, and their count. Ids may be any number."""
     if options.missing is None:
         return sheet, {}

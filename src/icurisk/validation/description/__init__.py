@@ -1,0 +1,1 @@
+"""What the data holds, before any model: Table 1, missing values, charting and faults."""
