@@ -68,9 +68,10 @@ def grid_page(results: GridResults) -> Page:
 
 
 def networks_phrase(setting: Mapping[str, object]) -> str:
+    layers = "layer" if setting["depth"] == 1 else "layers"
     return (
-        f"{counted(setting['members'], 'network')} of {counted(setting['depth'], 'hidden layer')} "
-        f"of {setting['width']} units, with drop rate {setting['drop_rate']:g}, "
+        f"{setting['members']} network{'s' * (setting['members'] != 1)} of {setting['depth']} "
+        f"hidden {layers} of {setting['width']} units, with drop rate {setting['drop_rate']:g}, "
         f"{training_phrase(setting['sampling'], setting['loss'])}"
     )
 

@@ -15,6 +15,21 @@ def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
     return microseconds.map_batches(in_hours, pl.Float64, is_elementwise=True)
 
 
+def stay_times(death: pl.Expr, later_death: str) -> dict[str, pl.Expr]:
+    """A stay's times, from the clock times of the stay and its admission under MIMIC's names.
+
+    `death` is the time of a death in hospital, and the column `later_death` that of any other.
+    """
+    return {
+        "hours_before_icu": hours_between("admittime", "intime").clip(lower_bound=0),
+        "earlier_stays": pl.col("intime").rank("min").over("subject_id") - 1,
+        "hours_observed": hours_between("intime", "outtime"),
+        "death_hours": hours_between("intime", death),
+        "hospital_days": hours_between("intime", "dischtime") / 24,
+        "survival_days": (hours_between("intime", pl.coalesce(death, later_death)) / 24).clip(0),
+    }
+
+
 def whole_years(born: pl.Expr, day: pl.Expr) -> pl.Expr:
     """The age at the last birthday."""
     before_birthday = day.dt.to_string("%m%d") < born.dt.to_string("%m%d")

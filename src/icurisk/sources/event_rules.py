@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from icurisk.clinical.dictionary import variables
 from icurisk.errors import InputError
 from icurisk.sources.coma_scale import with_gcs_totals
 
 DAILY_RATE = "mL/24h"
 """The `unit` of a urine volume that was worked out from a rate."""
+
+NO_DOSE = "doses without a known unit or weight"
 
 _NAME, _VALUE, _HOURS = pl.col("variable"), pl.col("value"), pl.col("hours")
 _DAY_HOURS = 24
@@ -18,6 +21,31 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Separate volumes rise about as often as they fall. A running total falls only when it restarts.
 _FEWEST_RISES, _FEWEST_RISES_AMONG_OTHERS = 3, 12
 _RISING_SHARE, _STANDARD_ERRORS = 0.64, 4
+
+
+def without(
+    rows: pl.DataFrame, unwanted: pl.Expr, reason: str, unread: Counter[str]
+) -> pl.DataFrame:
+    """The other rows. The unwanted ones are counted under their reason."""
+    marks = rows.select(unwanted.fill_null(False)).to_series()
+    if not marks.any():
+        return rows
+    unread[reason] += int(marks.sum())
+    return rows.filter(~marks)
+
+
+def at_whole_hours(rates: pl.DataFrame, stop: pl.Expr) -> pl.DataFrame:
+    """Each row again at every whole hour of the stay after its own, and before the hour `stop`."""
+    first = (_HOURS.floor() + 1).clip(lower_bound=0)
+    hours = pl.int_ranges(first.cast(pl.Int64), stop.cast(pl.Int64))
+    running = rates.filter(first < stop).with_columns(hours=hours)
+    return running.explode("hours").cast({"hours": pl.Float64})
+
+
+def plausible_weights(events: pl.DataFrame) -> pl.DataFrame:
+    """The `stay`, `hours` and `weight` of those by which a dose may be divided."""
+    weights = events.filter(_NAME == "Weight", _VALUE.is_between(*variables()["Weight"].plausible))
+    return weights.select("stay", "hours", weight="value")
 
 
 def within_stays(events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from icurisk.clinical.dictionary import CONVERTED_DIGITS, variables
+from icurisk.clinical.dictionary import CONVERTED_DIGITS
 from icurisk.clinical.mimic_items import mimic_items, variable_by_item
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
-from icurisk.sources.mimic.timeline import VALUE, Timeline, as_events, without
+from icurisk.sources.event_rules import NO_DOSE, at_whole_hours, plausible_weights, without
+from icurisk.sources.mimic.timeline import VALUE, Timeline, as_events
 from icurisk.sources.warehouse import Table
 
 _DOSE = ("stay", "hours", "itemid", "rate", "rateuom", "weight")
-_UNUSABLE = "doses without a known unit or weight"
 # Marks the name of a dose that still has to be divided by the patient's weight.
 _WHOLE = " for the whole body"
 
@@ -40,7 +40,7 @@ def read_doses(timeline: Timeline, inputs: Table) -> Iterator[pl.DataFrame]:
         rows = _hourly(batch, timeline.until_hours) if has_weights else batch
         # Rows without a rate give the amount that has run in, beside a row that has the rate.
         rows = rows.filter(pl.col("rate").is_finite()).with_columns(value=dose)
-        rows = timeline.without(rows, ~VALUE.is_finite().fill_null(False), _UNUSABLE)
+        rows = timeline.without(rows, ~VALUE.is_finite().fill_null(False), NO_DOSE)
         if not has_weights:
             yield as_events(rows.filter(~per_kg), {i: name + _WHOLE for i, name in names.items()})
             rows = rows.filter(per_kg)
@@ -54,12 +54,7 @@ def with_doses_by_weight(
     waiting = events["variable"].is_in([name + _WHOLE for name in mimic_items().infusions])
     if not waiting.any():
         return events
-    weights = (
-        events.filter(pl.col("variable") == "Weight")
-        .filter(VALUE.is_between(*variables()["Weight"].plausible))
-        .select("stay", "hours", weight="value")
-        .sort("hours")
-    )
+    weights = plausible_weights(events).sort("hours")
     doses = (
         events.filter(waiting)
         .sort("hours", maintain_order=True)
@@ -69,7 +64,7 @@ def with_doses_by_weight(
             value=_by_weight(VALUE),
         )
     )
-    doses = without(doses, VALUE.is_null(), _UNUSABLE, unread)
+    doses = without(doses, VALUE.is_null(), NO_DOSE, unread)
     return pl.concat([events.filter(~waiting), conform(doses, EVENTS)])
 
 
@@ -80,11 +75,6 @@ def _by_weight(micrograms: pl.Expr) -> pl.Expr:
 
 def _hourly(infusions: pl.DataFrame, until_hours: float) -> pl.DataFrame:
     """A row when each infusion starts, and at each whole hour of the stay while it runs."""
-    first = (pl.col("hours").floor() + 1).clip(lower_bound=0)
     end = hours_between("intime", "endtime").ceil().clip(upper_bound=int(until_hours) + 1)
-    starts = infusions.rename({"patientweight": "weight"})
-    running = starts.filter(first < end).with_columns(
-        hours=pl.int_ranges(first.cast(pl.Int64), end.cast(pl.Int64))
-    )
-    ticks = running.select(_DOSE).explode("hours").cast({"hours": pl.Float64})
-    return pl.concat([starts.select(_DOSE), ticks])
+    starts = infusions.rename({"patientweight": "weight"}).select(*_DOSE, end=end)
+    return pl.concat([starts, at_whole_hours(starts, pl.col("end"))]).drop("end")

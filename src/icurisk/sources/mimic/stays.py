@@ -5,7 +5,7 @@ import polars as pl
 from icurisk.clinical.mimic_items import mimic_items
 from icurisk.errors import InputError
 from icurisk.sources.cohort import DIAGNOSES, conform
-from icurisk.sources.elapsed import hours_between, whole_years
+from icurisk.sources.elapsed import stay_times, whole_years
 from icurisk.sources.mimic.database import Database
 from icurisk.sources.source import MIMIC_IV
 from icurisk.sources.warehouse import Table
@@ -62,14 +62,9 @@ def read_stays(database: Database, admissions: pl.DataFrame) -> pl.DataFrame:
             sex=pl.col("gender").replace_strict({"F": "female", "M": "male"}, default=None),
             icu_type=unit.replace(codes.icu_types),
             admission_type=_admission_type(),
-            hours_before_icu=hours_between("admittime", "intime").clip(lower_bound=0),
-            earlier_stays=pl.col("intime").rank("min").over("subject_id") - 1,
             neonatal=unit.is_in(codes.neonatal_units),
-            hours_observed=hours_between("intime", "outtime"),
             died=died,
-            death_hours=hours_between("intime", death),
-            hospital_days=hours_between("intime", "dischtime") / 24,
-            survival_days=(hours_between("intime", pl.coalesce(death, "dod")) / 24).clip(0),
+            **stay_times(death, "dod"),
         )
     )
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
+from icurisk.sources.event_rules import without
 from icurisk.sources.warehouse import Table
 
 ITEM = pl.col("itemid")
@@ -43,16 +44,6 @@ class Timeline:
 
     def numeric(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self.without(rows, ~VALUE.is_finite().fill_null(False), "rows without a number")
-
-
-def without(
-    rows: pl.DataFrame, unwanted: pl.Expr, reason: str, unread: Counter[str]
-) -> pl.DataFrame:
-    marks = rows.select(unwanted.fill_null(False)).to_series()
-    if not marks.any():
-        return rows
-    unread[reason] += int(marks.sum())
-    return rows.filter(~marks)
 
 
 def oxygen_fractions(rows: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:

@@ -37,7 +37,7 @@ class Standard:
         return replace(cohort, files=(*tables.files, *filter(None, [mapping])))
 
 
-STANDARDS = (
+STANDARDS: tuple[Standard, ...] = (
     Standard("eICU", eicu.is_eicu, eicu.read_eicu, eicu.eicu_readings),
     Standard("OMOP", omop.is_omop, omop.read_omop, omop.omop_readings, omop.omop_hints),
     Standard("CLIF", clif.is_clif, clif.read_clif, clif.clif_readings),

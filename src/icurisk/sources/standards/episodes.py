@@ -12,7 +12,8 @@ from icurisk.clinical.dictionary import variables
 from icurisk.clinical.mimic_items import mimic_items
 from icurisk.errors import InputError, UsageError, suggestion
 from icurisk.sources.cohort import Cohort, make_stays
-from icurisk.sources.elapsed import hours_between, whole_years
+from icurisk.sources.elapsed import stay_times, whole_years
+from icurisk.sources.event_rules import without
 from icurisk.sources.names import folded
 from icurisk.sources.source import Source
 from icurisk.sources.warehouse import ColumnType, Tables
@@ -85,7 +86,7 @@ class Episodes:
         """A row a stay: the columns of `STAYS` beside those of the two tables."""
         stays = self._usable(unread) if self.are_stays else _merged(self._usable(unread))
         stays = stays.join(_with_outcomes(self.admissions), on="hadm_id")
-        died, death = pl.col("died"), pl.col("death")
+        death = pl.col("death")
         last = _ENTERED.max().over("hadm_id") == _ENTERED
         ongoing = _LEFT.is_null() & pl.col("dischtime").is_null() & death.is_null() & last
         age = pl.col("age") if "age" in stays.columns else whole_years(pl.col("born"), _ENTERED)
@@ -102,25 +103,19 @@ class Episodes:
             admission_id="hadm_id",
             admitted_at=_ENTERED,
             age=pl.when(possible).then(age),
-            hours_before_icu=hours_between("admittime", "intime").clip(lower_bound=0),
-            earlier_stays=_ENTERED.rank("min").over("subject_id") - 1,
-            hours_observed=hours_between("intime", "outtime"),
             ongoing=ongoing,
-            death_hours=pl.when(died).then(hours_between("intime", death)),
-            hospital_days=hours_between("intime", "dischtime") / 24,
-            survival_days=(hours_between("intime", pl.coalesce(death, "deathtime")) / 24).clip(0),
+            **stay_times(death, "deathtime"),
         )
 
     def _usable(self, unread: Counter[str]) -> pl.DataFrame:
         rows, known = self.transfers, self.admissions["hadm_id"].implode()
         faults = {
             "ICU transfers without a start": _ENTERED.is_null(),
-            "ICU transfers that end before they begin": (_LEFT < _ENTERED).fill_null(False),
+            "ICU transfers that end before they begin": _LEFT < _ENTERED,
             "ICU transfers of unknown admissions": ~pl.col("hadm_id").is_in(known).fill_null(False),
         }
         for reason, fault in faults.items():
-            before, rows = rows.height, rows.filter(~fault)
-            unread[reason] += before - rows.height
+            rows = without(rows, fault, reason, unread)
         if rows.is_empty():
             counts = ", ".join(f"{count:,} {reason}" for reason, count in (+unread).items())
             raise InputError(f"{self.place}: holds no ICU stay that can be read ({counts}).")

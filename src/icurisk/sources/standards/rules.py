@@ -13,6 +13,7 @@ from icurisk.clinical.dictionary import CONVERTED_DIGITS, MEASURED_AT_ADMISSION,
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.coma_scale import CARRIED_HOURS
 from icurisk.sources.engine import Rule
+from icurisk.sources.event_rules import NO_DOSE, at_whole_hours, plausible_weights
 from icurisk.sources.standards.mapping import Item
 
 _DRUGS = tuple(name for name, variable in variables().items() if variable.unit == "µg/kg/min")
@@ -20,7 +21,6 @@ _PER_KG, _PER_PATIENT = " by weight", " for the whole patient"
 _RUNNING, _FALLBACK = ", running", ", as charted"
 # An infusion whose end was never charted must not run for the rest of the stay.
 _LONGEST_RATE_HOURS = 24
-_NO_DOSE = "doses without a known unit or weight"
 _MICROGRAMS = {"ng": 0.001, "ug": 1.0, "µg": 1.0, "mcg": 1.0, "mg": 1000.0}
 _MINUTES = {"min": 1, "h": 60, "hr": 60, "hour": 60}
 _NAME, _VALUE, _HOURS = pl.col("variable").cast(pl.String), pl.col("value"), pl.col("hours")
@@ -45,7 +45,7 @@ def pending_name(rows: pl.DataFrame, item: Item, unread: Counter[str]) -> pl.Dat
         value=pl.when(_VALUE == 0).then(0.0).otherwise(rate),
         unit=no_unit,
     )
-    unread[_NO_DOSE] += doses["value"].null_count()
+    unread[NO_DOSE] += doses["value"].null_count()
     return doses.drop_nulls("value")
 
 
@@ -103,10 +103,9 @@ def _with_doses(
     doses = events.filter(pending).sort("hours")
     if doses.is_empty():
         return events
-    plausible = _VALUE.is_between(*variables()["Weight"].plausible)
-    weights = events.filter(pl.col("variable") == "Weight", plausible).sort("hours", "value")
+    weights = plausible_weights(events).sort("hours", "weight")
     doses = doses.with_columns(at=_HOURS.clip(lower_bound=0)).join_asof(
-        weights.select("stay", at="hours", weight="value"),
+        weights.rename({"hours": "at"}),
         on="at",
         by="stay",
         check_sortedness=False,
@@ -119,7 +118,7 @@ def _with_doses(
         value=per_kg,
         running=_NAME.str.ends_with(_RUNNING),
     )
-    unread[_NO_DOSE] += doses["value"].null_count()
+    unread[NO_DOSE] += doses["value"].null_count()
     last = events.group_by("stay").agg(last=_HOURS.max())
     ends = last.with_columns(observed=stays["hours_observed"].gather(last["stay"]))
     ends = ends.select("stay", end=pl.coalesce("observed", "last").clip(upper_bound=until_hours))
@@ -137,11 +136,6 @@ def _hourly(rates: pl.DataFrame, ends: pl.DataFrame) -> pl.DataFrame:
         .filter(_VALUE > 0)
         .join(ends, on="stay", maintain_order="left")
     )
-    first = (_HOURS.floor() + 1).clip(lower_bound=0)
     stop = pl.min_horizontal("until", _HOURS + _LONGEST_RATE_HOURS).ceil()
     stop = pl.min_horizontal(stop, pl.col("end").floor() + 1)
-    ticks = changes.filter(first < stop).with_columns(
-        hours=pl.int_ranges(first.cast(pl.Int64), stop.cast(pl.Int64))
-    )
-    ticks = ticks.explode("hours").cast({"hours": pl.Float64})
-    return pl.concat([changes, ticks]).select(rates.columns)
+    return pl.concat([changes, at_whole_hours(changes, stop)]).select(rates.columns)
