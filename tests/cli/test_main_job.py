@@ -1,5 +1,6 @@
 import json
 import shutil
+import zipfile
 
 import polars as pl
 import pytest
@@ -59,7 +60,7 @@ def test_predicting_needs_neither_jax_nor_the_network(network, simulated_sets, t
     assert "simulated" in done.stdout
     assert not {"jax", "matplotlib"} & set(done.stdout.split("loaded")[1].split())
     risks = pl.read_csv(tmp_path / "risks.csv")
-    assert (risks.columns, risks.height) == (["stay_id", "risk", "prediction", "note"], 500)
+    assert (risks.columns, risks.height) == (["stay_id", "risk", "prediction", "note", "hour"], 500)
     assert (risks["prediction"] == (risks["risk"] >= icurisk.load_model(network).threshold)).all()
 
 
@@ -82,7 +83,7 @@ def test_evaluating_on_training_stays_is_noticed(
 
 def test_every_stay_gets_a_row_and_an_unscored_one_its_reason(logistic_file):
     stays = [{"hours_observed": 20.0}, {}, {"hours_observed": 20.0, "ongoing": True}]
-    table = icurisk.predict(logistic_file, cohort_of([(1, 1, "HR", 80)], stays)).table
+    table = icurisk.predict(logistic_file, cohort_of([(1, 47, "HR", 80)], stays)).table
     assert table["risk"].is_null().to_list() == [True, False, True]
     assert table["prediction"].is_null().to_list() == [True, False, True]
     assert table["note"][0] == "left the ICU within 48 hours"
@@ -120,12 +121,14 @@ def test_an_error_is_brief_and_leaves_earlier_output_whole(
         (tmp_path / name / "set-a.tar.gz").write_bytes(content)
     outcomes = (simulated_sets / "Outcomes-a.txt").read_text().replace(",1\n", ",0\n")
     (tmp_path / "survivors" / "Outcomes-a.txt").write_text(outcomes)
-    (tmp_path / "out.csv").write_text("earlier")
+    with zipfile.ZipFile(tmp_path / "out.csv", "w") as earlier_model:
+        earlier_model.writestr("model.json", "earlier")
+    earlier = (tmp_path / "out.csv").read_bytes()
     done = icurisk_command(*arguments.split(), "--out", "out.csv")
     assert done.exit_code == status
     assert message in done.stderr
     assert len(done.stderr.splitlines()) <= 2
-    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert (tmp_path / "out.csv").read_bytes() == earlier
 
 
 @pytest.mark.parametrize("name", ["set-a.tar.gz", "Outcomes-a.txt"])
@@ -149,7 +152,8 @@ def test_the_papers_network_is_calibrated_from_set_a_to_set_b(set_a, real_data):
     result = icurisk.evaluate(real_data / "physionet2012" / "set-b.tar.gz", model=model)
     metrics = result["metrics"]
     # An empty record of set B equals one of set A, which is no overlap.
-    assert (result["overlap"]["matched"], result.notices) == (1, [])
+    assert (result["overlap"]["matched"], result["overlap"]["overlaps"]) == (1, False)
+    assert [notice.rpartition(": ")[2] for notice in result.notices] == ["Gender (5)."]
     assert metrics["auroc"]["estimate"] >= 0.81
     assert 0.85 <= metrics["observed_expected"]["estimate"] <= 1.15
     assert 0.8 <= metrics["calibration_slope"]["estimate"] <= 1.25

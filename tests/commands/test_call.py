@@ -34,7 +34,6 @@ def sources(tmp_path_factory):
         ("challenge", "decimal", ","),
         ("challenge", "predictors", "Age"),
         ("challenge", "confirm", "Age"),
-        ("export", "cache", "kept"),
         ("export", "predictors", "age"),
     ],
 )

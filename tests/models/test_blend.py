@@ -82,7 +82,7 @@ def test_logistic_on_a_few_predictors_is_plain_maximum_likelihood():
 
 def test_predicting_imports_no_training_library(simulated_sets, tmp_path):
     data, path = simulated_sets / "set-a.tar.gz", tmp_path / "model"
-    model = icurisk.train(data, out=path, settings={"effort": 0.34}).model
+    model = icurisk.train(data, out=path, set="rich", settings={"effort": 0.34}).model
     assert list(model.blend.learners_) == ["trees", "linear", "networks"]
     code = (
         "import sys, icurisk; icurisk.predict(*sys.argv[1:]);"

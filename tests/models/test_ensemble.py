@@ -23,7 +23,7 @@ def test_on_a_table_it_gives_the_risks_of_train():
 
 
 def test_on_events_it_gives_them_with_emphasis_and_soft_labels(simulated_sets):
-    recipe, spec = get_recipe("ensemble"), Spec(settings={"effort": 0.02})
+    recipe, spec = get_recipe("ensemble"), Spec(set="rich", settings={"effort": 0.02})
     data = training_data(read_cohort(simulated_sets / "set-a.tar.gz", spec), recipe, spec)
     values, died = data.features.values, data.died
     days = (data.stays[name].to_numpy() for name in ("hospital_days", "survival_days"))

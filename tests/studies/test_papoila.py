@@ -73,5 +73,5 @@ def test_own_predictors_without_a_score_run_the_four_learners(registry):
 
 def test_a_predictor_that_gives_away_the_outcome_stops_the_run(registry):
     table = registry.with_columns(later=pl.col("died").cast(pl.Float64))
-    with pytest.raises(InputError, match="almost revealed by 'later'"):
+    with pytest.raises(InputError, match="may leak through 'later'"):
         icurisk.reproduce("papoila", table, outcome="died", predictors="Age,later")

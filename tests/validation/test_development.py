@@ -23,9 +23,10 @@ def methods(result):
     return " ".join(block.text for block in section.blocks if isinstance(block, Text))
 
 
-def test_the_report_opens_with_three_sentences_and_the_flow(tmp_path):
+def test_the_report_opens_with_its_verdict_and_the_flow(tmp_path):
     result = trained(registry(), tmp_path, folds=3, repeats=2, incumbent="points")
-    assert len(result.summary) == 3
+    assert len(result.summary) == 4
+    assert sum("points" in sentence for sentence in result.summary) == 1
     assert result.summary[0].startswith("In cross-validation on 900 stays")
     titles = [section.title for section in result.page.sections]
     assert titles[0] == "Stays analysed"

@@ -104,7 +104,8 @@ def test_patients_cannot_be_recognised_across_folds():
     rng = np.random.default_rng(0)
     marks = {f"mark{index}": rng.normal(size=150) for index in range(4)}
     table = pl.DataFrame({"person": np.arange(150), "died": rng.random(150) < 0.4, **marks})
-    table = pl.concat([table] * 4)
+    # Exact copies would be kept together even without the patient's id.
+    table = pl.concat(table.with_columns(pl.col(*marks) + visit / 1e6) for visit in range(4))
     options = {
         "model": "boosting",
         "predictors": list(marks),

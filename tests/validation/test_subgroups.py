@@ -36,7 +36,7 @@ def test_a_small_group_keeps_its_counts_and_gets_no_metric(tmp_path):
         *(("annex", True), ("east", False), ("west", False), ("not recorded", True)),
     ]
     assert (found["annex"]["stays"], found["annex"]["auroc"]) == (3, None)
-    assert "too small to judge" in (tmp_path / "tables" / "subgroups.csv").read_text("utf-8")
+    assert "too small to judge" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("deaths", [0, 5])

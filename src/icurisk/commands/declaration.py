@@ -152,7 +152,7 @@ class Command:
                 )
             choices = self.signature.parameters
             raise UsageError(f"There is no option '{name}'. {suggestion(name, choices)}")
-        spec = self._with_model_file(load_spec(own.pop("spec", None), **given), own, given)
+        spec = self._with_model_file(load_spec(own.get("spec"), **given), own, given)
         paths = {
             name: Path(value)
             for name, value in own.items()
@@ -169,6 +169,7 @@ class Command:
             outputs=[path for name, path in paths.items() if self.arguments[name].is_output],
             model_output=paths.get("out") if MODEL_OUT in self.arguments.values() else None,
         )
+        own.pop(SPEC.name, None)
         with on_cluster(own.pop(SCHEDULER.name, None)):
             return self.function(call, **own)
 

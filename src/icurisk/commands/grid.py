@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from icurisk.commands.call import Call, Data, PathLike, Result
 
 BEST, SEARCHED = "best.toml", "searched.toml"
+_BEST_MARK = f"# icurisk train DATA --spec {BEST}"
 
 
 @command(
@@ -46,7 +47,7 @@ def grid(
     4
     """
     from icurisk.cluster import current_cluster
-    from icurisk.files import protect_inputs, write_text
+    from icurisk.files import protect_inputs, protect_other_files, write_text
     from icurisk.models.network.setting import best_published
     from icurisk.models.training import settings_for, training_data
     from icurisk.report.grid import grid_page
@@ -60,6 +61,10 @@ def grid(
     spec, folder = call.spec, None if out is None else Path(out)
     cohort = call.read(data)
     protect_inputs([folder and folder / BEST], call.inputs)
+    if folder is not None:
+        protect_other_files(
+            folder / BEST, "spec", lambda old: old.read_text().startswith(_BEST_MARK)
+        )
     recipe = get_recipe("network")
     dataset = training_data(cohort, recipe, spec)
     feature_set = dataset.feature_set.name
@@ -72,7 +77,7 @@ def grid(
     if folder is None:
         return result
     best = spec.updated(jobs=None, model=recipe.name, settings={recipe.name: results["best"]})
-    write_text(f"# icurisk train DATA --spec {BEST}\n{best.to_toml()}", folder / BEST)
+    write_text(f"{_BEST_MARK}\n{best.to_toml()}", folder / BEST)
     searched = folder / SEARCHED
     if not (searched.exists() and any(map(searched.samefile, call.inputs))):
         write_text(f"# Repeat with --grid {SEARCHED}\n{chosen.to_toml()}", searched)

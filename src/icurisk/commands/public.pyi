@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from icurisk.commands.call import Data, Model, PathLike, Result
-from icurisk.commands.declaration import COMMANDS as COMMANDS
+from icurisk.commands.declaration import Command
+
+JOBS: dict[str, list[Command]]
+COMMANDS: dict[str, Command]
 
 def demo(*, out: PathLike = 'icurisk-demo') -> Result:
     """Run the whole job on simulated data, offline.
@@ -100,8 +103,95 @@ def simulate(*, stays: int, out: PathLike, layout: Literal['physionet2012', 'mim
     (20, 3)
     """
 
+def describe(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, site: str | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, hours: float | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Describe any data: Table 1, missing values, charting and every fault found.
+
+    It needs no outcome. Of a table it describes the predictors, or else all columns but ids.
+    `result["faults"]` has each fault's `code`, `column` and `text`.
+
+    Parameters
+    ----------
+    data : Data
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    out : PathLike, optional
+        Folder for report.html and results.json.
+    predictors : str | Sequence[str], optional
+        A table's predictor columns.
+    categorical : str | Sequence[str], optional
+        Predictors whose numbers are categories.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    site : str, optional
+        Column that holds the hospital or unit.
+    date : str, optional
+        Column that holds the ICU admission date.
+    period : Literal['auto', 'month', 'quarter', 'year'], optional
+        month, quarter, year or auto. Default: auto.
+    hours : float, optional
+        Hours of each stay that the features see.
+    journal : bool, optional
+        Also write figures as PDF and 600 dpi PNG, and tables for a word processor.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> result = icurisk.describe("simulated/registry.csv", outcome="died")
+    >>> list(result["table_one"]["groups"])
+    ['Died', 'Survived']
+    """
+
 def draft_mapping(data: PathLike | Mapping[str, Any], *, out: PathLike | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Draft the mapping.toml of your own export.
+    """Draft the mapping.toml of your own names and units.
 
     `result["mapping"]` is the text. An existing file is never replaced, since it may hold your
     edits.
@@ -158,8 +248,9 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     Parameters
     ----------
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         A .csv or .parquet file.
     predictors : str | Sequence[str], optional
@@ -228,7 +319,7 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     ['stay_id', 'patient_id', 'died']
     """
 
-def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, model: str | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, harmful: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, held_out: PathLike | None = None, model: str | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, harmful: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Train a calibrated model.
 
     The model is `result.model`. `report` also validates the whole procedure on held-out stays.
@@ -236,12 +327,17 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     Parameters
     ----------
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         The model file to write.
     report : PathLike | bool, optional
-        Also cross-validate it, and write a report here. True keeps the report in memory.
+        Also validate it on held-out stays, and write a report here. True keeps the report in
+        memory.
+    held_out : PathLike, optional
+        Also write each held-out risk with its fold to this .csv or .parquet file. They are
+        always in `result.held_out`.
     model : str, optional
         The model to train.
     formula : str, optional
@@ -275,6 +371,8 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
         Folds of cross-validation. Default: 5.
     repeats : int, optional
         Repeats of the folds, or bootstrap samples.
+    fold_column : str, optional
+        Column that holds each stay's fold.
     site : str, optional
         Column that holds the hospital or unit.
     date : str, optional
@@ -283,6 +381,8 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
         More columns to break results down by.
     incumbent : str, optional
         What is in use today: a score, such as saps2, or a column.
+    journal : bool, optional
+        Also write figures as PDF and 600 dpi PNG, and tables for a word processor.
     outcome : str, optional
         Column that holds the outcome.
     outcome_name : str, optional
@@ -340,6 +440,317 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
 
+def compare(data: Data, *, out: PathLike | None = None, held_out: PathLike | None = None, classifiers: Mapping[str, Any] | None = None, models: str | Sequence[str] | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Cross-validate several models on the same folds.
+
+    The result's table has a row for each model, with each metric and its 95% interval.
+    `result["differences"]` holds the paired differences.
+
+    Parameters
+    ----------
+    data : Data
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    out : PathLike, optional
+        Folder for report.html and results.json.
+    held_out : PathLike, optional
+        Also write each held-out risk with its fold to this .csv or .parquet file. They are
+        always in `result.held_out`.
+    classifiers : Mapping[str, Any], optional
+        Your own scikit-learn classifiers, by name.
+    models : str | Sequence[str], optional
+        The models to compare.
+    formula : str, optional
+        A regression's terms, such as 'rcs(age, 4) + s(lactate) + sex * ward'.
+    incomplete : Literal['indicator', 'drop', 'impute'], optional
+        A regression's missing values: indicator, drop (complete cases) or impute. Default:
+        indicator.
+    predictors : str | Sequence[str], optional
+        A table's predictor columns.
+    categorical : str | Sequence[str], optional
+        Predictors whose numbers are categories.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    set : str, optional
+        The feature set.
+    hours : float, optional
+        Hours of each stay that the features see.
+    score : str, optional
+        Column that holds the points of an existing score.
+    threshold : float, optional
+        Predict death from this risk up.
+    settings : Mapping[str, Any], optional
+        One model's settings, or a table of them under each model's name.
+    seed : int, optional
+        Seed of every random step. Default: 0.
+    split : Literal['folds', 'temporal', 'site', 'bootstrap'], optional
+        How to validate: folds, temporal, site or bootstrap. Default: folds.
+    folds : int, optional
+        Folds of cross-validation. Default: 5.
+    repeats : int, optional
+        Repeats of the folds, or bootstrap samples.
+    fold_column : str, optional
+        Column that holds each stay's fold.
+    site : str, optional
+        Column that holds the hospital or unit.
+    date : str, optional
+        Column that holds the ICU admission date.
+    subgroups : str | Sequence[str], optional
+        More columns to break results down by.
+    incumbent : str, optional
+        What is in use today: a score, such as saps2, or a column.
+    journal : bool, optional
+        Also write figures as PDF and 600 dpi PNG, and tables for a word processor.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> result = icurisk.compare(data, models=["logistic", "gam"], folds=2, repeats=1, **columns)
+    >>> result.table.select("model", "auroc", "auroc_low", "auroc_high").shape
+    (2, 4)
+    """
+
+def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, site: str | None = None, seed: int | None = None, at: float | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Validate a model, or a column of risks or of points.
+
+    `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
+
+    Parameters
+    ----------
+    data : Data
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    model : Model, optional
+        A model file. Or give risk= or score=. Or a `RiskModel`.
+    out : PathLike, optional
+        Folder for report.html and results.json.
+    risk : str, optional
+        Column that holds an existing risk.
+    risk_unit : Literal['fraction', 'percent'], optional
+        How the column of risks is written. Default: from 0 to 1.
+    score : str, optional
+        Column that holds the points of an existing score.
+    threshold : float, optional
+        Predict death from this risk up.
+    subgroups : str | Sequence[str], optional
+        More columns to break results down by.
+    incumbent : str, optional
+        What is in use today: a score, such as saps2, or a column.
+    site : str, optional
+        Column that holds the hospital or unit.
+    seed : int, optional
+        Seed of every random step. Default: 0.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    date : str, optional
+        Column that holds the ICU admission date.
+    period : Literal['auto', 'month', 'quarter', 'year'], optional
+        month, quarter, year or auto. Default: auto.
+    journal : bool, optional
+        Also write figures as PDF and 600 dpi PNG, and tables for a word processor.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> truth = icurisk.simulate(stays=400, layout="table", out="simulated").table
+    >>> result = icurisk.evaluate(truth, risk="true_risk", outcome="died")
+    >>> auroc = result["metrics"]["auroc"]
+    >>> 0.5 < auroc["low"] < auroc["estimate"] < auroc["high"]
+    True
+    """
+
+def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, at: float | None = None, threshold: float | None = None, folds: int | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Fit a model's risks to local data.
+
+    It updates the intercept, and the slope too if there are enough deaths. A model for any
+    hour also gets an intercept for each of its other hours. The new model is `result.model`.
+
+    Parameters
+    ----------
+    model : Model
+        A model file. Or a `RiskModel`.
+    data : Data
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    out : PathLike, optional
+        The model file to write.
+    report : PathLike, optional
+        Also write a report here.
+    update : Literal['auto', 'intercept'], optional
+        intercept, or auto: the slope too, where the deaths support it. Default: auto.
+    at : float, optional
+        Give the risks at this hour of each stay.
+    threshold : float, optional
+        Predict death from this risk up.
+    folds : int, optional
+        Folds of cross-validation. Default: 5.
+    site : str, optional
+        Column that holds the hospital or unit.
+    seed : int, optional
+        Seed of every random step. Default: 0.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> model = icurisk.train(data, model="gam", **columns).model
+    >>> _ = icurisk.simulate(stays=400, layout="table", seed=1, out="local")
+    >>> local = icurisk.recalibrate(model, "local/registry.csv", update="intercept").model
+    >>> len(local.recalibrations)
+    1
+    """
+
 def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float | None = None, every: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Give each stay its risk.
 
@@ -354,8 +765,9 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float 
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         A .csv or .parquet file.
     at : float, optional
@@ -424,285 +836,6 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float 
     ['stay_id', 'risk', 'prediction', 'note']
     """
 
-def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, site: str | None = None, seed: int | None = None, at: float | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Validate a model, a column of risks, or a column of a score's points.
-
-    `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
-
-    Parameters
-    ----------
-    data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
-    model : Model, optional
-        A model file. Or give risk= or score=. Or a `RiskModel`.
-    out : PathLike, optional
-        Folder for report.html and results.json.
-    risk : str, optional
-        Column that holds an existing risk.
-    risk_unit : Literal['fraction', 'percent'], optional
-        How the column of risks is written. Default: from 0 to 1.
-    score : str, optional
-        Column that holds the points of an existing score.
-    threshold : float, optional
-        Predict death from this risk up.
-    subgroups : str | Sequence[str], optional
-        More columns to break results down by.
-    incumbent : str, optional
-        What is in use today: a score, such as saps2, or a column.
-    site : str, optional
-        Column that holds the hospital or unit.
-    seed : int, optional
-        Seed of every random step. Default: 0.
-    at : float, optional
-        Give the risks at this hour of each stay.
-    date : str, optional
-        Column that holds the ICU admission date.
-    period : Literal['auto', 'month', 'quarter', 'year'], optional
-        month, quarter, year or auto. Default: auto.
-    confirm : str | Sequence[str], optional
-        Inputs that are right despite a suspected leak, code or unit.
-    outcome : str, optional
-        Column that holds the outcome.
-    outcome_name : str, optional
-        What reports call the outcome, such as 'death within 30 days'.
-    died : str | float | Sequence[str | float], optional
-        The outcome values that mean death, where it is unclear.
-    survived : str | float | Sequence[str | float], optional
-        The outcome values that mean survival, where there are several.
-    missing : str | float | Sequence[str | float], optional
-        Codes for unknown, such as -1,999: in any column, or in one.
-    id : str, optional
-        Column that identifies the stay. Default: a usual header.
-    patient : str, optional
-        Column that identifies the patient.
-    admission : str, optional
-        Column that identifies the hospital admission.
-    sheet : str, optional
-        The worksheet to read.
-    decimal : Literal['.', ','], optional
-        The decimal mark, where it is unclear.
-    date_order : Literal['dmy', 'mdy', 'ymd'], optional
-        Where dates leave it unclear.
-    encoding : str, optional
-        A text file's encoding, such as cp1252. Default: utf-8.
-    cache : PathLike, optional
-        Where extracted cohorts are kept.
-    jobs : int, optional
-        Cores to use. Default: all.
-    variables : Mapping[str, Any], optional
-        The variable and unit of each of your names.
-    stays : Mapping[str, Any], optional
-        The columns of an export's stays table.
-    events : Mapping[str, Any], optional
-        The columns of an export's events table.
-    scheduler : str, optional
-        Run on this Dask scheduler.
-    spec : PathLike | Mapping[str, Any], optional
-        Options, settings and the mapping of your names and units. Or the same as a dict.
-        Keyword arguments override it.
-
-    Returns
-    -------
-    Result
-
-    Raises
-    ------
-    InputError
-        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
-
-    Examples
-    --------
-    >>> truth = icurisk.simulate(stays=400, layout="table", out="simulated").table
-    >>> result = icurisk.evaluate(truth, risk="true_risk", outcome="died")
-    >>> auroc = result["metrics"]["auroc"]
-    >>> 0.5 < auroc["low"] < auroc["estimate"] < auroc["high"]
-    True
-    """
-
-def compare(data: Data, *, out: PathLike | None = None, models: str | Sequence[str] | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Cross-validate several models on the same folds.
-
-    The result's table has a row for each model, with each metric and its 95% interval.
-    `result["differences"]` holds the paired differences.
-
-    Parameters
-    ----------
-    data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
-    out : PathLike, optional
-        Folder for report.html and results.json.
-    models : str | Sequence[str], optional
-        The models to compare.
-    formula : str, optional
-        A regression's terms, such as 'rcs(age, 4) + s(lactate) + sex * ward'.
-    incomplete : Literal['indicator', 'drop', 'impute'], optional
-        A regression's missing values: indicator, drop (complete cases) or impute. Default:
-        indicator.
-    predictors : str | Sequence[str], optional
-        A table's predictor columns.
-    categorical : str | Sequence[str], optional
-        Predictors whose numbers are categories.
-    confirm : str | Sequence[str], optional
-        Inputs that are right despite a suspected leak, code or unit.
-    set : str, optional
-        The feature set.
-    hours : float, optional
-        Hours of each stay that the features see.
-    score : str, optional
-        Column that holds the points of an existing score.
-    threshold : float, optional
-        Predict death from this risk up.
-    settings : Mapping[str, Any], optional
-        One model's settings, or a table of them under each model's name.
-    seed : int, optional
-        Seed of every random step. Default: 0.
-    split : Literal['folds', 'temporal', 'site', 'bootstrap'], optional
-        How to validate: folds, temporal, site or bootstrap. Default: folds.
-    folds : int, optional
-        Folds of cross-validation. Default: 5.
-    repeats : int, optional
-        Repeats of the folds, or bootstrap samples.
-    site : str, optional
-        Column that holds the hospital or unit.
-    date : str, optional
-        Column that holds the ICU admission date.
-    subgroups : str | Sequence[str], optional
-        More columns to break results down by.
-    incumbent : str, optional
-        What is in use today: a score, such as saps2, or a column.
-    outcome : str, optional
-        Column that holds the outcome.
-    outcome_name : str, optional
-        What reports call the outcome, such as 'death within 30 days'.
-    died : str | float | Sequence[str | float], optional
-        The outcome values that mean death, where it is unclear.
-    survived : str | float | Sequence[str | float], optional
-        The outcome values that mean survival, where there are several.
-    missing : str | float | Sequence[str | float], optional
-        Codes for unknown, such as -1,999: in any column, or in one.
-    id : str, optional
-        Column that identifies the stay. Default: a usual header.
-    patient : str, optional
-        Column that identifies the patient.
-    admission : str, optional
-        Column that identifies the hospital admission.
-    sheet : str, optional
-        The worksheet to read.
-    decimal : Literal['.', ','], optional
-        The decimal mark, where it is unclear.
-    date_order : Literal['dmy', 'mdy', 'ymd'], optional
-        Where dates leave it unclear.
-    encoding : str, optional
-        A text file's encoding, such as cp1252. Default: utf-8.
-    cache : PathLike, optional
-        Where extracted cohorts are kept.
-    jobs : int, optional
-        Cores to use. Default: all.
-    variables : Mapping[str, Any], optional
-        The variable and unit of each of your names.
-    stays : Mapping[str, Any], optional
-        The columns of an export's stays table.
-    events : Mapping[str, Any], optional
-        The columns of an export's events table.
-    scheduler : str, optional
-        Run on this Dask scheduler.
-    spec : PathLike | Mapping[str, Any], optional
-        Options, settings and the mapping of your names and units. Or the same as a dict.
-        Keyword arguments override it.
-
-    Returns
-    -------
-    Result
-
-    Raises
-    ------
-    InputError
-        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
-
-    Examples
-    --------
-    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
-    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
-    >>> result = icurisk.compare(data, models=["logistic", "gam"], folds=2, repeats=1, **columns)
-    >>> result.table.select("model", "auroc", "auroc_low", "auroc_high").shape
-    (2, 4)
-    """
-
-def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Compute a severity score, item by item.
-
-    The result's table has `stay_id`, `score`, `risk` (from the published equation),
-    `missing_items`, each item's points, and a `note` that gives the reason for an empty risk.
-
-    Parameters
-    ----------
-    name : str
-        One of: apache2, apache3, apache4, mpm2, mpm2-24h, oasis, saps1, saps2, saps3, sofa.
-    data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
-    out : PathLike, optional
-        A .csv or .parquet file.
-    hours : float, optional
-        Hours of each stay that the features see.
-    outcome : str, optional
-        Column that holds the outcome.
-    outcome_name : str, optional
-        What reports call the outcome, such as 'death within 30 days'.
-    died : str | float | Sequence[str | float], optional
-        The outcome values that mean death, where it is unclear.
-    survived : str | float | Sequence[str | float], optional
-        The outcome values that mean survival, where there are several.
-    missing : str | float | Sequence[str | float], optional
-        Codes for unknown, such as -1,999: in any column, or in one.
-    id : str, optional
-        Column that identifies the stay. Default: a usual header.
-    patient : str, optional
-        Column that identifies the patient.
-    admission : str, optional
-        Column that identifies the hospital admission.
-    sheet : str, optional
-        The worksheet to read.
-    decimal : Literal['.', ','], optional
-        The decimal mark, where it is unclear.
-    date_order : Literal['dmy', 'mdy', 'ymd'], optional
-        Where dates leave it unclear.
-    encoding : str, optional
-        A text file's encoding, such as cp1252. Default: utf-8.
-    cache : PathLike, optional
-        Where extracted cohorts are kept.
-    jobs : int, optional
-        Cores to use. Default: all.
-    variables : Mapping[str, Any], optional
-        The variable and unit of each of your names.
-    stays : Mapping[str, Any], optional
-        The columns of an export's stays table.
-    events : Mapping[str, Any], optional
-        The columns of an export's events table.
-    scheduler : str, optional
-        Run on this Dask scheduler.
-    spec : PathLike | Mapping[str, Any], optional
-        Options, settings and the mapping of your names and units. Or the same as a dict.
-        Keyword arguments override it.
-
-    Returns
-    -------
-    Result
-
-    Raises
-    ------
-    InputError
-        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
-
-    Examples
-    --------
-    >>> _ = icurisk.simulate(stays=20, layout="table", out="simulated")
-    >>> icurisk.score("saps2", "simulated/registry.csv").table.columns[:4]
-    ['stay_id', 'score', 'risk', 'missing_items']
-    """
-
 def explain(model: Model, data: Data, *, stay: str | int | None = None, out: PathLike | None = None, at: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write a page on why one stay has its risk.
 
@@ -714,8 +847,9 @@ def explain(model: Model, data: Data, *, stay: str | int | None = None, out: Pat
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     stay : str | int, optional
         The stay. Not needed where the data holds only one.
     out : PathLike, optional
@@ -796,8 +930,9 @@ def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: fl
     model : Model
         A model file. Or a `RiskModel`.
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         The page to write.
     threshold : float, optional
@@ -862,37 +997,24 @@ def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: fl
     5
     """
 
-def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, at: float | None = None, threshold: float | None = None, folds: int | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Fit a model's risks to local data.
+def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Compute a severity score, item by item.
 
-    It updates the intercept, and the slope too if there are enough deaths. A model for any
-    hour also gets an intercept for each of its other hours. The new model is `result.model`.
+    The result's table has `stay_id`, `score`, `risk` (from the published equation),
+    `missing_items`, each item's points, and a `note` that gives the reason for an empty risk.
 
     Parameters
     ----------
-    model : Model
-        A model file. Or a `RiskModel`.
+    name : str
+        One of: apache2, apache3, apache4, mpm2, mpm2-24h, oasis, saps1, saps2, saps3, sofa.
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
-        The model file to write.
-    report : PathLike, optional
-        Also write a report here.
-    update : Literal['auto', 'intercept'], optional
-        intercept, or auto: the slope too, where the deaths support it. Default: auto.
-    at : float, optional
-        Give the risks at this hour of each stay.
-    threshold : float, optional
-        Predict death from this risk up.
-    folds : int, optional
-        Folds of cross-validation. Default: 5.
-    site : str, optional
-        Column that holds the hospital or unit.
-    seed : int, optional
-        Seed of every random step. Default: 0.
-    confirm : str | Sequence[str], optional
-        Inputs that are right despite a suspected leak, code or unit.
+        A .csv or .parquet file.
+    hours : float, optional
+        Hours of each stay that the features see.
     outcome : str, optional
         Column that holds the outcome.
     outcome_name : str, optional
@@ -944,17 +1066,13 @@ def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report
 
     Examples
     --------
-    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
-    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
-    >>> model = icurisk.train(data, model="gam", **columns).model
-    >>> _ = icurisk.simulate(stays=400, layout="table", seed=1, out="local")
-    >>> local = icurisk.recalibrate(model, "local/registry.csv", update="intercept").model
-    >>> len(local.recalibrations)
-    1
+    >>> _ = icurisk.simulate(stays=20, layout="table", out="simulated")
+    >>> icurisk.score("saps2", "simulated/registry.csv").table.columns[:4]
+    ['stay_id', 'score', 'risk', 'missing_items']
     """
 
-def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, site: str | None = None, date: str | None = None, order: str | None = None, los: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, unit_reports: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Compare deaths and ICU days with those expected, by site and period.
+def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, site: str | None = None, date: str | None = None, order: str | None = None, los: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, unit_reports: bool | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Compare each site's deaths and ICU days with those expected.
 
     The risks come from a `model` of the first day, or from the column `risk`. The report has
     funnel plots, shrunken SMRs, resource use, and VLAD and CUSUM charts. The result's table has a
@@ -963,10 +1081,11 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
     Parameters
     ----------
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     model : Model, optional
-        A model trained with set="saps2". Or give risk=. Or a `RiskModel`.
+        A model of the first day, such as a score's. Or give risk=. Or a `RiskModel`.
     out : PathLike, optional
         Folder for report.html and results.json.
     risk : str, optional
@@ -991,6 +1110,8 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
         A site's chance of a false CUSUM alarm. Default: 0.05.
     unit_reports : bool, optional
         Also write each site's own report, peers anonymous.
+    journal : bool, optional
+        Also write figures as PDF and 600 dpi PNG, and tables for a word processor.
     confirm : str | Sequence[str], optional
         Inputs that are right despite a suspected leak, code or unit.
     outcome : str, optional
@@ -1052,95 +1173,6 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
     400
     """
 
-def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
-    """Search network settings, as Steinmeyer & Wiese did.
-
-    `result["best"]` holds the winning `settings` for `train`, and the result's table has a row for
-    each experiment. With `out`, a second call resumes the first.
-
-    Parameters
-    ----------
-    data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
-    out : PathLike, optional
-        Folder for report.html and results.json.
-    grid : PathLike | Mapping[str, Any], optional
-        Your own grid. Default: the paper's. Or a dict.
-    halving : bool
-        Drop poor settings early, for a tenth of the work.
-    predictors : str | Sequence[str], optional
-        A table's predictor columns.
-    categorical : str | Sequence[str], optional
-        Predictors whose numbers are categories.
-    confirm : str | Sequence[str], optional
-        Inputs that are right despite a suspected leak, code or unit.
-    set : str, optional
-        The feature set.
-    hours : float, optional
-        Hours of each stay that the features see.
-    settings : Mapping[str, Any], optional
-        One model's settings, or a table of them under each model's name.
-    seed : int, optional
-        Seed of every random step. Default: 0.
-    outcome : str, optional
-        Column that holds the outcome.
-    outcome_name : str, optional
-        What reports call the outcome, such as 'death within 30 days'.
-    died : str | float | Sequence[str | float], optional
-        The outcome values that mean death, where it is unclear.
-    survived : str | float | Sequence[str | float], optional
-        The outcome values that mean survival, where there are several.
-    missing : str | float | Sequence[str | float], optional
-        Codes for unknown, such as -1,999: in any column, or in one.
-    id : str, optional
-        Column that identifies the stay. Default: a usual header.
-    patient : str, optional
-        Column that identifies the patient.
-    admission : str, optional
-        Column that identifies the hospital admission.
-    sheet : str, optional
-        The worksheet to read.
-    decimal : Literal['.', ','], optional
-        The decimal mark, where it is unclear.
-    date_order : Literal['dmy', 'mdy', 'ymd'], optional
-        Where dates leave it unclear.
-    encoding : str, optional
-        A text file's encoding, such as cp1252. Default: utf-8.
-    cache : PathLike, optional
-        Where extracted cohorts are kept.
-    jobs : int, optional
-        Cores to use. Default: all.
-    variables : Mapping[str, Any], optional
-        The variable and unit of each of your names.
-    stays : Mapping[str, Any], optional
-        The columns of an export's stays table.
-    events : Mapping[str, Any], optional
-        The columns of an export's events table.
-    scheduler : str, optional
-        Run on this Dask scheduler.
-    spec : PathLike | Mapping[str, Any], optional
-        Options, settings and the mapping of your names and units. Or the same as a dict.
-        Keyword arguments override it.
-
-    Returns
-    -------
-    Result
-
-    Raises
-    ------
-    InputError
-        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
-
-    Examples
-    --------
-    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
-    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
-    >>> small = {"sampling": ["none", "under"], "members": 1, "folds": 2, "repeats": 1}
-    >>> icurisk.grid(data, grid=small, jobs=1, **columns).table.height
-    4
-    """
-
 def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Run a paper's protocol, and compare its published results with ours.
 
@@ -1149,8 +1181,9 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     paper : Literal['steinmeyer', 'papoila']
         steinmeyer or papoila.
     data : Data
-        Challenge sets, the folder or database of MIMIC or an export, or tables with a row a
-        stay. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
     out : PathLike, optional
         Folder for report.html and results.json.
     test_set : str, optional
@@ -1227,4 +1260,94 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     >>> result = icurisk.reproduce("papoila", data, folds=2, repeats=1, **columns)
     >>> "gam" in result["models"]
     True
+    """
+
+def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+    """Search network settings, as Steinmeyer & Wiese did.
+
+    `result["best"]` holds the winning `settings` for `train`, and the result's table has a row for
+    each experiment. With `out`, a second call resumes the first.
+
+    Parameters
+    ----------
+    data : Data
+        Tables with a row a stay (CSV, Excel, Parquet, Stata, SPSS or SAS); a folder or database
+        URL of MIMIC, eICU, OMOP, CLIF, MEDS or your own export; or PhysioNet 2012 challenge
+        sets. Or a Polars or pandas frame, or a dict of an export's `stays` and `events`.
+    out : PathLike, optional
+        Folder for report.html and results.json.
+    grid : PathLike | Mapping[str, Any], optional
+        Your own grid. Default: the paper's. Or a dict.
+    halving : bool
+        Drop poor settings early, for a tenth of the work.
+    predictors : str | Sequence[str], optional
+        A table's predictor columns.
+    categorical : str | Sequence[str], optional
+        Predictors whose numbers are categories.
+    confirm : str | Sequence[str], optional
+        Inputs that are right despite a suspected leak, code or unit.
+    set : str, optional
+        The feature set.
+    hours : float, optional
+        Hours of each stay that the features see.
+    settings : Mapping[str, Any], optional
+        One model's settings, or a table of them under each model's name.
+    seed : int, optional
+        Seed of every random step. Default: 0.
+    outcome : str, optional
+        Column that holds the outcome.
+    outcome_name : str, optional
+        What reports call the outcome, such as 'death within 30 days'.
+    died : str | float | Sequence[str | float], optional
+        The outcome values that mean death, where it is unclear.
+    survived : str | float | Sequence[str | float], optional
+        The outcome values that mean survival, where there are several.
+    missing : str | float | Sequence[str | float], optional
+        Codes for unknown, such as -1,999: in any column, or in one.
+    id : str, optional
+        Column that identifies the stay. Default: a usual header.
+    patient : str, optional
+        Column that identifies the patient.
+    admission : str, optional
+        Column that identifies the hospital admission.
+    sheet : str, optional
+        The worksheet to read.
+    decimal : Literal['.', ','], optional
+        The decimal mark, where it is unclear.
+    date_order : Literal['dmy', 'mdy', 'ymd'], optional
+        Where dates leave it unclear.
+    encoding : str, optional
+        A text file's encoding, such as cp1252. Default: utf-8.
+    cache : PathLike, optional
+        Where extracted cohorts are kept.
+    jobs : int, optional
+        Cores to use. Default: all.
+    variables : Mapping[str, Any], optional
+        The variable and unit of each of your names.
+    stays : Mapping[str, Any], optional
+        The columns of an export's stays table.
+    events : Mapping[str, Any], optional
+        The columns of an export's events table.
+    scheduler : str, optional
+        Run on this Dask scheduler.
+    spec : PathLike | Mapping[str, Any], optional
+        Options, settings and the mapping of your names and units. Or the same as a dict.
+        Keyword arguments override it.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        The data cannot be used as it is. Its subclass `UsageError` is for wrong options.
+
+    Examples
+    --------
+    >>> _ = icurisk.simulate(stays=400, layout="table", out="simulated")
+    >>> data, columns = "simulated/registry.csv", {"outcome": "died", "predictors": ["Age", "GCS"]}
+    >>> small = {"sampling": ["none", "under"], "members": 1, "folds": 2, "repeats": 1}
+    >>> icurisk.grid(data, grid=small, jobs=1, **columns).table.height
+    4
     """

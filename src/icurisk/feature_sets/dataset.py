@@ -65,7 +65,8 @@ class Dataset:
         numbered = self.stays.select("patient_id").with_row_index()
         number = pl.col("index").min().over("patient_id").rank("dense").cast(pl.Int64) - 1
         patients = numbered.select(number).to_series().to_numpy()
-        if self.cohort.source.time_series or self.features.values.shape[1] < 2:
+        predictors = sum(not column.helper for column in self.features.columns)
+        if self.cohort.source.time_series or predictors < 2:
             return patients
         return joined_with_copies(patients, self.features.values)
 

@@ -81,8 +81,8 @@ def _sign_of_leak(column: Column, values: Floats, died: Ints) -> str | None:
         return f"where it is {_label(column, levels[level])}, {sign}"
     # A day of death has many values, each rare. Together they are one group.
     for usual in dict.fromkeys((*np.flatnonzero(np.isnan(levels)), stays.argmax())):
-        pooled = (np.array([n.sum() - n[usual], n[usual]]) for n in (deaths, stays))
-        for level, sign in _extreme_levels(*pooled, np.zeros(2, dtype=bool)):
+        two_deaths, two_stays = (np.array([n.sum() - n[usual], n[usual]]) for n in (deaths, stays))
+        for level, sign in _extreme_levels(two_deaths, two_stays, np.zeros(2, dtype=bool)):
             if level == 0:
                 return f"where it is not {_label(column, levels[usual])}, {sign}"
 

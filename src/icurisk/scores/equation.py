@@ -67,7 +67,8 @@ class Equation:
     def logit(self, score: Floats) -> Floats:
         """Without the terms."""
         # Without this term, a score may be too far below zero to have a logarithm.
-        log = np.log1p(score + (self.log_offset - 1)) if self.per_log_point else 0.0
+        with np.errstate(invalid="ignore"):
+            log = np.log1p(score + (self.log_offset - 1)) if self.per_log_point else 0.0
         return self.intercept + self.per_point * score + self.per_log_point * log
 
     def variables(self) -> set[str]:

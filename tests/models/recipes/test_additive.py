@@ -54,8 +54,8 @@ def test_a_saved_model_describes_itself_and_scores_a_new_category(name, table, t
     assert "&lt;burns&gt; (4)" in files["figures/category-effects.svg"]
     assert "the values of flat." in page
 
-    new = table.head(3).with_columns(unit=pl.lit("neuro"))
-    scored = icurisk.predict(model, new).table
+    new = pl.concat([table.head(3).with_columns(unit=pl.lit("neuro")), table])
+    scored = icurisk.predict(model, new).table.head(3)
     assert scored["risk"].is_between(0.01, 0.99).all()
     assert scored["note"].str.contains("'neuro' was not in training").all()
 

@@ -24,6 +24,7 @@ def test_a_stay_is_described_alike_in_both_versions(mimic):
         "hours_observed": 72,
         "hospital_days": 10,
         "neonatal": False,
+        "step_down": False,
         "ongoing": False,
         "death_hours": None,
         "survival_days": None,

@@ -47,12 +47,11 @@ def read_identity(sheet: Sheet, options: ReadingOptions) -> Identity:
     stays, fault = {"stay_id": _row_names(sheet) if ids is None else _stay_ids(ids)}, None
     for role, column in _GROUPS.items():
         cells = _find_column(sheet, options, role) or (repeated if role == "patient" else None)
-        required = _is_required(options.identifiers[role])
         try:
             if cells is not None:
-                stays[column] = _group_labels(cells, role, required)
+                stays[column] = _group_labels(cells, role)
         except InputError as error:
-            if required:
+            if _is_required(options.identifiers[role]):
                 raise
             fault = fault or str(error)
     return Identity(stays, numbered=ids is None and sheet.index is None, fault=fault)
@@ -103,9 +102,9 @@ def _stay_ids(cells: Cells) -> pl.Series:
     return ids
 
 
-def _group_labels(cells: Cells, role: str, required: bool) -> pl.Series:
+def _group_labels(cells: Cells, role: str) -> pl.Series:
     labels = cells.labels()
-    if labels.count() or (required and role == "site"):
+    if labels.count():
         cells.fault(
             labels.is_null(),
             f"names no {role}, so its row could belong to any. Write the {role} in every row.",
