@@ -1,5 +1,7 @@
 """A model's risks for any stays at any hours."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from scipy.special import expit
@@ -50,12 +52,17 @@ def gaps_of(model: RiskModel, values: Floats) -> pl.DataFrame:
     return _gaps([column.name for column in model.columns], values)
 
 
+def joined_text(parts: Iterable[pl.Expr], separator: str) -> pl.Expr:
+    """The parts that are not null, or null if there are none."""
+    every = pl.concat_str(pl.lit(None, pl.String), *parts, separator=separator, ignore_nulls=True)
+    return every.replace("", None)
+
+
 def _gaps(names: list[str], values: Floats) -> pl.DataFrame:
     def column(name: str) -> pl.Series:
         return pl.Series(values[:, names.index(name)], dtype=pl.Float64)
 
     feeds = {feed: feed_column(feed).name for feed in FEEDS if feed_column(feed).name in names}
     absent = [pl.when(column(name).is_nan()).then(pl.lit(feed)) for feed, name in feeds.items()]
-    lacking = pl.concat_str([pl.lit(None, pl.String), *absent], separator=", ", ignore_nulls=True)
     silent = pl.DataFrame({"silent_hours": column(SILENT_HOURS.name)})
-    return silent.with_columns(lacking=lacking.replace("", None)).select("lacking", "silent_hours")
+    return silent.with_columns(lacking=joined_text(absent, ", ")).select("lacking", "silent_hours")

@@ -61,7 +61,7 @@ def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
     finished = moments_at(model, cohort, model.hours)
     if cohort.has_ends:
         # The stay lasted until that hour, so the end of its data is not the end of the stay.
-        moved = (pl.col("reason") == _stopped_reason(model, model.hours)) & (_LAST >= FIRST_HOUR)
+        moved = pl.col("only_stopped") & (_LAST >= FIRST_HOUR)
         finished = finished.with_columns(
             hour=pl.when(moved).then(_LAST).otherwise(_HOUR),
             reason=pl.when(moved).then(None).otherwise("reason"),
@@ -87,7 +87,7 @@ def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
 
 
 def moments_at(model: "RiskModel", cohort: Cohort, hour: float) -> pl.DataFrame:
-    """One a stay, all at this hour."""
+    """One a stay, all at this hour. With `only_stopped`, nothing but its silence bars a risk."""
     stays = cohort.stays.with_row_index("stay").with_columns(hour=pl.lit(hour, pl.Float64))
     last = _last_readings(model, cohort, stays.select("stay", "hour"))["last"]
     own = pl.select(_exclusions(cohort, hour)).to_series()
@@ -95,16 +95,17 @@ def moments_at(model: "RiskModel", cohort: Cohort, hour: float) -> pl.DataFrame:
     # A length in whole days often equals the model's own hour, which no stay's end had a part in.
     ends_then &= hour != model.hours and not cohort.source.preselected
     stopped = _stopped(model, cohort, (hour - last).filter(own.is_null()), hour - last)
+    barred = pl.coalesce(
+        own,
+        pl.when(ends_then).then(pl.lit(f"left the ICU within {hour:g} hours")),
+        _past_last_hour(model, _HOUR),
+    )
     return stays.select(
         "stay",
         "hour",
         last=last,
-        reason=pl.coalesce(
-            own,
-            pl.when(ends_then).then(pl.lit(f"left the ICU within {hour:g} hours")),
-            _past_last_hour(model, _HOUR),
-            pl.when(stopped).then(pl.lit(_stopped_reason(model, hour))),
-        ),
+        only_stopped=barred.is_null() & stopped,
+        reason=pl.coalesce(barred, pl.when(stopped).then(pl.lit(_stopped_reason(model, hour)))),
         remark=pl.lit(None, pl.String),
     )
 

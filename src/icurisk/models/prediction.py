@@ -18,7 +18,7 @@ from icurisk.feature_sets.hourly.signals import BEFORE_STAY_HOURS
 from icurisk.findings import Finding
 from icurisk.messages import PythonWording
 from icurisk.models import moments as when
-from icurisk.models.course import features_at, gaps_of, risks_at
+from icurisk.models.course import features_at, gaps_of, joined_text, risks_at
 from icurisk.models.data_check import check_data
 from icurisk.models.explanation.unusual import unusual_notes
 from icurisk.models.risk_model import RiskModel
@@ -80,13 +80,12 @@ def predict_cohort(model: RiskModel, cohort: Cohort, options: ModelOptions) -> P
     if cohort.source.time_series and not dataset.feature_set.day_one:
         moments = _with_late_feeds(model, cohort, moments)
         remarks += [pl.col("late_feeds"), _silence()]
-    remark = pl.concat_str(remarks, separator="; ", ignore_nulls=True).replace("", None)
     judged = moments.select(
         "stay",
         hour=_HOUR if options.every else pl.when(_REASON.is_null()).then(_HOUR),
         risk="risk",
         threshold=pl.lit(options.threshold) if options.threshold else "threshold",
-        note=pl.coalesce(_REASON, remark),
+        note=pl.coalesce(_REASON, joined_text(remarks, "; ")),
     )
     return Prediction(judged, dataset, options.threshold, findings)
 
@@ -158,7 +157,7 @@ def _dataset_at(
 
 
 def _with_late_feeds(model: RiskModel, cohort: Cohort, moments: pl.DataFrame) -> pl.DataFrame:
-    """Add `late_feeds`, such as "lacks GCS; no labs for 40 hours"."""
+    """Add `late_feeds`, such as "lacks GCS; no labs for 40 hours", and `late_vitals`."""
     trained = model.profile.case_mix
     feeds = {
         feed: names
@@ -168,23 +167,25 @@ def _with_late_feeds(model: RiskModel, cohort: Cohort, moments: pl.DataFrame) ->
     given = moments.with_row_index("place").filter(_REASON.is_null())
     since = -BEFORE_STAY_HOURS if model.any_hour else 0.0
     found = with_last_readings(cohort, given.select("place", "stay", "hour"), feeds, since)
-    none = pl.lit(None, pl.String)
     absent = (pl.when(pl.col(feed).is_null()).then(pl.lit(feed)) for feed in feeds)
-    lacks = pl.concat_str(none, *absent, separator=", ", ignore_nulls=True).replace("", None)
+    too_old = {feed: _HOUR - pl.col(feed) > LATE_HOURS[feed] for feed in feeds}
     late = (
-        pl.when(_HOUR - pl.col(feed) > LATE_HOURS[feed]).then(
+        pl.when(too_old[feed]).then(
             pl.format(f"no {feed} for {{}} hours", when.whole(_HOUR - pl.col(feed)))
         )
         for feed in feeds
     )
-    text = pl.concat_str(pl.format("lacks {}", lacks), *late, separator="; ", ignore_nulls=True)
-    texts = found.select("place", late_feeds=text.replace("", None))
+    texts = found.select(
+        "place",
+        late_feeds=joined_text([pl.format("lacks {}", joined_text(absent, ", ")), *late], "; "),
+        late_vitals=too_old.get("vital signs", pl.lit(False)).fill_null(True),
+    )
     return moments.with_row_index("place").join(texts, "place", "left", maintain_order="left")
 
 
 def _silence() -> pl.Expr:
     hours = pl.col("silent_hours")
-    said = pl.col("late_feeds").str.contains("vital signs").fill_null(False)
+    said = pl.col("late_vitals").fill_null(False)
     text = pl.format("a gap of over {} hours in the charting", hours.floor().cast(pl.Int64))
     return pl.when((hours >= 2) & ~said).then(text)
 
@@ -200,11 +201,8 @@ def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float
         prediction = predict_cohort(model, cohort, options)
     for finding in prediction.findings:
         warnings.warn(wording(finding.text), stacklevel=3)
-    return (
-        _with_index_of(data, prediction.table)
-        if is_pandas_like_dataframe(data)
-        else prediction.table
-    )
+    table = prediction.table
+    return _with_index_of(data, table) if is_pandas_like_dataframe(data) else table
 
 
 def _with_index_of(frame: Any, table: pl.DataFrame) -> Any:

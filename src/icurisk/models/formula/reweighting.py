@@ -15,7 +15,7 @@ from icurisk.models.usual_values import filled as with_usual
 _MOST_STEPS = 12
 _TOLERANCE = 1e-6
 # Once no log odds move by more than this, the last information matrix serves the next step too.
-_SETTLED = 0.3
+_NEARLY_CONVERGED = 0.3
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Reweighting:
     def risks(self, counts: Ints) -> Floats | None:
         """Every stay's risk, by a fit to `counts` copies of each.
 
-        None where Newton's method does not settle, as when the sample lacks a level or separates.
+        None where Newton's method does not converge, as with separation or a missing level.
         """
         drawn = np.flatnonzero(counts)
         rows, died, copies = self.matrix[drawn], self.died[drawn], counts[drawn]
         coefficients, logits, moved = self.start, rows @ self.start, np.inf
         for _ in range(_MOST_STEPS):
             risks = expit(logits)
-            if moved > _SETTLED:
+            if moved > _NEARLY_CONVERGED:
                 weighted = rows * np.sqrt(copies * risks * (1 - risks))[:, None]
                 sizes, axes = np.linalg.eigh(weighted.T @ weighted + np.diag(self.penalties))
                 if sizes[0] < 1e-12 * sizes[-1]:
