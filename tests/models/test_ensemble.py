@@ -1,6 +1,7 @@
 """`icurisk.Ensemble` is what `train` fits."""
 
 import numpy as np
+import polars as pl
 import pytest
 from registries import OPTIONS, registry
 
@@ -14,7 +15,7 @@ from icurisk.spec import Spec
 
 
 def test_on_a_table_it_gives_the_risks_of_train():
-    table = registry()
+    table = registry().with_columns(noise=pl.when(pl.int_range(pl.len()) > 2).then("noise"))
     trained = icurisk.train(table, **OPTIONS, settings={"effort": 0.05}, seed=3).model
     X = table.select(OPTIONS["predictors"].split(","))
     model = icurisk.Ensemble(0.05, random_state=3).fit(X, table["died"], groups=table["person"])

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from icurisk.arrays import Floats
+from icurisk.feature_sets.columns import Column
 from icurisk.models.base_learner import checked_labels, is_wide
 from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
@@ -13,6 +14,7 @@ from icurisk.models.boosting import BoostedTrees, require_effort
 from icurisk.models.folds import fold_numbers
 from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.usual_values import usual_values
 
 COMPONENTS = 36
 NETWORKS = 3
@@ -97,7 +99,9 @@ class Ensemble(BinaryClassifier):
         roles = self._category_positions(), self._positions(self.emphasised)
         learners = base_learners(self.effort, is_wide(values.T), self.random_state, *roles)
         labels = None if soft_labels is None else checked_labels(soft_labels, len(died))
-        self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs, labels)
+        columns = [Column("", "", () if at in roles[0] else None) for at in range(values.shape[1])]
+        usual = usual_values(values, columns, np.arange(len(died)) if groups is None else groups)
+        self.blend_ = Blend(learners).fit(values, died, folds, self.n_jobs, labels, usual)
         return self
 
     def decision_function(self, X: Any) -> Floats:
