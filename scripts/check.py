@@ -10,22 +10,30 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 
 
-def run(tool: str, *arguments: str) -> None:
-    print("$", tool, *arguments, flush=True)
-    status = subprocess.run([TOOLS / tool, *arguments], cwd=ROOT, check=False).returncode
+def environment(name: str) -> Path:
+    """The folder of a virtual environment's programs. It is created if need be."""
+    tools = ROOT / name / ("Scripts" if os.name == "nt" else "bin")
+    if not tools.exists():
+        venv.create(tools.parent, with_pip=True)
+    return tools
+
+
+def run(tool: Path, *arguments: str) -> None:
+    print("$", tool.name, *arguments, flush=True)
+    status = subprocess.run([tool, *arguments], cwd=ROOT, check=False).returncode
     if status:
         sys.exit(status)
 
 
 if __name__ == "__main__":
-    if not TOOLS.exists():
-        venv.create(TOOLS.parent, with_pip=True)
-    run("python", "-m", "pip", "install", "--quiet", "-r", "requirements-dev.txt", "-e", ".")
-    run("ruff", "check")
-    run("ruff", "format", "--check")
-    run("mypy")
-    run("lint-imports")
-    run("pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
+    tools = environment(".venv")
+    run(
+        tools / "python", "-m", "pip", "install", "--quiet", "-r", "requirements-dev.txt", "-e", "."
+    )
+    run(tools / "ruff", "check")
+    run(tools / "ruff", "format", "--check")
+    run(tools / "mypy")
+    run(tools / "lint-imports")
+    run(tools / "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
