@@ -13,6 +13,7 @@ from icurisk.feature_sets.steinmeyer import challenge, mimic
 from icurisk.scores.catalogue import score_names
 from icurisk.scores.points_table import points_table
 from icurisk.sources.cohort import Cohort
+from icurisk.spec import OPTIONS
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ FEATURE_SETS = {
         FeatureSet("table", table.build),
     )
 }
-_SELECTABLE = ("hourly", "rich", "steinmeyer", "saps2")
+_SELECTABLE = OPTIONS["set"].choices
 
 
 def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
@@ -61,7 +62,7 @@ def choose_set(cohort: Cohort, asked: str | None, default: str) -> FeatureSet:
     if default in FEATURE_SETS and FEATURE_SETS[default].score is not None:
         return FEATURE_SETS[default]
     if not cohort.source.time_series:
-        if asked in ("hourly", "rich", "steinmeyer"):
+        if asked is not None and not FEATURE_SETS[asked].day_one:
             raise UsageError(
                 f"{cohort.name} has one row a stay, and --set {asked} needs time series. "
                 "Name its columns with --predictors."
