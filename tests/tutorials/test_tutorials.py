@@ -59,11 +59,14 @@ def test_the_paper_tutorial():
     Path("study.toml").write_text(blocks("paper.md", "toml")[0], encoding="utf-8")
     for arguments in commands("paper.md"):
         run(arguments)
-    assert results("description")["table_one"]["stays"] == results("paper")["stays"] == 1500
+    assert results("description")["table_one"]["stays"] == results("paper")["stays"] == 800
     for name in ("figures/calibration.pdf", "figures/nomogram.png", "calculator.html"):
         assert Path("paper", name).stat().st_size > 1000
     assert "Standardised difference" in Path("paper/tables.html").read_text(encoding="utf-8")
-    assert len(Path("held-out.csv").read_text(encoding="utf-8").splitlines()) == 1501
+    assert len(Path("held-out.csv").read_text(encoding="utf-8").splitlines()) == 801
+    names = {}
+    exec(blocks("paper.md", "python")[0], names)
+    assert names["result"].table["model"].to_list() == ["rcs(Age, 4) + GCS", "forest"]
 
 
 def test_the_research_tutorial(real_data):

@@ -3,13 +3,12 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from icurisk.errors import listing
+from icurisk.errors import counted, listing
 from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table, Text
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import INK, LIGHT
 from icurisk.report.tables import number
 from icurisk.report.validation.table_one import table_one_sections
-from icurisk.report.validation.verdict import counted
 from icurisk.report.wording import flow_sentences
 from icurisk.validation.description.gaps import Missingness
 from icurisk.validation.description.summary import Description
@@ -68,7 +67,7 @@ def _outcomes(results: Description) -> str:
 
 def _fault_sentence(results: Description) -> str:
     if not results["faults"]:
-        return "Nothing was found that would stop a run."
+        return "No column has a fault that the checks can find."
     kinds = Counter(_KINDS[fault["code"]].lower() for fault in results["faults"])
     each = listing((f"{kind} ({count:,})" for kind, count in kinds.most_common()), len(_KINDS))
     return f"Found {counted(kinds.total(), 'fault')}: {each}."
@@ -92,7 +91,10 @@ def _fault_sections(results: Description) -> list[Section]:
     ]
     blocks: list[Block] = []
     if faults:
-        caption = "A fault matters only to a run that uses its column."
+        caption = (
+            "A fault matters only to a run that uses its column, and a unit or coding only to a "
+            "score or to a column that you mapped."
+        )
         blocks.append(Table("faults", caption, faults, shown=len(faults)))
     if losses:
         blocks.append(Table("left-out", "Values and stays that a run would not use.", losses))

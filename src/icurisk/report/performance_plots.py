@@ -82,7 +82,7 @@ def decision_figure(assessments: Assessments, name: str = "decision-curve") -> F
         curves = (each["decision_curve"] for each in assessments.values())
         _lines(axes, ((each["threshold"], each["net_benefit"]) for each in curves))
         _reference(axes, curve["threshold"], curve["alert_all"])
-        axes.axhline(0, color=INK, linewidth=1)
+        axes.axhline(0, color=GREY, linewidth=0.8)
         axes.set(xlim=(0, curve["threshold"][-1]), ylim=(-0.15 * rate, 1.05 * rate))
         as_percent(axes.xaxis)
         labels = [*map(shortened, assessments), "treat all", "treat none"]

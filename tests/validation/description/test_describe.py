@@ -76,6 +76,12 @@ def test_a_table_needs_no_outcome_and_its_totals_are_no_stay():
     assert "2 <span" in render(result.page)[0]
 
 
+def test_a_stay_without_charted_ventilation_counts_as_not_ventilated():
+    events = pl.DataFrame({"stay_id": ["a"], "hours": 1, "variable": "MechVent", "value": 1})
+    result = icurisk.describe({"stays": pl.DataFrame({"stay_id": list("abc")}), "events": events})
+    assert rows(result["table_one"])["MechVent"]["overall"]["counts"] == {"0": 2, "1": 1}
+
+
 def test_charting_counts_plausible_readings_inside_the_window(monkeypatch):
     monkeypatch.setattr("icurisk.feature_sets.building.BATCH_EVENTS", 4)
     stays = pl.DataFrame({"stay_id": ["a", "b", "c"]})

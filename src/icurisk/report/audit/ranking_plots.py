@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 _MAX_NAMED, _MAX_LABELS = 40, 15
 _SIDES = {
-    1: ("clearly above the average", RED),
-    0: ("not clearly different", INK),
-    -1: ("clearly below the average", BLUE),
+    1: ("clearly above the average", RED, ">"),
+    0: ("not clearly different", INK, "o"),
+    -1: ("clearly below the average", BLUE, "<"),
 }
 
 
@@ -39,11 +39,11 @@ def shrunken_figure(sites: Sequence[Site]) -> Figure:
         places, size = np.arange(len(ranked)), 6 if named else 2.5
         hollow = {"color": GREY, "fillstyle": "none", "markersize": size + 2, "clip_on": False}
         axes.plot(raw.clip(max=edge), places, "o", label="raw SMR")[0].update(hollow)
-        for side, (label, ink) in _SIDES.items():
+        for side, (label, ink, mark) in _SIDES.items():
             if (chosen := np.array([site["shrunk_side"] == side for site in ranked])).any():
                 lines = axes.hlines(places[chosen], low[chosen], high[chosen], color=ink)
                 lines.set(linewidth=1.4 if named else 0.8, alpha=1 if named else 0.25)
-                axes.plot(ratio[chosen], places[chosen], "o", color=ink, ms=size, label=label)
+                axes.plot(ratio[chosen], places[chosen], mark, color=ink, ms=size, label=label)
         if named:
             axes.set_yticks(places, [shortened(site["site"]) for site in ranked])
         else:

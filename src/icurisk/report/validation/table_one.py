@@ -6,7 +6,7 @@ from math import floor, log10
 from icurisk.report.page import Cell, Section, Table
 from icurisk.validation.description.table_one import Distribution, TableOne, VariableRow
 
-_SHOWN = 150
+_SHOWN, _SHOWN_IF_WIDE = 150, 20
 
 
 def table_one_sections(found: TableOne | None, title: str = "Table 1") -> list[Section]:
@@ -14,16 +14,20 @@ def table_one_sections(found: TableOne | None, title: str = "Table 1") -> list[S
         return []
     sizes = [("All", found["stays"]), *found["groups"].items()]
     headings = [f"{name} (n\u00a0=\u00a0{size:,})" for name, size in sizes]
+    is_wide = len(sizes) > 4
     rows: list[dict[str, object]] = []
     for row in found["variables"]:
         once: dict[str, object] = {"Missing": row["overall"]["missing"]}
         if found["groups"]:
             once["Standardised difference"] = Cell(row["standardised_difference"], ".2f")
         for label, cells in _lines(row):
-            rows.append({"Variable": label, **dict(zip(headings, cells, strict=True)), **once})
+            values = dict(zip(headings, cells, strict=True))
+            # A wide table scrolls, so what sums it up comes first.
+            rows.append({"Variable": label} | (once | values if is_wide else values | once))
             once = dict.fromkeys(once, "")
     name = "table-1" if found["by"] in (None, "outcome") else f"table-1-by-{found['by']}"
-    return [Section(title, [Table(name, _caption(found), rows, shown=_SHOWN)])]
+    shown = _SHOWN_IF_WIDE if is_wide else _SHOWN
+    return [Section(title, [Table(name, _caption(found), rows, shown=shown)])]
 
 
 def _caption(found: TableOne) -> str:
@@ -32,7 +36,10 @@ def _caption(found: TableOne) -> str:
         "Median (quartiles) or count (%), among the stays that have a value.",
     ]
     if found["time_series"]:
-        sentences.append("A time series counts once a stay, by its mean in the window.")
+        sentences.append(
+            "A time series counts once a stay, by its mean in the window, and a treatment by "
+            "whether it was charted."
+        )
     if len(found["groups"]) > 2:
         sentences.append("The difference is the largest between one group and all the others.")
     return " ".join(sentences)
@@ -41,7 +48,7 @@ def _caption(found: TableOne) -> str:
 def _lines(row: VariableRow) -> Iterator[tuple[str, list[object]]]:
     name, columns = row["variable"], [row["overall"], *row["groups"]]
     if not row["levels"]:
-        form = _format(row["overall"].get("quartiles", [0]))
+        form = _format(row["overall"].get("quartiles", [0.0]))
         label = f"{name} ({row['unit']})" if row["unit"] else name
         yield label, [_median(each, form) for each in columns]
     for level in ["1"] if row["levels"] == ["0", "1"] else row["levels"]:

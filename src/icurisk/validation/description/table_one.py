@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats, Ints
-from icurisk.clinical.dictionary import dictionary
+from icurisk.clinical.dictionary import YES_OR_NO, dictionary, variables
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.profile import stay_values
 
@@ -59,7 +59,11 @@ def described_values(data: Dataset) -> dict[str, pl.Series]:
     values, stays = stay_values(data).values, data.stays
     if data.cohort.source.time_series or not values:
         values = {name: stays[field] for name, field in _DESCRIPTORS.items()} | values
-        return {name: each for name, each in values.items() if each.count()}
+        values = {name: each for name, each in values.items() if each.count()}
+    if data.cohort.source.time_series:
+        # A treatment is charted only when it is given, so among those with a value all have it.
+        flags = (name for name, each in variables().items() if each.unit == YES_OR_NO)
+        values |= {n: (values[n] > 0).fill_null(False).cast(pl.Int8) for n in flags if n in values}
     return values
 
 
@@ -135,7 +139,7 @@ def standardised_difference(first: Floats, second: Floats, levels: int = 0) -> f
         return None
     covariance = (np.diag(a + b) - np.outer(a, a) - np.outer(b, b)) / 2
     inverse = np.linalg.pinv(covariance, rcond=1e-10, hermitian=True)
-    return float(np.sqrt(max((a - b) @ inverse @ (a - b), 0)))
+    return float(np.sqrt(abs(float((a - b) @ inverse @ (a - b)))))
 
 
 def _largest_difference(groups: list[Floats], levels: int) -> float | None:
