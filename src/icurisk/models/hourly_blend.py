@@ -15,6 +15,8 @@ COMPLETE, SPARSE = "complete", "sparse"
 _HAND_CHARTED = ("GCS", "urine")
 # As these are fresh for less of the time than in training, the sparse blend takes over.
 _SPARSE_FROM, _SPARSE_AT = 0.8, 0.6
+# Over these hours of silence, it takes half: that keeps a record with a hole calibrated.
+_SILENT_HOURS = (2.0, 6.0)
 _ROWS_AT_ONCE = 1024
 
 
@@ -43,6 +45,7 @@ class HourlyBlend:
 
     landmarks: tuple[Landmark, ...]
     hour_column: int
+    silent_column: int
     feed_columns: dict[str, int]
     reference_hour: float
 
@@ -108,7 +111,7 @@ class HourlyBlend:
             feed: np.isnan(fresh[feed]) for feed, usual in mark.usual_freshness.items() if usual
         }
         lacking = sum(lacks.values(), np.zeros(len(values)))
-        sparse = np.zeros(len(values))
+        sparse = np.interp(np.nan_to_num(values[:, self.silent_column]), _SILENT_HOURS, [0, 0.5])
         for feed in _HAND_CHARTED:
             if feed in lacks:
                 relative = fresh[feed].astype(float) / mark.usual_freshness[feed]

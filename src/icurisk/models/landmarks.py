@@ -13,7 +13,7 @@ from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.hourly.moments import features_at
 from icurisk.feature_sets.hourly.signals import signals_of
 from icurisk.feature_sets.hourly.sparse import Charting
-from icurisk.feature_sets.hourly.summaries import HOUR, feed_column, feeds_of
+from icurisk.feature_sets.hourly.summaries import HOUR, SILENT_HOURS, feed_column, feeds_of
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
 from icurisk.models.boosting import require_effort
 from icurisk.models.folds import fold_numbers
@@ -48,7 +48,7 @@ class _Sample:
     labels: Floats | None
     folds: Ints
     fewer_folds: Ints
-    """For the blends of incomplete records, which are many."""
+    """For all blends but that of complete records at the data's own hour, to save time."""
 
 
 def stays_of(data: Dataset, rows: Ints) -> Ints:
@@ -114,7 +114,8 @@ def fit_landmarks(
     def fit_one(task: tuple[list[Floats], _Sample, str]) -> Blend:
         copies, sample, state = task
         stay = np.tile(np.arange(len(sample.stays)), len(copies))
-        folds = (sample.folds if state == COMPLETE else sample.fewer_folds)[stay]
+        foremost = state == COMPLETE and sample.hour == data.hours
+        folds = (sample.folds if foremost else sample.fewer_folds)[stay]
         labels = None if sample.labels is None else sample.labels[stay]
         blend = Blend(states[state])
         return blend.fit(np.vstack(copies), sample.died[stay], folds, options.jobs, labels)
@@ -140,7 +141,9 @@ def fit_landmarks(
         )
         for index, sample in enumerate(samples)
     )
-    return HourlyBlend(landmarks, columns.index(HOUR), feeds, data.hours)
+    return HourlyBlend(
+        landmarks, columns.index(HOUR), columns.index(SILENT_HOURS), feeds, data.hours
+    )
 
 
 def _lesson(teacher: Blend, values: Floats, sample: _Sample, stays: int) -> Floats:
