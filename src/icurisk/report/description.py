@@ -37,7 +37,7 @@ def description_page(results: Description) -> Page:
         title=f"Description of {flow['source']}",
         subtitle=f"All stays of {flow['description']}",
         summary=[
-            f"There are {counted(stays, 'stay')} of {counted(flow['patients'], 'patient')}. "
+            f"The data holds {counted(stays, 'stay')} of {counted(flow['patients'], 'patient')}. "
             + _outcomes(results),
             f"Of {variables}, {len(missing['by_variable']):,} are missing in some stays; "
             f"{counted(missing['complete'], 'stay')} had them all.",

@@ -48,18 +48,19 @@ def _caption(found: TableOne) -> str:
 def _lines(row: VariableRow) -> Iterator[tuple[str, list[object]]]:
     name, columns = row["variable"], [row["overall"], *row["groups"]]
     if not row["levels"]:
-        form = _format(row["overall"].get("quartiles", [0.0]))
+        form = _format([each["quartiles"] for each in columns if "quartiles" in each])
         label = f"{name} ({row['unit']})" if row["unit"] else name
         yield label, [_median(each, form) for each in columns]
     for level in ["1"] if row["levels"] == ["0", "1"] else row["levels"]:
         yield f"{name}: {level}", [_count(each, level) for each in columns]
 
 
-def _format(quartiles: list[float]) -> str:
+def _format(by_column: list[list[float]]) -> str:
     """Enough decimals for two digits of the distance between the quartiles, as a pH needs."""
-    if all(value.is_integer() for value in map(float, quartiles)):
-        return ",.6g" if max(map(abs, quartiles)) < 1e5 else ",.0f"
-    spread = quartiles[-1] - quartiles[0] or max(map(abs, quartiles))
+    if all(value.is_integer() for quartiles in by_column for value in quartiles):
+        return ",.0f"
+    low, _, high = by_column[0]
+    spread = high - low or abs(high) or 1
     return f",.{min(max(1 - floor(log10(spread)), 0), 6)}f"
 
 
