@@ -20,7 +20,12 @@ Answer = TypeVar("Answer")
 # One thread feeds them, so more would only hold more items in memory.
 _MOST_STREAM_THREADS = 6
 
-_worker = threading.local()
+
+class _Worker(threading.local):
+    busy = False
+
+
+_worker = _Worker()
 
 
 def parallel_map(
@@ -32,7 +37,7 @@ def parallel_map(
     one thread, so that sums run in one order and any `jobs` gives the same answer. A call made
     from inside another runs in its caller's thread.
     """
-    if getattr(_worker, "busy", False):
+    if _worker.busy:
         return [work(item) for item in items]
 
     with progress(label, len(items)) as advance, threadpool_limits(1, user_api="blas"):
@@ -67,7 +72,7 @@ def cluster_map(
     `load` runs here, and only a few items ahead of the workers.
     """
     cluster = current_cluster()
-    if cluster is None or getattr(_worker, "busy", False):
+    if cluster is None or _worker.busy:
         return parallel_map(lambda item: work(load(item)), items, jobs, label)
     import cloudpickle
 
@@ -105,7 +110,7 @@ def pipelined(
     Errors come in the order of the items, as they would from one thread.
     """
     threads = effective_n_jobs(jobs or -1)
-    if threads <= 1 or getattr(_worker, "busy", False):
+    if threads <= 1 or _worker.busy:
         yield from map(work, items)
         return
     coming = deque[Future[Answer]]()

@@ -142,6 +142,11 @@ class ReadingOptions(RunOptions):
             "site": self.site,
         }
 
+    @property
+    def role_columns(self) -> dict[str, str | None]:
+        """The `identifiers`, with the columns of the outcome and the date."""
+        return self.identifiers | {"outcome": self.outcome, "date": self.date}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(ReadingOptions):

@@ -132,7 +132,7 @@ def _get(address: str, file: BinaryIO, bar: _FileProgress | None) -> None:
     try:
         pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)(address, file, None)
     except requests.HTTPError as error:
-        answer = getattr(error.response, "status_code", "with an error")
+        answer = "with an error" if error.response is None else error.response.status_code
         raise InputError(f"{address}: the server answered {answer}. Try again later.") from error
     except requests.exceptions.SSLError as error:
         raise InputError(

@@ -23,7 +23,6 @@ from icurisk.sources.table.reader import read_table, refuse_totals, sheet_withou
 from icurisk.sources.table.sheet import Sheet
 from icurisk.spec import ReadingOptions
 
-_ROLES = ("id", "patient", "admission", "site")
 _DATE = r"^\d{1,4}([-/]\w{1,3}[-/]|\.\d{1,2}\.)\d{2,4}\b"
 _QUOTED_CELL = re.compile(r"""(?<=': )(['"]).*\1(?= is also)""")
 # Among so many rows, a measurement in whole numbers would repeat.
@@ -45,8 +44,8 @@ class Survey:
         """Like `read_table`. The cohort's columns are the predictors, or else all that suit."""
         sheet = read_sheet(source, options)
         # A name that the table lacks is a fault of the command, and still stops it.
-        for role in (*_ROLES, "outcome", "date"):
-            if name := getattr(options, role):
+        for role, name in options.role_columns.items():
+            if name:
                 sheet.column(name, f"--{role}")
         for name in (*options.predictors, *options.categorical):
             sheet.column(name)
@@ -76,11 +75,13 @@ class Survey:
 
     def _readable(self, sheet: Sheet, options: ReadingOptions) -> ReadingOptions:
         """The options without those whose columns have a fault."""
-        kept: dict[str, Any] = dict.fromkeys(_ROLES, "") | {"date": None, "variables": {}}
-        for role in _ROLES:
-            own = getattr(options, role)
+        kept: dict[str, Any] = dict.fromkeys(options.identifiers, "") | {
+            "date": None,
+            "variables": {},
+        }
+        for role, own in options.identifiers.items():
             with self._noting("stay_id" if role == "id" else "blank_group", own):
-                alone = options.updated(**dict.fromkeys(_ROLES, "") | {role: own})
+                alone = options.updated(**dict.fromkeys(options.identifiers, "") | {role: own})
                 if fault := read_identity(sheet, alone).fault:
                     raise InputError(fault)
                 kept[role] = own
@@ -101,7 +102,7 @@ class Survey:
 
     def _columns(self, sheet: Sheet, options: ReadingOptions) -> tuple[Sheet, dict[str, pl.Series]]:
         """The columns, and the sheet without their unreadable cells, which would hide a unit."""
-        has_role = named(*(getattr(options, role) for role in (*_ROLES, "outcome", "date")))
+        has_role = named(*options.role_columns.values())
         is_mapped = named(*(name for name, each in options.variables.items() if each.variable))
         categorical, loaded = named(*options.categorical), dict(sheet.loaded)
         columns: dict[str, pl.Series] = {}

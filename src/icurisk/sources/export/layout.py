@@ -108,7 +108,7 @@ def stated_headers(table: TableName, options: ReadingOptions) -> dict[str, str]:
     """The columns that the options name, by role."""
     stated = asdict(options.stays if table == "stays" else options.events)
     if table == "stays":
-        stated |= {**options.identifiers, "date": options.date, "outcome": options.outcome}
+        stated |= options.role_columns
     return {role: stated[role] for role in roles()[table] if stated[role] is not None}
 
 

@@ -53,7 +53,7 @@ class Readings:
                 yield _completed(own.drop_nulls(feed.wide[column]), pl.lit(column))
             if feed.wide:
                 continue
-            cells = {role: getattr(feed, role) for role in ("number", "text", "revised")}
+            cells = {"number": feed.number, "text": feed.text, "revised": feed.revised}
             cells = {role: column for role, column in cells.items() if column in batch.columns}
             if units := present(*feed.unit):
                 cells["unit"] = pl.coalesce(_unit(batch[column]) for column in units)

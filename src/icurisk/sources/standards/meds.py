@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
@@ -82,7 +82,7 @@ def meds_hints(tables: Tables, options: ReadingOptions) -> list[tuple[str, str]]
 def read_meds(tables: Tables, options: ReadingOptions, until_hours: float | None = None) -> Cohort:
     batches = tables.table("data", {"code": "text"}).batches()
     codes = pl.concat(batch["code"].unique() for batch in batches).unique().drop_nulls()
-    stated = {role: getattr(options.stays, role, options.date) for role in _mapping().ends}
+    stated = asdict(options.stays) | {"date": options.date}
     ends = {
         role: f"^{pl.escape_regex(stated[role] or usual)}(?://|$)"
         for role, usual in _mapping().ends.items()
