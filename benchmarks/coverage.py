@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.models.folds import fold_numbers
-from icurisk.validation.calibration import hosmer_lemeshow
-from icurisk.validation.logistic import fit_logistic
-from icurisk.validation.performance import paired_differences, performance
-from icurisk.validation.smooth_calibration import calibration_curve
+from icurisk.validation.statistics.calibration import hosmer_lemeshow
+from icurisk.validation.statistics.logistic import fit_logistic
+from icurisk.validation.statistics.performance import paired_differences, performance
+from icurisk.validation.statistics.smooth_calibration import calibration_curve
 from tests.reference.validation_r import sample
 
 THRESHOLD = 0.38

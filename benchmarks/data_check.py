@@ -11,7 +11,7 @@ import polars as pl
 
 import icurisk
 from icurisk.errors import InputError
-from icurisk.models.data_check import check_data
+from icurisk.models.checks.data_check import check_data
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
 

@@ -24,11 +24,11 @@ from .models.ensemble import Ensemble as Ensemble
 from .models.gam import GAM as GAM
 from .models.gam import GLM as GLM
 from .models.linear import PenalisedLogistic as PenalisedLogistic
-from .models.model_file import load_model as load_model
-from .models.model_file import save_model as save_model
 from .models.network.ensemble import NetworkEnsemble as NetworkEnsemble
 from .models.perceptrons import GANN as GANN
 from .models.perceptrons import MLP as MLP
 from .models.risk_model import RiskModel as RiskModel
+from .models.storage.model_file import load_model as load_model
+from .models.storage.model_file import save_model as save_model
 
 __version__: str

@@ -15,7 +15,7 @@ from icurisk.models.gated import GatedNetworks
 from icurisk.models.linear import PenalisedLogistic
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.sources.simulation import simulate_registry
-from icurisk.validation.metrics import auroc
+from icurisk.validation.statistics.metrics import auroc
 
 
 def outcomes(logit, seed=1):

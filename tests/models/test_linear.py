@@ -1,7 +1,7 @@
 from logistic_samples import drawn
 
 from icurisk.models.linear import PenalisedLogistic
-from icurisk.validation.metrics import auroc
+from icurisk.validation.statistics.metrics import auroc
 
 
 def test_only_components_let_the_linear_model_learn_an_interaction():

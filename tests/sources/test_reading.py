@@ -15,7 +15,7 @@ from icurisk.sources.source import EXPORT, SOURCES
 
 PACKAGE = Path(icurisk.__file__).parent
 # One copies the label into results. The other looks up the labels that old model files hold.
-LABEL_READERS = {"feature_sets/flow.py", "models/format_1.py"}
+LABEL_READERS = {"feature_sets/flow.py", "models/storage/format_1.py"}
 
 
 def asks_which_source(node):

@@ -9,8 +9,8 @@ from icurisk.errors import InputError, UsageError
 from icurisk.sources.reading import read_cohort
 from icurisk.sources.simulation import cohorts, simulate_batches, simulate_cohort, simulate_registry
 from icurisk.spec import Spec
-from icurisk.validation.calibration import calibration_line, logit_of
-from icurisk.validation.metrics import auroc
+from icurisk.validation.statistics.calibration import calibration_line, logit_of
+from icurisk.validation.statistics.metrics import auroc
 
 
 @pytest.fixture(scope="module")

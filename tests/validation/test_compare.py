@@ -13,8 +13,8 @@ from icurisk.models.recipes import get_recipe
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec
 from icurisk.validation.comparison import shared_stays
-from icurisk.validation.metrics import auroc
 from icurisk.validation.resampling import held_out_risks
+from icurisk.validation.statistics.metrics import auroc
 
 
 def nonlinear(stays=1200):

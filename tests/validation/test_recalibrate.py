@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 import icurisk
 from icurisk.errors import InputError, UsageError
-from icurisk.models.model_file import load_model
+from icurisk.models.storage.model_file import load_model
 from icurisk.validation.recalibration import fit_update
 
 

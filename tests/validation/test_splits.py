@@ -9,9 +9,9 @@ from registries import prepared, registry
 
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.source import MIMIC_IV
-from icurisk.validation.metrics import auroc
 from icurisk.validation.resampling import held_out_risks, refitted_risks
 from icurisk.validation.splits import plan_splits
+from icurisk.validation.statistics.metrics import auroc
 
 SCHEMES = {
     "folds": {"folds": 4, "repeats": 2},

@@ -77,8 +77,8 @@ class Call:
 
     @staticmethod
     def load(model: Model) -> "RiskModel":
-        from icurisk.models.model_file import load_model
         from icurisk.models.risk_model import RiskModel
+        from icurisk.models.storage.model_file import load_model
 
         return model if isinstance(model, RiskModel) else load_model(model)
 

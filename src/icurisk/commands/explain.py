@@ -44,9 +44,9 @@ def explain(
     import numpy as np
 
     from icurisk.files import check_page_name
+    from icurisk.models.checks.shift import simulation_findings
     from icurisk.models.explanation.stay import explain_stays
     from icurisk.models.prediction import predict_cohort
-    from icurisk.models.shift import simulation_findings
     from icurisk.report.bedside.stay import explanation_page
 
     check_page_name(out)

@@ -44,8 +44,8 @@ def recalibrate(
     >>> len(local.recalibrations)
     1
     """
-    from icurisk.models.model_file import save_model
     from icurisk.models.risk_model import RiskModel
+    from icurisk.models.storage.model_file import save_model
     from icurisk.report.recalibration import recalibration_page
     from icurisk.validation.by_hour import hours_to_read
     from icurisk.validation.recalibration import recalibrated

@@ -64,11 +64,11 @@ def train(
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
     from icurisk.commands.result import SIMULATED_NOTICE, Result
+    from icurisk.models.checks.site_gaps import lacking_sentence, sites_lacking_inputs
     from icurisk.models.landmarks import LANDMARK_HOURS
-    from icurisk.models.model_file import save_model
     from icurisk.models.recipes.ensemble import with_directions
     from icurisk.models.recipes.formula import choose_recipes, for_reading, separated_predictors
-    from icurisk.models.site_gaps import lacking_sentence, sites_lacking_inputs
+    from icurisk.models.storage.model_file import save_model
     from icurisk.models.training import train_model, training_data
     from icurisk.report.development import training_page
     from icurisk.report.model.odds_ratios import separation_notices

@@ -18,8 +18,8 @@ from icurisk.feature_sets.hourly.signals import BEFORE_STAY_HOURS
 from icurisk.findings import Finding
 from icurisk.messages import PythonWording
 from icurisk.models import moments as when
+from icurisk.models.checks.data_check import check_data
 from icurisk.models.course import features_at, gaps_of, joined_text, risks_at
-from icurisk.models.data_check import check_data
 from icurisk.models.explanation.unusual import unusual_notes
 from icurisk.models.risk_model import RiskModel
 from icurisk.sources.cohort import Cohort

@@ -17,11 +17,11 @@ from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
 from icurisk.files import PathLike
 from icurisk.models.blend import Blend
+from icurisk.models.checks.profile import Profile
 from icurisk.models.equation.limits import within_limits
 from icurisk.models.history import RecalibrationRecord, TableOptions, TrainingRecord, shift_at
 from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.moments import FIRST_HOUR, without_unfilled
-from icurisk.models.profile import Profile
 from icurisk.models.recipes.recipe import Method
 from icurisk.models.seen import SeenRows
 from icurisk.models.term_tables import coefficient_frame, partial_function_frame

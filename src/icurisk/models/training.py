@@ -13,11 +13,11 @@ from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.findings import Finding
 from icurisk.models.blend import INNER_FOLDS, Blend
+from icurisk.models.checks.profile import profile_of
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import TableOptions
 from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.landmarks import fit_landmarks
-from icurisk.models.profile import profile_of
 from icurisk.models.recipes import FORMULA, MODELS
 from icurisk.models.recipes.recipe import Design, Recipe
 from icurisk.models.risk_model import RiskModel

@@ -45,10 +45,10 @@ from icurisk.report.validation.verdict import (
     held_out_stays,
     with_limits,
 )
-from icurisk.validation.assessment import Assessment
 from icurisk.validation.comparison import ComparedModel, ComparisonResults, Pair
-from icurisk.validation.estimates import point
 from icurisk.validation.results import ModelResults, StudyResults, ValidationResults
+from icurisk.validation.statistics.assessment import Assessment
+from icurisk.validation.statistics.estimates import point
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -9,8 +9,8 @@ from icurisk.report.validation.over_time import hour_sections
 from icurisk.report.validation.single import validation_page
 from icurisk.report.validation.verdict import held_out_stays
 from icurisk.validation.development import TrainingResults
-from icurisk.validation.metrics import Metric
 from icurisk.validation.optimism import Optimism
+from icurisk.validation.statistics.metrics import Metric
 
 
 def training_page(results: TrainingResults) -> Page:

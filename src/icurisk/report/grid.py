@@ -12,7 +12,7 @@ from icurisk.report.validation.metrics import flow_section
 from icurisk.validation.grid.conclusions import Conclusion
 from icurisk.validation.grid.experiment import ScoreName
 from icurisk.validation.grid.summary import Box, GridResults, SearchSummary
-from icurisk.validation.metrics import Metric
+from icurisk.validation.statistics.metrics import Metric
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

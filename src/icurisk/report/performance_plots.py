@@ -9,9 +9,9 @@ import numpy as np
 from icurisk.report.page import HALF, WIDE, Figure
 from icurisk.report.style import DASHES, GREY, INK, LIGHT, PALETTE
 from icurisk.report.tables import number
-from icurisk.validation.assessment import Assessment, Discrimination
-from icurisk.validation.estimates import PARTS, bounds, point
-from icurisk.validation.metrics import Metric
+from icurisk.validation.statistics.assessment import Assessment, Discrimination
+from icurisk.validation.statistics.estimates import PARTS, bounds, point
+from icurisk.validation.statistics.metrics import Metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,13 +7,13 @@ from icurisk.report.tables import limits, number
 from icurisk.report.validation.opening import outcome_sentences, site_sentences
 from icurisk.report.validation.verdict import with_limits
 from icurisk.report.wording import flow_sentences
-from icurisk.validation.estimates import point
-from icurisk.validation.metrics import Metric
 from icurisk.validation.recalibration import (
     MIN_EVENTS_FOR_INTERCEPT,
     MIN_EVENTS_FOR_SLOPE,
     RecalibrationResults,
 )
+from icurisk.validation.statistics.estimates import point
+from icurisk.validation.statistics.metrics import Metric
 
 _FAIR_AUROC = 0.7
 _MEASURES: dict[Metric, tuple[str, str]] = {

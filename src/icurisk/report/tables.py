@@ -11,7 +11,7 @@ from icurisk.files import csv_text
 from icurisk.report.page import Cell, Table
 
 if TYPE_CHECKING:
-    from icurisk.validation.estimates import Estimate
+    from icurisk.validation.statistics.estimates import Estimate
 
 ABSENT = "–"
 TOO_SMALL = "too small to judge"

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.estimates import Estimate, Statistic, Z, estimate, share
+from icurisk.validation.statistics.estimates import Estimate, Statistic, Z, estimate, share
 
 
 class Alerts(TypedDict):

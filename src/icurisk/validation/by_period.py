@@ -8,9 +8,9 @@ import polars as pl
 from icurisk.arrays import Floats
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.feeds import feeds_of_inputs
-from icurisk.models.profile import stay_values
-from icurisk.validation.assessment import patients_among, repeated_patients
+from icurisk.models.checks.profile import stay_values
 from icurisk.validation.periods import period_labels
+from icurisk.validation.statistics.assessment import patients_among, repeated_patients
 from icurisk.validation.subgroups import GroupResults, group_results
 
 _MOST_PERIODS, _DEATHS_A_PERIOD = 36, 30

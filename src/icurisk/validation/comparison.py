@@ -13,19 +13,19 @@ from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.catalogue import choose_set
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
-from icurisk.models.profile import Summary, case_mix
+from icurisk.models.checks.profile import Summary, case_mix
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.training import labelled_data, settings_for
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions, ValidationOptions
-from icurisk.validation.assessment import outcomes_of
 from icurisk.validation.description.table_one import TableOne, table_one_of
 from icurisk.validation.development import internal_study
-from icurisk.validation.estimates import Difference, point
 from icurisk.validation.incumbent import find_incumbent
-from icurisk.validation.performance import comparison_statistics, differences
 from icurisk.validation.resampling import held_out_table, held_out_together
 from icurisk.validation.results import ModelResults, StudyResults, model_results
+from icurisk.validation.statistics.assessment import outcomes_of
+from icurisk.validation.statistics.estimates import Difference, point
+from icurisk.validation.statistics.performance import comparison_statistics, differences
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
 

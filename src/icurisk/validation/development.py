@@ -6,11 +6,11 @@ import polars as pl
 
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.blend import Blend
+from icurisk.models.checks.profile import Summary
 from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.explanation.importance import VariableEffects, variable_effects
 from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.models.landmarks import stays_of
-from icurisk.models.profile import Summary
 from icurisk.models.recipes.formula import parameter_count
 from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.risk_model import RiskModel
@@ -18,14 +18,14 @@ from icurisk.scores.catalogue import CUSTOM
 from icurisk.spec import ValidationOptions
 from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
 from icurisk.validation.description.table_one import table_one_of
-from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import Incumbent, against_incumbent, find_incumbent
-from icurisk.validation.metrics import Metrics
 from icurisk.validation.optimism import Optimism, bootstrap_optimism, check_bootstrap
 from icurisk.validation.resampling import HeldOut, held_out_risks, held_out_table
 from icurisk.validation.results import StudyResults, ValidationResults, model_results
-from icurisk.validation.sample_size import SampleSize, development_size, validation_size
 from icurisk.validation.splits import Split, plan_splits
+from icurisk.validation.statistics.estimates import point
+from icurisk.validation.statistics.metrics import Metrics
+from icurisk.validation.statistics.sample_size import SampleSize, development_size, validation_size
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
-from icurisk.validation.estimates import bounds, point
-from icurisk.validation.ranking import Ranking
+from icurisk.validation.statistics.estimates import bounds, point
+from icurisk.validation.statistics.ranking import Ranking
 
 # Of deaths, and of survivors. With fewer, DeLong's interval is far too narrow.
 _FEWEST = 5

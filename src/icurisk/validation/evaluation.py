@@ -8,23 +8,23 @@ from threadpoolctl import threadpool_limits
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.shift import Shift, shift
+from icurisk.models.checks.shift import Shift, shift
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions, Spec
-from icurisk.validation.assessment import outcomes_of
 from icurisk.validation.by_hour import WholeStays, checked_course, whole_stay_results
 from icurisk.validation.by_period import Periods, period_results
 from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.direction import refuse_reversed_outcome
-from icurisk.validation.estimates import point
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
-from icurisk.validation.metrics import Metrics
 from icurisk.validation.overlap import Overlap, OverlapCounts, find_overlaps
-from icurisk.validation.performance import performance
 from icurisk.validation.results import ValidationResults, model_results
 from icurisk.validation.risk_column import risk_dataset
-from icurisk.validation.sample_size import validation_size
 from icurisk.validation.splits import Split, fold_splits
+from icurisk.validation.statistics.assessment import outcomes_of
+from icurisk.validation.statistics.estimates import point
+from icurisk.validation.statistics.metrics import Metrics
+from icurisk.validation.statistics.performance import performance
+from icurisk.validation.statistics.sample_size import validation_size
 from icurisk.validation.subgroups import MIN_EVENTS, groupings
 from icurisk.validation.subject import (
     ColumnSubject,
@@ -84,7 +84,7 @@ def evaluate_column(cohort: Cohort, spec: Spec) -> ColumnEvaluation:
 
 def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> ModelEvaluation:
     """`spec` is the model's `reading_spec`. Nothing, not even the threshold, is fitted here."""
-    from icurisk.models.data_check import check_data
+    from icurisk.models.checks.data_check import check_data
 
     every, notes = model.dataset(cohort, spec)
     findings, unfit_sites = check_data(model, every, spec)

@@ -13,7 +13,7 @@ from scipy.special import logit
 from icurisk.arrays import Ints
 from icurisk.sources.cohort import Cohort
 from icurisk.validation.by_hour import risks_at_checks
-from icurisk.validation.calibration import calibration_intercept
+from icurisk.validation.statistics.calibration import calibration_intercept
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

@@ -10,21 +10,21 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
-from icurisk.models.data_check import check_data
+from icurisk.models.checks.data_check import check_data
 from icurisk.models.equation.publication import FullModel, full_model
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import ParentFile, RecalibrationRecord, UpdateKind, shift_at
 from icurisk.models.landmarks import stays_of
 from icurisk.models.seen import SeenRows
 from icurisk.spec import ValidationOptions
-from icurisk.validation.assessment import Assessment, assess, repeated_patients
-from icurisk.validation.calibration import calibration_intercept, calibration_line
 from icurisk.validation.direction import refuse_reversed_outcome
-from icurisk.validation.estimates import point
 from icurisk.validation.hour_shifts import HourShift, hour_shifts
 from icurisk.validation.overlap import find_overlaps, known_features
-from icurisk.validation.performance import Differences, paired_differences
 from icurisk.validation.site_summary import SiteSummary, site_summary
+from icurisk.validation.statistics.assessment import Assessment, assess, repeated_patients
+from icurisk.validation.statistics.calibration import calibration_intercept, calibration_line
+from icurisk.validation.statistics.estimates import point
+from icurisk.validation.statistics.performance import Differences, paired_differences
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

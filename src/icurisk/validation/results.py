@@ -6,12 +6,12 @@ from typing import TypedDict
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.flow import Flow
-from icurisk.validation.assessment import Assessment, assess, outcomes_of
 from icurisk.validation.description.table_one import TableOne
 from icurisk.validation.incumbent import IncumbentResults
-from icurisk.validation.sample_size import SampleSize
 from icurisk.validation.site_summary import SiteSummary, site_summary
 from icurisk.validation.splits import Scheme
+from icurisk.validation.statistics.assessment import Assessment, assess, outcomes_of
+from icurisk.validation.statistics.sample_size import SampleSize
 from icurisk.validation.subgroups import Grouping, Subgroup, subgroup_results
 from icurisk.validation.subject import Subject
 

@@ -9,16 +9,16 @@ from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
-from icurisk.validation.assessment import repeated_patients
 from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.direction import direction_of
-from icurisk.validation.estimates import Estimate, point, share
 from icurisk.validation.incumbent import against_incumbent, find_incumbent, refuse_missing_code
 from icurisk.validation.local_equation import cross_fitted_risks, fit_equation, ranked_by
 from icurisk.validation.results import ValidationResults, model_results
 from icurisk.validation.risk_column import column_dataset
-from icurisk.validation.sample_size import validation_size
 from icurisk.validation.splits import fold_splits
+from icurisk.validation.statistics.assessment import repeated_patients
+from icurisk.validation.statistics.estimates import Estimate, point, share
+from icurisk.validation.statistics.sample_size import validation_size
 from icurisk.validation.subgroups import groupings, subgroup_results
 from icurisk.validation.subject import ColumnSubject
 

@@ -8,8 +8,8 @@ from scipy.special import bdtr, bdtrc, ndtri
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.site_gaps import site_rows, sites_lacking_inputs
-from icurisk.validation.ranking import Ranking
+from icurisk.models.checks.site_gaps import site_rows, sites_lacking_inputs
+from icurisk.validation.statistics.ranking import Ranking
 
 # The chance of naming any site when none differs, for each of the questions below.
 _ALPHA = 0.05

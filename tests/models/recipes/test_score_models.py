@@ -10,7 +10,7 @@ import icurisk
 from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError, UsageError
 from icurisk.models.explanation.variables import Variables
-from icurisk.models.model_file import load_model
+from icurisk.models.storage.model_file import load_model
 from icurisk.scores.points_table import points_table
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec

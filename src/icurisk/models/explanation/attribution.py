@@ -10,9 +10,9 @@ from scipy.special import expit, logit, logsumexp
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.series import positions
+from icurisk.models.checks.profile import QUANTILES
 from icurisk.models.explanation.shapley import shapley_values
 from icurisk.models.explanation.variables import Variables
-from icurisk.models.profile import QUANTILES
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ReadingOptions
 

@@ -13,7 +13,7 @@ from icurisk.validation.audit.ratios import Funnel, Mortality
 from icurisk.validation.audit.sites import Site
 from icurisk.validation.audit.stay_order import LATER_STAY
 from icurisk.validation.audit.summary import AuditResults
-from icurisk.validation.estimates import point
+from icurisk.validation.statistics.estimates import point
 
 _MOST_REASONS, _FEW_SITES = 5, 20
 

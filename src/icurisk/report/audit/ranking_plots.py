@@ -13,7 +13,7 @@ from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, RED
 from icurisk.validation.audit.resources import Medians
 from icurisk.validation.audit.sites import Site
-from icurisk.validation.estimates import point
+from icurisk.validation.statistics.estimates import point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

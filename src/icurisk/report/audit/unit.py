@@ -14,7 +14,7 @@ from icurisk.validation.audit.funnel import Verdict, side_of
 from icurisk.validation.audit.resources import COUNTED_DAYS
 from icurisk.validation.audit.small_counts import SMALLEST_COUNT
 from icurisk.validation.audit.units import COUNTABLE, Outcome, Share, UnitSummary, Use
-from icurisk.validation.estimates import point
+from icurisk.validation.statistics.estimates import point
 
 _HERE, _PEERS = "This unit", "Other units (median)"
 _SMALL = f"fewer than {SMALLEST_COUNT}"

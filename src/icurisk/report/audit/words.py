@@ -7,7 +7,7 @@ from icurisk.report.tables import number
 from icurisk.validation.audit.ratios import Funnel, Mortality, Smr
 from icurisk.validation.audit.resources import Quadrant
 from icurisk.validation.audit.sites import Site
-from icurisk.validation.estimates import Estimate
+from icurisk.validation.statistics.estimates import Estimate
 
 SMR, SHRUNKEN, TO_PEERS = "SMR (95 % interval)", "Shrunken SMR", "Ratio to the common level"
 FORMATS = {"Expected": ",.1f", SMR: ".2f", SHRUNKEN: ".2f", TO_PEERS: ".2f"}

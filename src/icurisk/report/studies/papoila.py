@@ -15,7 +15,7 @@ from icurisk.report.validation.metrics import flow_section
 from icurisk.report.validation.verdict import few_deaths_notice, with_limits
 from icurisk.studies.papoila.protocol import PapoilaResults, Sample
 from icurisk.validation.comparison import Pair
-from icurisk.validation.estimates import point
+from icurisk.validation.statistics.estimates import point
 
 _JUDGED: dict[Sample, str] = {"whole_sample": "whole sample", "cross_validated": "held out"}
 _FIGURES = {2: "SAPS II", 3: "the networks", 4: "the additive models"}

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from icurisk.clinical.dictionary import variables
 from icurisk.errors import counted
 from icurisk.feature_sets.flow import Flow
-from icurisk.models.profile import Summary
-from icurisk.models.shift import Shift, VariableShift
+from icurisk.models.checks.profile import Summary
+from icurisk.models.checks.shift import Shift, VariableShift
 from icurisk.report.page import Block, Cell, Section, Table, Text
-from icurisk.validation.sample_size import SampleSize
+from icurisk.validation.statistics.sample_size import SampleSize
 
 _SHOWN = 20
 _MOST_LEVELS = 12

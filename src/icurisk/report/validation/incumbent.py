@@ -8,9 +8,9 @@ from icurisk.report.performance_plots import calibration_figure, decision_figure
 from icurisk.report.tables import P_VALUE, limits, number
 from icurisk.report.validation.metrics import metrics_table
 from icurisk.report.validation.verdict import side
-from icurisk.validation.assessment import Assessment, Discrimination
-from icurisk.validation.estimates import Difference
 from icurisk.validation.incumbent import IncumbentResults
+from icurisk.validation.statistics.assessment import Assessment, Discrimination
+from icurisk.validation.statistics.estimates import Difference
 
 
 def incumbent_sections(found: IncumbentResults | None, name: str) -> list[Section]:

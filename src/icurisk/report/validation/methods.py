@@ -9,9 +9,9 @@ from icurisk.report.tables import number
 from icurisk.report.validation.case_mix import size_sentence
 from icurisk.report.validation.verdict import with_limits
 from icurisk.scores.points_table import points_table
-from icurisk.validation.assessment import Assessment
 from icurisk.validation.results import StudyResults, ValidationResults
 from icurisk.validation.splits import Scheme
+from icurisk.validation.statistics.assessment import Assessment
 from icurisk.validation.subject import ModelSubject, PastRecalibration, Subject
 
 _FEATURE_SETS = {

@@ -14,10 +14,10 @@ from icurisk.report.performance_plots import (
     roc_figure,
 )
 from icurisk.report.tables import number
-from icurisk.validation.assessment import Discrimination
-from icurisk.validation.calibration import HosmerLemeshow
-from icurisk.validation.metrics import Metric, Metrics
 from icurisk.validation.results import ModelResults, ValidationResults
+from icurisk.validation.statistics.assessment import Discrimination
+from icurisk.validation.statistics.calibration import HosmerLemeshow
+from icurisk.validation.statistics.metrics import Metric, Metrics
 
 # Label, format and meaning.
 METRICS: dict[Metric, tuple[str, str, str]] = {

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from icurisk.errors import listing
-from icurisk.models.site_gaps import lacking_sentence
+from icurisk.models.checks.site_gaps import lacking_sentence
 from icurisk.report.tables import number
 from icurisk.sources.names import folded
 from icurisk.validation.site_summary import SiteSummary

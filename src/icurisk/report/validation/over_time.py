@@ -14,7 +14,7 @@ from icurisk.report.tables import TOO_SMALL, limits, number
 from icurisk.report.validation.subgroups import TOO_SMALL_RULE
 from icurisk.validation.by_hour import WholeStays
 from icurisk.validation.by_period import PeriodResults, Periods
-from icurisk.validation.estimates import PARTS, Estimate, bounds, point
+from icurisk.validation.statistics.estimates import PARTS, Estimate, bounds, point
 from icurisk.validation.subgroups import GroupResults
 
 if TYPE_CHECKING:

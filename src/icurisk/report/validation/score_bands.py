@@ -8,8 +8,8 @@ from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import as_percent, shortened
 from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import number
-from icurisk.validation.estimates import PARTS, point
 from icurisk.validation.score_column import Band, ScoreResults
+from icurisk.validation.statistics.estimates import PARTS, point
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

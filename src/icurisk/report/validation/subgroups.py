@@ -10,9 +10,9 @@ from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import TOO_SMALL
-from icurisk.validation.estimates import PARTS, Estimate, bounds, point
-from icurisk.validation.metrics import Metrics
 from icurisk.validation.results import ModelResults
+from icurisk.validation.statistics.estimates import PARTS, Estimate, bounds, point
+from icurisk.validation.statistics.metrics import Metrics
 from icurisk.validation.subgroups import MIN_EVENTS, Subgroup
 
 if TYPE_CHECKING:

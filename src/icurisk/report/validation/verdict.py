@@ -3,11 +3,11 @@
 from icurisk.errors import counted
 from icurisk.report.page import Tile
 from icurisk.report.tables import limits, number
-from icurisk.validation.assessment import Assessment
-from icurisk.validation.estimates import Estimate, bounds, point
-from icurisk.validation.metrics import Metric
 from icurisk.validation.results import ValidationResults
 from icurisk.validation.splits import Scheme
+from icurisk.validation.statistics.assessment import Assessment
+from icurisk.validation.statistics.estimates import Estimate, bounds, point
+from icurisk.validation.statistics.metrics import Metric
 from icurisk.validation.subgroups import MIN_EVENTS
 
 FEW_DEATHS = 100

@@ -18,12 +18,12 @@ from icurisk.models.recipes.recipe import Details, Recipe
 from icurisk.models.training import fit_blend, settings_for
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ValidationOptions
-from icurisk.validation.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.comparison import Pair, pairwise_differences, shared_stays
-from icurisk.validation.estimates import Estimate
-from icurisk.validation.ranking import Ranking
 from icurisk.validation.resampling import held_out_together
 from icurisk.validation.splits import Scheme
+from icurisk.validation.statistics.assessment import Assessment, assess, repeated_patients
+from icurisk.validation.statistics.estimates import Estimate
+from icurisk.validation.statistics.ranking import Ranking
 from icurisk.validation.subject import ModelSubject, model_subject
 
 _SCORES = ("saps2", "saps2-custom")

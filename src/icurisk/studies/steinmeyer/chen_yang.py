@@ -13,7 +13,7 @@ from icurisk.parallel import parallel_map
 from icurisk.studies.steinmeyer.published import PUBLISHED
 from icurisk.studies.steinmeyer.trials import Protocol, SeedMeans, over_seeds
 from icurisk.validation.grid.experiment import Fold, ScoreName, Scores
-from icurisk.validation.metrics import auroc, decision_metrics
+from icurisk.validation.statistics.metrics import auroc, decision_metrics
 
 MRMR_CUT = -0.005
 

@@ -19,14 +19,14 @@ from icurisk.parallel import parallel_map
 from icurisk.spec import ValidationOptions
 from icurisk.studies.steinmeyer.published import PUBLISHED
 from icurisk.studies.steinmeyer.sets import WINDOW_HOURS
-from icurisk.validation.calibration import calibration_line
-from icurisk.validation.estimates import Estimate, estimate
 from icurisk.validation.grid.conclusions import Conclusion, only_survivors
 from icurisk.validation.grid.definition import Grid, Value, given_values, paper_grid
 from icurisk.validation.grid.experiment import Fold, ScoreName, vote_scores
 from icurisk.validation.grid.search import search
 from icurisk.validation.grid.summary import SearchSummary, summarise
-from icurisk.validation.metrics import Metric, decision_metrics
+from icurisk.validation.statistics.calibration import calibration_line
+from icurisk.validation.statistics.estimates import Estimate, estimate
+from icurisk.validation.statistics.metrics import Metric, decision_metrics
 
 _DEFAULT_SEEDS = 5
 THRESHOLD_METRICS: tuple[Metric, ...] = ("sensitivity", "specificity", "precision", "minimum_score")

@@ -47,7 +47,7 @@ def expected_by_column(cohort: Cohort, options: ReadingOptions) -> tuple[Admissi
 def expected_by_model(
     cohort: Cohort, model: "RiskModel", options: ReadingOptions
 ) -> tuple[Admissions, Basis]:
-    from icurisk.models.data_check import check_data
+    from icurisk.models.checks.data_check import check_data
 
     every = model.dataset(cohort, options)[0]
     findings, unfit = check_data(model, every, options)

@@ -8,8 +8,8 @@ from scipy.special import expit
 from icurisk.arrays import Floats, Ints
 from icurisk.validation.audit import funnel
 from icurisk.validation.audit.poisson_binomial import DeathCounts
-from icurisk.validation.calibration import calibration_line, logit_of
 from icurisk.validation.recalibration import supported_kind
+from icurisk.validation.statistics.calibration import calibration_line, logit_of
 
 
 class Smr(TypedDict):

@@ -11,7 +11,7 @@ from scipy.special import gammaincinv, stdtrit
 
 from icurisk.arrays import Floats, Ints
 from icurisk.validation.audit import funnel
-from icurisk.validation.estimates import Estimate, estimate
+from icurisk.validation.statistics.estimates import Estimate, estimate
 
 LONGEST_DAYS = 365
 COUNTED_DAYS = 30

@@ -15,7 +15,7 @@ from scipy.special import expit, ndtr
 from icurisk.arrays import Floats, Ints
 from icurisk.validation.audit.funnel import root
 from icurisk.validation.audit.ratios import Smr
-from icurisk.validation.calibration import logit_of
+from icurisk.validation.statistics.calibration import logit_of
 
 MIN_SITES = 3
 

@@ -19,7 +19,7 @@ from icurisk.validation.audit.ratios import (
     mortality_ratios,
 )
 from icurisk.validation.audit.stay_order import Readmissions, readmission_rate
-from icurisk.validation.estimates import Estimate, point
+from icurisk.validation.statistics.estimates import Estimate, point
 
 _NO_RATIO: Smr = {"estimate": math.nan, "low": math.nan, "high": math.nan}
 

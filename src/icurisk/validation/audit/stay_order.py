@@ -6,7 +6,7 @@ import polars as pl
 
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.cohort import Cohort
-from icurisk.validation.estimates import Estimate, estimate, wilson
+from icurisk.validation.statistics.estimates import Estimate, estimate, wilson
 
 LATER_STAY = "readmitted to the ICU in one hospital admission"
 UNORDERED = "the admission's first stay is not known"

@@ -15,7 +15,7 @@ from icurisk.validation.audit.resources import Medians, Resources, resource_use
 from icurisk.validation.audit.shrinkage import RandomEffects
 from icurisk.validation.audit.sites import Site, add_readmissions, add_resources, judge_sites
 from icurisk.validation.audit.stay_order import Readmissions, readmission_rate
-from icurisk.validation.metrics import auroc
+from icurisk.validation.statistics.metrics import auroc
 
 MIN_PEERS = 3
 MAX_SITES = 5000

@@ -25,8 +25,8 @@ from icurisk.validation.audit.sites import Site
 from icurisk.validation.audit.small_counts import SMALLEST_COUNT, joined, showable
 from icurisk.validation.audit.summary import Audit
 from icurisk.validation.audit.unit_course import unit_courses
-from icurisk.validation.estimates import Estimate, point
 from icurisk.validation.periods import period_labels
+from icurisk.validation.statistics.estimates import Estimate, point
 
 MIN_ANONYMOUS_PEERS = 3
 """Among fewer, a unit could tell whose figures it sees."""

@@ -9,7 +9,7 @@ import polars as pl
 from icurisk.arrays import Floats, Ints
 from icurisk.clinical.dictionary import YES_OR_NO, dictionary, variables
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.profile import stay_values
+from icurisk.models.checks.profile import stay_values
 
 OTHERS, NOT_RECORDED = "all others", "not recorded"
 

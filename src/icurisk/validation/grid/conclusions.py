@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Floats
-from icurisk.validation.estimates import Estimate, estimate
 from icurisk.validation.grid.definition import Grid, Value
 from icurisk.validation.grid.intervals import mean_over_splits, simultaneous_intervals
+from icurisk.validation.statistics.estimates import Estimate, estimate
 
 NEGLIGIBLE = 0.01
 """A difference in the score that has no practical importance."""

@@ -14,7 +14,7 @@ from icurisk.errors import UsageError, suggestion
 from icurisk.files import PathLike
 from icurisk.models.network.setting import Setting
 from icurisk.spec import read_toml
-from icurisk.validation.metrics import Metric
+from icurisk.validation.statistics.metrics import Metric
 
 MAX_EXPERIMENTS = 1_000_000
 RANKINGS = ("minimum_score", "balanced_accuracy", "auroc")

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.network.setting import Setting, steps_before_selection
-from icurisk.validation.metrics import Metric, auroc, brier, decision_metrics
 from icurisk.validation.splits import Split
+from icurisk.validation.statistics.metrics import Metric, auroc, brier, decision_metrics
 
 ScoreName = Metric | Literal["mean_output", "death_rate", "cpu_seconds"]
 Scores = dict[ScoreName, float | None]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from icurisk.arrays import Floats
-from icurisk.validation.estimates import Estimate, estimate
+from icurisk.validation.statistics.estimates import Estimate, estimate
 
 # The most degrees of freedom that one series of differences takes from the others.
 _BORROWED = 10

@@ -7,13 +7,13 @@ import polars as pl
 
 from icurisk.arrays import Floats
 from icurisk.feature_sets.flow import Flow
-from icurisk.validation.estimates import Estimate
 from icurisk.validation.grid.conclusions import Conclusion, grid_conclusions
 from icurisk.validation.grid.definition import Grid, GridDescription, Value, given_values
 from icurisk.validation.grid.experiment import METRICS, RECORDED, Scores
 from icurisk.validation.grid.intervals import mean_over_splits, simultaneous_intervals
 from icurisk.validation.grid.search import Search, ranked
-from icurisk.validation.metrics import Metric
+from icurisk.validation.statistics.estimates import Estimate
+from icurisk.validation.statistics.metrics import Metric
 
 
 class RankedSetting(TypedDict):

@@ -13,10 +13,16 @@ from icurisk.errors import InputError, counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.findings import Finding
-from icurisk.models.input_faults import Fault, Input, find_fault, most_common, trained_quantiles
-from icurisk.models.profile import stay_values
-from icurisk.models.shift import shift_findings, simulation_findings
-from icurisk.models.site_gaps import lacking_sentence, site_rows, sites_lacking_inputs
+from icurisk.models.checks.input_faults import (
+    Fault,
+    Input,
+    find_fault,
+    most_common,
+    trained_quantiles,
+)
+from icurisk.models.checks.profile import stay_values
+from icurisk.models.checks.shift import shift_findings, simulation_findings
+from icurisk.models.checks.site_gaps import lacking_sentence, site_rows, sites_lacking_inputs
 from icurisk.models.usual_values import lacking_usual
 from icurisk.sources.names import named
 from icurisk.spec import ReadingOptions

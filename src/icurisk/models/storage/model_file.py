@@ -12,13 +12,13 @@ import numpy as np
 from icurisk.errors import InputError
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.files import MODEL_DOCUMENT, PathLike, atomic, is_model_file, protect_other_files
-from icurisk.models.format_1 import migrate
+from icurisk.models.checks.profile import QUANTILES
 
 # The default model's parts. `state` registers the others when a file needs one.
 from icurisk.models.monotone import learners  # noqa: F401
-from icurisk.models.profile import QUANTILES
 from icurisk.models.risk_model import RiskModel
-from icurisk.models.state import Decoder, SchemaError, encode
+from icurisk.models.storage.format_1 import migrate
+from icurisk.models.storage.state import Decoder, SchemaError, encode
 from icurisk.spec import load_spec
 
 FORMAT_VERSION = 2

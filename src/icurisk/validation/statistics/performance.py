@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.validation.calibration import (
+from icurisk.validation.statistics.calibration import (
     intercept_statistic,
     logit_of,
     observed_expected,
     slope_statistic,
 )
-from icurisk.validation.estimates import (
+from icurisk.validation.statistics.estimates import (
     PARTS,
     Difference,
     Estimate,
@@ -24,8 +24,8 @@ from icurisk.validation.estimates import (
     estimate,
     mean_of,
 )
-from icurisk.validation.metrics import MINIMUM_OF, Metric, Metrics, decision_statistics
-from icurisk.validation.ranking import Ranking
+from icurisk.validation.statistics.metrics import MINIMUM_OF, Metric, Metrics, decision_statistics
+from icurisk.validation.statistics.ranking import Ranking
 
 Statistics = dict[Metric, Statistic]
 Differences = dict[Metric, Difference]

@@ -92,7 +92,7 @@ def test_a_pickle_is_never_opened(logistic_file, tmp_path):
 
 
 def test_a_file_past_the_size_limit_is_refused(logistic_file, monkeypatch):
-    monkeypatch.setattr("icurisk.models.model_file.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("icurisk.models.storage.model_file.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         load_model(logistic_file)
 
@@ -157,7 +157,7 @@ def mutate(members, rng):
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", ["table-boosting", "table-recalibrated", "records-network"])
 def test_a_tampered_file_is_refused_or_is_a_working_model(name, version, tmp_path):
-    source = Path(__file__).parent / "format-1" / f"{name}.icurisk"
+    source = Path(__file__).parents[1] / "format-1" / f"{name}.icurisk"
     if version == 2:
         save_model(load_model(source), source := tmp_path / "format-2")
     rng, refused = np.random.default_rng(version), 0

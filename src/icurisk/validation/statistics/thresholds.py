@@ -5,8 +5,8 @@ from typing import TypedDict
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.validation.estimates import Estimate, averaged, share
-from icurisk.validation.ranking import Ranking
+from icurisk.validation.statistics.estimates import Estimate, averaged, share
+from icurisk.validation.statistics.ranking import Ranking
 
 ROUND_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7)
 

@@ -5,9 +5,13 @@ import pytest
 from reference.validation_r import sample
 
 from icurisk.feature_sets.columns import Column
-from icurisk.validation.metrics import auroc
-from icurisk.validation.performance import performance
-from icurisk.validation.sample_size import development_size, stays_to_develop, stays_to_validate
+from icurisk.validation.statistics.metrics import auroc
+from icurisk.validation.statistics.performance import performance
+from icurisk.validation.statistics.sample_size import (
+    development_size,
+    stays_to_develop,
+    stays_to_validate,
+)
 
 
 def test_the_worked_example_of_pmsampsize():

@@ -14,8 +14,8 @@ from icurisk.clinical.headers import column_variable, recognise
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.unknown_codes import USUAL_CODES
-from icurisk.models.profile import QUANTILES, Summary
-from icurisk.models.unit_changes import (
+from icurisk.models.checks.profile import QUANTILES, Summary
+from icurisk.models.checks.unit_changes import (
     Change,
     Reference,
     changed_unit,

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.calibration import logit_of
-from icurisk.validation.estimates import Z
-from icurisk.validation.logistic import covariance, fit_logistic, influences
+from icurisk.validation.statistics.calibration import logit_of
+from icurisk.validation.statistics.estimates import Z
+from icurisk.validation.statistics.logistic import covariance, fit_logistic, influences
 
 MIN_EVENTS_FOR_CURVE = 20
 """Of deaths, and of survivors."""

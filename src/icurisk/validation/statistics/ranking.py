@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.estimates import Statistic
+from icurisk.validation.statistics.estimates import Statistic
 
 _CURVE_POINTS = 200
 

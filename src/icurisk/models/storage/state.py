@@ -23,7 +23,7 @@ class SchemaError(ValueError):
 
 def every_part() -> dict[str, type]:
     """`PARTS`, once all are registered. That takes a second, which the default model is spared."""
-    import icurisk.models.parts  # noqa: F401
+    import icurisk.models.storage.parts  # noqa: F401
 
     return PARTS
 

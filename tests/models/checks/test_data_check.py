@@ -14,7 +14,7 @@ from icurisk.sources.simulation import simulate_cohort
 
 BILIRUBIN = "Bilirubin (mg/dL)"
 PREDICTORS = ["age", BILIRUBIN, "urine_day", "t_first", "diabetes", "group", "gcs"]
-FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "format-1"
 SITE = pl.col("hospital")
 
 

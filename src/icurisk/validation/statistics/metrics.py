@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.validation.estimates import Estimate, Statistic, share
-from icurisk.validation.ranking import Ranking
+from icurisk.validation.statistics.estimates import Estimate, Statistic, share
+from icurisk.validation.statistics.ranking import Ranking
 
 Metric = Literal[
     "auroc",

@@ -8,8 +8,8 @@ import pytest
 from registries import OPTIONS, registry
 
 import icurisk
-from icurisk.models.model_file import load_model
-from icurisk.models.shift import shift_findings
+from icurisk.models.checks.shift import shift_findings
+from icurisk.models.storage.model_file import load_model
 from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import Spec
 

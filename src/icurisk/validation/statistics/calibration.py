@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc, logit
 
 from icurisk.arrays import Floats, Ints
-from icurisk.validation.estimates import Estimate, Statistic, share
-from icurisk.validation.logistic import fit_logistic, influences
+from icurisk.validation.statistics.estimates import Estimate, Statistic, share
+from icurisk.validation.statistics.logistic import fit_logistic, influences
 
 # A risk printed to two decimals as 0.00 is below this.
 _ROUNDS_TO_ZERO = 0.005

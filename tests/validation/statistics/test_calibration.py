@@ -9,16 +9,16 @@ from reference.validation_r import ANSWERS, CASES, CURVE_POINTS, sample
 from scipy.special import logit
 from scipy.stats import chi2
 
-from icurisk.validation.calibration import (
+from icurisk.validation.statistics.calibration import (
     calibration_intercept,
     calibration_line,
     hosmer_lemeshow,
     logit_of,
     risk_groups,
 )
-from icurisk.validation.estimates import Z
-from icurisk.validation.performance import performance
-from icurisk.validation.smooth_calibration import calibration_curve
+from icurisk.validation.statistics.estimates import Z
+from icurisk.validation.statistics.performance import performance
+from icurisk.validation.statistics.smooth_calibration import calibration_curve
 
 R = json.loads(ANSWERS.read_text())
 

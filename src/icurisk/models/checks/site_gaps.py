@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.hourly.signals import pooled
-from icurisk.models.profile import StayValues, stay_values
+from icurisk.models.checks.profile import StayValues, stay_values
 
 _ALPHA = 0.001
 # A site lacks an input that most stays elsewhere have, or has far less of one that nearly all have.

@@ -8,7 +8,7 @@ from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.hourly.signals import pooled
 from icurisk.findings import Finding
-from icurisk.models.profile import StayValues, Summary, stay_values, summarised
+from icurisk.models.checks.profile import StayValues, Summary, stay_values, summarised
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

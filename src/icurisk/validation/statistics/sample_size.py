@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
-from icurisk.validation.calibration import logit_of
-from icurisk.validation.estimates import Z
+from icurisk.validation.statistics.calibration import logit_of
+from icurisk.validation.statistics.estimates import Z
 
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05

@@ -14,7 +14,7 @@ from scipy.special import bdtrc
 
 from icurisk.arrays import Floats
 from icurisk.clinical.dictionary import Conversion, dictionary
-from icurisk.models.profile import QUANTILES
+from icurisk.models.checks.profile import QUANTILES
 
 _TAIL = QUANTILES[0]
 _TAIL_POWER = 3

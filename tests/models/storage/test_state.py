@@ -19,12 +19,12 @@ from typing import (
 import numpy as np
 import pytest
 
-import icurisk.models.model_file  # noqa: F401
+import icurisk.models.storage.model_file  # noqa: F401
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.models.state import Decoder, SchemaError, encode, every_part, fields_of
+from icurisk.models.storage.state import Decoder, SchemaError, encode, every_part, fields_of
 from icurisk.stored import PARTS, Stored, stored
 
-DOCS = Path(__file__).parents[2] / "docs" / "model-files.md"
+DOCS = Path(__file__).parents[3] / "docs" / "model-files.md"
 WORDS = {
     Floats: "Floats",
     Ints: "Ints",

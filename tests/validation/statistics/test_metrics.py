@@ -8,11 +8,11 @@ from reference.validation_r import ANSWERS, CASES, sample
 from sklearn import metrics as sklearn_metrics
 from statsmodels.stats.multitest import multipletests
 
-from icurisk.validation.assessment import assess
 from icurisk.validation.comparison import holm
-from icurisk.validation.metrics import auroc, brier, decision_metrics, event2
-from icurisk.validation.performance import paired_differences, performance
-from icurisk.validation.ranking import Ranking
+from icurisk.validation.statistics.assessment import assess
+from icurisk.validation.statistics.metrics import auroc, brier, decision_metrics, event2
+from icurisk.validation.statistics.performance import paired_differences, performance
+from icurisk.validation.statistics.ranking import Ranking
 
 R = json.loads(ANSWERS.read_text())
 

@@ -1,0 +1,1 @@
+"""Metrics, curves and intervals on plain arrays of outcomes and risks."""
