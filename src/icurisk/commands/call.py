@@ -150,8 +150,7 @@ class Call:
         if folder is None:
             self.refuse(["journal"], "without a folder for the report")
         written = [] if folder is None else [write_report(page, data, self.spec, folder)]
-        notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
-        return Result(page.summary, notices, data, page=page, written=written)
+        return _result(page, data, written)
 
     @staticmethod
     def page(page: Page, data: Mapping[str, Any], file: PathLike | None) -> Result:
@@ -160,8 +159,7 @@ class Call:
 
         if file is not None:
             write_text(render(page)[0], file)
-        notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
-        return Result(page.summary, notices, data, page=page, written=[file] if file else [])
+        return _result(page, data, [file] if file else [])
 
     def _refuse_unused(self, cohort: Cohort) -> None:
         source, on = cohort.source, f"on {cohort.name}, which"
@@ -173,6 +171,11 @@ class Call:
             self.refuse([*COLUMNS, *NOTATION, *MAPPING], f"{on} has a fixed layout")
         self.refuse(sorted(source.fixed), f"{on} has a fixed layout")
         self.refuse_unused_notation(cohort.name, cohort.files)
+
+
+def _result(page: Page, data: Mapping[str, Any], written: Sequence[PathLike]) -> Result:
+    notices = [SIMULATED_NOTICE] * page.simulated + list(page.notices)
+    return Result(page.summary, notices, data, page=page, written=written)
 
 
 def _replaced_by(output: Path, spec: Spec) -> list[Path]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from icurisk.errors import listing
+from icurisk.report.axes import forest_panel
 from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table
 from icurisk.report.performance_plots import (
     calibration_figure,
@@ -12,14 +13,13 @@ from icurisk.report.performance_plots import (
     precision_recall_figure,
     roc_figure,
 )
-from icurisk.report.tables import TOO_SMALL
+from icurisk.report.tables import TOO_SMALL, p_cell
 from icurisk.report.validation import methods
 from icurisk.report.validation.case_mix import sample_size_section
 from icurisk.report.validation.incumbent import (
     difference_cells,
     incumbent_sections,
     incumbent_verdict,
-    p_cell,
 )
 from icurisk.report.validation.metrics import (
     METRICS,
@@ -31,13 +31,7 @@ from icurisk.report.validation.metrics import (
     thresholds_table,
 )
 from icurisk.report.validation.opening import site_sentences
-from icurisk.report.validation.subgroups import (
-    ALERT_RATES,
-    TOO_SMALL_RULE,
-    AlertRate,
-    counts,
-    forest_panel,
-)
+from icurisk.report.validation.subgroups import ALERT_RATES, TOO_SMALL_RULE, AlertRate, counts
 from icurisk.report.validation.table_one import table_one_sections
 from icurisk.report.validation.verdict import (
     calibration_faults,

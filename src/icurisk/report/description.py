@@ -4,8 +4,8 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from icurisk.errors import counted, listing
+from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table, Text
-from icurisk.report.performance_plots import shortened
 from icurisk.report.style import INK, LIGHT
 from icurisk.report.tables import number
 from icurisk.report.validation.table_one import table_one_sections

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from icurisk.errors import counted
+from icurisk.report.axes import panel_grid
 from icurisk.report.page import WIDE, Block, Figure, Page, Section, Table, Text, Tile
-from icurisk.report.performance_plots import panel_grid
 from icurisk.report.style import BLUE, GREY, INK, LIGHT
 from icurisk.report.tables import limits, number
 from icurisk.report.validation.metrics import flow_section

@@ -6,22 +6,21 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from icurisk.report.axes import as_percent, colour, estimate_arrays, shortened
 from icurisk.report.page import HALF, WIDE, Figure
-from icurisk.report.style import DASHES, GREY, INK, LIGHT, PALETTE
-from icurisk.report.tables import number
+from icurisk.report.style import DASHES, GREY, INK, LIGHT
+from icurisk.report.tables import number, p_text
 from icurisk.validation.statistics.assessment import Assessment, Discrimination
-from icurisk.validation.statistics.estimates import PARTS, bounds, point
+from icurisk.validation.statistics.estimates import bounds, point
 from icurisk.validation.statistics.metrics import Metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
     from matplotlib.figure import Figure as Canvas
 
 Assessments = Mapping[str, Assessment]
 
 _PANELS_PER_ROW = 3
-_LONGEST_LABEL = 28
 
 
 def roc_figure(assessments: Mapping[str, Discrimination], name: str = "roc") -> Figure:
@@ -95,29 +94,6 @@ def decision_figure(assessments: Assessments, name: str = "decision-curve") -> F
     return Figure(name, caption, draw)
 
 
-def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
-
-
-def shortened(label: str, most: int = _LONGEST_LABEL) -> str:
-    return label if len(label) <= most else f"{label[: most - 1]}…"
-
-
-def panel_grid(canvas: "Canvas", count: int, columns: int, y_label: str = "") -> list["Axes"]:
-    """`count` panels in rows. With `y_label`, they share their vertical axis."""
-    grid = canvas.subplots(math.ceil(count / columns), columns, sharey=bool(y_label), squeeze=False)
-    for axes in grid[:, 0]:
-        axes.set_ylabel(y_label)
-    for axes in grid.flat[count:]:
-        axes.remove()
-    return list(grid.flat[:count])
-
-
-def as_percent(*axes: "Axis") -> None:
-    for axis in axes:
-        axis.set_major_formatter(lambda value, _position: f"{100 * value:g}\u00a0%")
-
-
 def _unit_square(canvas: "Canvas", across: str, up: str) -> "Axes":
     axes = canvas.add_subplot(xlim=(0, 1), ylim=(0, 1.01), xlabel=across, ylabel=up)
     as_percent(axes.xaxis, axes.yaxis)
@@ -165,7 +141,7 @@ def _calibration_panel(axes: "Axes", assessment: Assessment, top: float, ink: st
         axes.plot(curve["risk"], curve["observed"], color=ink)
     groups = assessment["hosmer_lemeshow"]["groups"]
     risk = [group["risk"] for group in groups]
-    rate, low, high = np.array([[g["observed"][part] for g in groups] for part in PARTS], float)
+    rate, low, high = estimate_arrays([group["observed"] for group in groups])
     axes.vlines(risk, low, high, color=INK, linewidth=1)
     axes.plot(risk, rate, "o", color=INK, markersize=4)
     ticks = np.arange(0, top + 1e-9, 0.2 if top > 0.5 else 0.1 if top > 0.2 else 0.05).round(2)
@@ -178,7 +154,3 @@ def _calibration_panel(axes: "Axes", assessment: Assessment, top: float, ink: st
         f"Observed/expected {number(ratio, '.2f')}\nSlope {number(slope, '.2f')}"
     )
     axes.text(0.03, 0.98, facts, transform=axes.transAxes, va="top", fontsize=9)
-
-
-def p_text(p: float | None) -> str:
-    return "p < 0.001" if p is not None and p < 0.001 else f"p = {number(p)}"

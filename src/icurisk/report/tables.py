@@ -50,6 +50,14 @@ def limits(interval: "Estimate", form: str | None = None) -> str:
     return "" if ABSENT in (low, high) else f"{low} to {high}"
 
 
+def p_text(p: float | None) -> str:
+    return "p < 0.001" if p is not None and p < 0.001 else f"p = {number(p)}"
+
+
+def p_cell(p: float | None) -> Cell:
+    return Cell(p, P_VALUE)
+
+
 def headings(table: Table) -> list[str]:
     return list(dict.fromkeys(heading for row in table.rows for heading in row))
 

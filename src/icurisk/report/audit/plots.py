@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Figure
-from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, PALETTE, RED
 from icurisk.validation.audit.funnel import FunnelCurves, Verdict
 from icurisk.validation.audit.monitoring import Cusum

@@ -8,8 +8,8 @@ import numpy as np
 
 from icurisk.report.audit.plots import label_marks
 from icurisk.report.audit.words import QUADRANTS
+from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Figure
-from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, INK, RED
 from icurisk.validation.audit.resources import Medians
 from icurisk.validation.audit.sites import Site

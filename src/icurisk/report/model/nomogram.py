@@ -8,8 +8,8 @@ import numpy as np
 
 from icurisk.models.equation.extraction import Equation
 from icurisk.models.equation.nomogram import Mark, Nomogram, Scale
+from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Figure
-from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, INK, LIGHT, RED
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from icurisk.errors import listing
 from icurisk.models.gam.details import OddsRatios
 from icurisk.report.page import Cell, Notice, Section, Table
-from icurisk.report.validation.incumbent import p_cell
+from icurisk.report.tables import p_cell
 
 
 def section(details: OddsRatios) -> Section:

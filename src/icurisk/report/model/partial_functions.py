@@ -8,11 +8,11 @@ import numpy as np
 
 from icurisk.errors import listing
 from icurisk.models.gam.details import PartialFunction, PartialFunctions
+from icurisk.report.axes import shortened
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import shortened
 from icurisk.report.style import BLUE, GREY, RED
-from icurisk.report.validation.incumbent import p_cell
+from icurisk.report.tables import p_cell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
 from icurisk.models.cutoffs import BedsideScore
+from icurisk.report.axes import as_percent
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.model.score_equation import signed
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import as_percent
 from icurisk.report.tables import number
 
 if TYPE_CHECKING:

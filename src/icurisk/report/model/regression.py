@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from icurisk.models.formula.summary import EffectPlot, Regression
+from icurisk.report.axes import as_percent, panel_grid, shortened
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import as_percent, panel_grid, shortened
 from icurisk.report.style import PALETTE
-from icurisk.report.validation.incumbent import p_cell
+from icurisk.report.tables import p_cell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
 from icurisk.models.recipes.score import EquationDetails
+from icurisk.report.axes import as_percent
 from icurisk.report.page import Block, Figure, Notice, Section, Table, Text
-from icurisk.report.performance_plots import as_percent
 from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import number
 

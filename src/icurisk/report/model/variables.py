@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icurisk.models.explanation.importance import EffectCurve, Importance, VariableEffects
+from icurisk.report.axes import panel_grid, shortened
 from icurisk.report.page import WIDE, Figure, Section, Table, Text
-from icurisk.report.performance_plots import panel_grid, shortened
 from icurisk.report.style import BLUE, GREY, INK
 
 if TYPE_CHECKING:

@@ -6,11 +6,9 @@ from icurisk.errors import listing
 from icurisk.report.comparison import differences_section, results_section
 from icurisk.report.model import partial_functions, points_table, score_equation
 from icurisk.report.page import Bullets, Cell, Page, Section, Table
-from icurisk.report.performance_plots import (
-    calibration_figure,
-)
+from icurisk.report.performance_plots import calibration_figure
+from icurisk.report.tables import p_cell
 from icurisk.report.validation import methods
-from icurisk.report.validation.incumbent import p_cell
 from icurisk.report.validation.metrics import flow_section
 from icurisk.report.validation.verdict import few_deaths_notice, with_limits
 from icurisk.studies.papoila.protocol import PapoilaResults, Sample

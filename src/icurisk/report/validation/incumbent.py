@@ -5,7 +5,7 @@ from typing import Literal
 from icurisk.errors import counted
 from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.performance_plots import calibration_figure, decision_figure, roc_figure
-from icurisk.report.tables import P_VALUE, limits, number
+from icurisk.report.tables import limits, number, p_cell
 from icurisk.report.validation.metrics import metrics_table
 from icurisk.report.validation.verdict import side
 from icurisk.validation.incumbent import IncumbentResults
@@ -56,10 +56,6 @@ def difference_cells(
         cells[f"{label} difference"] = Cell(gap, form)
         cells[f"p ({label})"] = p_cell(gap[p] if gap else None)
     return cells
-
-
-def p_cell(p: float | None) -> Cell:
-    return Cell(p, P_VALUE)
 
 
 def incumbent_verdict(found: IncumbentResults | None, name: str) -> list[str]:

@@ -9,11 +9,10 @@ from icurisk.report.page import Block, Cell, Section, Table, Text
 from icurisk.report.performance_plots import (
     calibration_figure,
     decision_figure,
-    p_text,
     precision_recall_figure,
     roc_figure,
 )
-from icurisk.report.tables import number
+from icurisk.report.tables import number, p_text
 from icurisk.validation.results import ModelResults, ValidationResults
 from icurisk.validation.statistics.assessment import Discrimination
 from icurisk.validation.statistics.calibration import HosmerLemeshow

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icurisk.errors import listing
+from icurisk.report.axes import colour, estimate_arrays, shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import colour, shortened
 from icurisk.report.style import BLUE, GREY
-from icurisk.report.tables import TOO_SMALL, limits, number
-from icurisk.report.validation.subgroups import TOO_SMALL_RULE
+from icurisk.report.tables import limits, number
+from icurisk.report.validation.subgroups import TOO_SMALL_RULE, departures, group_cells
 from icurisk.validation.by_hour import WholeStays
 from icurisk.validation.by_period import PeriodResults, Periods
-from icurisk.validation.statistics.estimates import PARTS, Estimate, bounds, point
+from icurisk.validation.statistics.estimates import Estimate, point
 from icurisk.validation.subgroups import GroupResults
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def hour_sections(found: WholeStays | None) -> list[Section]:
     rows = [
         {
             "Hour": Cell(each["hour"], "g"),
-            **_cells(each),
+            **group_cells(each),
             "Threshold": Cell(each["threshold"], ".1%"),
         }
         for each in hours
@@ -56,7 +56,7 @@ def period_sections(found: Periods | None) -> list[Section]:
     periods, kind = found["periods"], found["period"]
     labels = [each["period"] for each in periods]
     rows = [
-        {kind.capitalize(): each["period"], **_cells(each)}
+        {kind.capitalize(): each["period"], **group_cells(each)}
         | ({"Inputs recorded": Cell(each["completeness"], ".0%")} if each["measured"] else {})
         for each in periods
     ]
@@ -112,31 +112,11 @@ def _with_limits(metric: Estimate, form: str) -> str:
     return number(metric["estimate"], form) + (f" ({interval})" if interval else "")
 
 
-def _cells(group: GroupResults) -> dict[str, object]:
-    return {
-        "Stays": group["stays"],
-        "Deaths": group["deaths"],
-        "AUROC": group["auroc"] or TOO_SMALL,
-        "Observed / expected": Cell(group["observed_expected"], ".2f"),
-        "Calibration slope": Cell(group["calibration_slope"], ".2f"),
-    }
-
-
 def _departures(labels: Sequence[str], groups: Sequence[GroupResults], nowhere: str) -> str:
-    ratios = {
-        label: bounds(ratio)
-        for label, group in zip(labels, groups, strict=True)
-        if (ratio := group["observed_expected"])
-    }
-    if not ratios:
+    if not any(group["observed_expected"] for group in groups):
         return "There are too few deaths to judge any of them."
-    sides = {
-        "More": [label for label, (low, _) in ratios.items() if low > 1],
-        "Fewer": [label for label, (_, high) in ratios.items() if high < 1],
-    }
-    found = [
-        f"{side} died than expected: {listing(ls, most=13)}." for side, ls in sides.items() if ls
-    ]
+    sides = departures(dict(zip(labels, groups, strict=True)))
+    found = [f"{side} died than expected: {listing(ls, most=13)}." for side, ls in sides.items()]
     return " ".join(found) or f"{nowhere} do the deaths differ clearly from those expected."
 
 
@@ -165,7 +145,7 @@ def _figure(
             (left, "AUROC", [group["auroc"] for group in groups]),
             (right, "Observed / expected deaths", [group["observed_expected"] for group in groups]),
         ):
-            value, low, high = np.array([[m and m[p] for m in metrics] for p in PARTS], dtype=float)
+            value, low, high = estimate_arrays(metrics)
             axes.vlines(range(len(groups)), low, high, color=BLUE, linewidth=1.2)
             axes.plot(value, "o-", color=BLUE, markersize=4, linewidth=0.8)
             axes.set(title=title, xlabel=across)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from icurisk.report.axes import as_percent, shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import as_percent, shortened
 from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import number
 from icurisk.validation.score_column import Band, ScoreResults

@@ -1,22 +1,18 @@
 """Results by subgroup, as a forest plot and a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
 from icurisk.errors import listing
+from icurisk.report.axes import forest_panel, shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
-from icurisk.report.performance_plots import shortened
-from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import TOO_SMALL
 from icurisk.validation.results import ModelResults
-from icurisk.validation.statistics.estimates import PARTS, Estimate, bounds, point
+from icurisk.validation.statistics.estimates import bounds, point
 from icurisk.validation.statistics.metrics import Metrics
-from icurisk.validation.subgroups import MIN_EVENTS, Subgroup
+from icurisk.validation.subgroups import MIN_EVENTS, GroupResults, Subgroup
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
 TOO_SMALL_RULE = (
@@ -40,13 +36,7 @@ def subgroup_sections(results: ModelResults) -> list[Section]:
         return []
     judged = [group for group in groups if not group["too_small"]]
     rows = [
-        {
-            **counts(group),
-            "Expected": Cell(group["expected_deaths"], ",.1f"),
-            "AUROC": group["auroc"] or TOO_SMALL,
-            "Observed / expected": Cell(group["observed_expected"], ".2f"),
-            "Calibration slope": Cell(group["calibration_slope"], ".2f"),
-        }
+        {**counts(group), "Expected": Cell(group["expected_deaths"], ",.1f"), **group_cells(group)}
         for group in groups
     ]
     blocks: list[Block] = [Table("subgroups", f"With 95 % intervals. {TOO_SMALL_RULE}", rows)]
@@ -76,20 +66,30 @@ def counts(group: Subgroup) -> dict[str, object]:
     }
 
 
-def _outliers(groups: Sequence[Subgroup]) -> str:
-    ratios = {
-        f"{group['group']} ({group['factor']})": ratio
-        for group in groups
-        if (ratio := group["observed_expected"]) and ratio["estimate"] is not None
+def group_cells(group: GroupResults) -> dict[str, object]:
+    return {
+        "Stays": group["stays"],
+        "Deaths": group["deaths"],
+        "AUROC": group["auroc"] or TOO_SMALL,
+        "Observed / expected": Cell(group["observed_expected"], ".2f"),
+        "Calibration slope": Cell(group["calibration_slope"], ".2f"),
     }
+
+
+def departures(groups: Mapping[str, GroupResults]) -> dict[str, list[str]]:
+    """Under "More" and "Fewer", the groups whose deaths differ clearly from those expected."""
+    ratios = {label: bounds(r) for label, g in groups.items() if (r := g["observed_expected"])}
     sides = {
-        "More": [label for label, r in ratios.items() if bounds(r)[0] > 1],
-        "Fewer": [label for label, r in ratios.items() if bounds(r)[1] < 1],
+        "More": [label for label, (low, _) in ratios.items() if low > 1],
+        "Fewer": [label for label, (_, high) in ratios.items() if high < 1],
     }
+    return {side: labels for side, labels in sides.items() if labels}
+
+
+def _outliers(groups: Sequence[Subgroup]) -> str:
+    sides = departures({f"{group['group']} ({group['factor']})": group for group in groups})
     found = [
-        f"{side} died than expected in these groups: {listing(ls)}."
-        for side, ls in sides.items()
-        if ls
+        f"{side} died than expected in these groups: {listing(ls)}." for side, ls in sides.items()
     ]
     if not found:
         return "In no group large enough to judge do deaths differ clearly from those expected."
@@ -112,16 +112,3 @@ def _forest(judged: Sequence[Subgroup], overall: Metrics) -> Figure:
     if len(shown) < len(judged):
         caption += f" These are the first {len(shown)} of {len(judged)}."
     return Figure("subgroups", caption, draw, (WIDE[0], 0.9 + 0.25 * len(shown)))
-
-
-def forest_panel(axes: "Axes", metrics: Sequence[Estimate | None], reference: float) -> None:
-    """One panel of a forest plot, with the first metric at the top."""
-    value, low, high = np.array([[m and m[part] for m in metrics] for part in PARTS], dtype=float)
-    rows = np.arange(len(metrics))
-    axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
-    axes.hlines(rows, low, high, color=BLUE)
-    axes.plot(value, rows, "o", color=BLUE, markersize=5)
-    axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
-    axes.locator_params(axis="x", nbins=5)
-    axes.tick_params(axis="y", length=0)
-    axes.grid(visible=False, axis="y")
