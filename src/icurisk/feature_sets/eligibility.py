@@ -8,6 +8,7 @@ from icurisk.errors import UsageError
 from icurisk.sources.cohort import Cohort
 
 ADULT_AGE = 18
+STEP_DOWN = "step-down unit"
 
 
 def exclusion_reasons(cohort: Cohort, hours: float, keep_short_stays: bool) -> pl.Series:
@@ -23,7 +24,7 @@ def exclusion_reasons(cohort: Cohort, hours: float, keep_short_stays: bool) -> p
     short = pl.col("hours_observed") < hours
     rules = {
         "neonatal unit": pl.col("neonatal"),
-        "step-down unit": pl.col("step_down"),
+        STEP_DOWN: pl.col("step_down"),
         f"aged under {ADULT_AGE}": pl.col("age") < ADULT_AGE,
         "died before ICU admission": pl.col("death_hours") < 0,
     }

@@ -8,7 +8,7 @@ import polars as pl
 
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError, UsageError, listing
-from icurisk.feature_sets.eligibility import exclusion_reasons
+from icurisk.feature_sets.eligibility import STEP_DOWN, exclusion_reasons
 from icurisk.feature_sets.worst_values import add_admission, add_events
 from icurisk.scores.catalogue import score_in_header
 from icurisk.scores.derivation import derive
@@ -142,9 +142,11 @@ def score_cohort(
             f"{cohort.name} gives {table.title}'s values for the whole first day. Omit --hours."
         )
     if cohort.source.time_series and not from_events:
-        reasons = _first_of(
-            reasons, {"the source has no worst values for it": _unsummarised(cohort)}
-        )
+        outside = {
+            STEP_DOWN: cohort.stays["step_down"].to_numpy(),
+            "the source has no worst values for it": _unsummarised(cohort),
+        }
+        reasons = _first_of(reasons, outside)
     found, points = measure_and_award(cohort, table, hours)
     totals = points.totals()
     reasons = _first_of(reasons, {"no item was measured": np.isnan(totals["score"])})

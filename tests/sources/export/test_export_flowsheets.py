@@ -1,6 +1,6 @@
 """Events in a wide flowsheet, or spread over several tables, are the events of one long table."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
@@ -15,7 +15,7 @@ HEADER = "stay_id,hours,variable,value,unit\n"
 ROWS = ["a,1,HR,80,\n", "b,1,HR,90,\n", "a,1,Creatinine,88.4,umol/L\n", "b,2,Urine,50,mL\n"]
 EXPECTED = [(0, 1, "Creatinine", 1), (0, 1, "HR", 80), (1, 1, "HR", 90), (1, 2, "Urine", 50)]
 WIDE = "stay_id,hours,pulse,Creatinine (umol/L),urine_ml,died\n"
-WIDE += "a,1,80,88.4,,0\nb,1,90,,,1\nb,2,,,50,1\n"
+WIDE += "a,0,80,88.4,,0\nb,0,90,,,1\nb,1,,,50,1\n"
 
 
 def write(folder, files):
@@ -41,12 +41,12 @@ def events(data, **options):
         },
         {"events/1.csv": HEADER + "".join(ROWS[:2]), "events/x/2.csv": HEADER + "".join(ROWS[2:])},
         {
-            "vitals.csv": "stay_id,minutes,8867-4\na,60,80\nb,60,90\n",
+            "vitals.csv": "stay_id,minutes,8867-4\na,0,80\nb,0,90\n",
             "labs.csv": HEADER + "".join(ROWS[2:]),
         },
         {"events.csv": HEADER + "".join(ROWS), "labs.csv": "not,read\n", "~$events_x.xlsx": ""},
         {
-            "Kurve.csv": "Fall,Stunde,HF\na,1,80\nb,1,90\n",
+            "Kurve.csv": "Fall,Stunde,HF\na,0,80\nb,0,90\n",
             "events.csv": HEADER + "".join(ROWS[2:]),
             "mapping.toml": '[events.tables.Kurve]\nstay = "Fall"\nhours = "Stunde"\n'
             '[variables]\nHF = { variable = "HR" }',
@@ -62,12 +62,30 @@ def test_an_unknown_column_is_named_and_is_no_feature(tmp_path):
     assert cohort.unread == {"rows of the unmapped column 'died'": 3}
 
 
-def test_a_row_that_sums_up_an_hour_counts_at_its_end():
-    stays = pl.read_csv(STAYS.encode())
-    sheet = pl.DataFrame({"stay_id": ["a"], "time": [timedelta(hours=47.5)], "hr": [80.0]})
-    data = {"stays": stays, "flowsheet": sheet}
-    assert events(data) == [(0, 47.5, "HR", 80)]
-    assert events(data, events={"row_hours": 1}) == [(0, 48.5, "HR", 80)]
+def counted_at(hours, by_clock=False, **mapping):
+    admitted = datetime(2024, 3, 1, 10, 17)
+    stays = pl.read_csv(STAYS.encode()).with_columns(admitted_at=admitted)
+    times = [timedelta(hours=hour) for hour in hours]
+    times = [admitted + time for time in times] if by_clock else times
+    sheet = pl.DataFrame({"stay_id": "a", "time": times, "hr": 80.0})
+    return [row[1] for row in events({"stays": stays, "flowsheet": sheet}, events=mapping)]
+
+
+@pytest.mark.parametrize("by_clock", [False, True])
+@pytest.mark.parametrize(
+    ("hours", "delay"),
+    [([0, 1, 2, 48], 1), ([0.7, 1.7, 4.7], 1), ([1, 1.25, 2], 0.25), ([1, 2, 2.1], 0)],
+)
+def test_rows_at_regular_steps_count_at_the_end_of_their_step(hours, delay, by_clock):
+    assert counted_at(hours, by_clock) == pytest.approx([hour + delay for hour in hours])
+    assert counted_at(hours, by_clock, row_hours=0) == pytest.approx(hours)
+
+
+def test_longer_steps_must_be_stated():
+    hours = list(range(-100, 40, 4))
+    with pytest.raises(InputError, match=r"4 hours apart.*row_hours = 4"):
+        counted_at(hours)
+    assert counted_at(hours, row_hours=4) == [hour + 4 for hour in hours]
 
 
 def test_a_column_without_a_clear_unit_is_refused(tmp_path):
@@ -82,7 +100,7 @@ def test_a_table_that_the_mapping_lists_must_exist(tmp_path):
 
 
 def test_the_draft_covers_each_table(tmp_path):
-    write(tmp_path, {"monitor.csv": "stay_id,hour,pulse,died\na,1,80,0\nb,1,90,1\n"})
+    write(tmp_path, {"monitor.csv": "stay_id,hour,pulse,died\na,0,80,0\nb,0,90,1\n"})
     write(tmp_path, {"results.csv": HEADER + "".join(ROWS[2:])})
     assert "# row_hours = 1  # CHECK" in icurisk.draft_mapping(tmp_path)["mapping"]
     assert events(tmp_path) == EXPECTED

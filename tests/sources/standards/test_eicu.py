@@ -5,6 +5,7 @@ import icurisk
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import ReadingOptions
+from icurisk.validation.audit.stay_order import order_reasons
 
 HEADER = (
     "patientunitstayid,patienthealthsystemstayid,uniquepid,hospitalid,age,gender,unittype,"
@@ -124,6 +125,26 @@ apachescore,acutephysiologyscore
     assert series(cohort, "HR") == []
     with pytest.raises(UsageError, match="Did you mean 'apache_iv"):
         read(tables, risk="apache_iv")
+
+
+def test_apache_scores_neither_step_down_stays_nor_those_without_its_values(read, tmp_path):
+    read(
+        {
+            "patient": f"""{HEADER}
+            1,70,a,5,60,Male,MICU,stepdown/other,1,-60,3000,Alive,9000,Alive,,
+            2,70,a,5,60,Male,MICU,admit,2,-3060,3000,Alive,6000,Alive,,
+            3,80,b,5,60,Male,MICU,admit,1,-60,3000,Alive,6000,Alive,,""",
+            "apacheApsVar": "patientunitstayid,heartrate\n1,140\n2,140",
+        }
+    )
+    table = icurisk.score("apache4", tmp_path).table
+    assert table["score"].is_null().to_list() == [True, False, True]
+    assert table["note"][::2].to_list() == [
+        "step-down unit",
+        "the source has no worst values for it",
+    ]
+    reasons = order_reasons(read_cohort(tmp_path, ReadingOptions()), None)
+    assert reasons.is_null().to_list() == [False, True, True]
 
 
 def test_a_repeated_stay_and_an_option_without_effect_are_refused(read, tmp_path):

@@ -28,7 +28,7 @@ from icurisk.sources.names import named
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
-_FEWEST_AT_A_SITE = 3
+_FEWEST_WITH_EVENTS = 3
 _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
@@ -71,13 +71,10 @@ def find_fault(
     model: "RiskModel", data: Dataset, each: Input, sites: dict[str, pl.Series]
 ) -> Fault | None:
     """The sites go first, so that the message names the one whose export is at fault."""
-    # Events have stated units, so one or two extreme values at a site are very sick patients.
-    fewest = _FEWEST_AT_A_SITE if data.cohort.source.time_series else 1
     at_sites = {
         site: fault
         for site, rows in sites.items()
-        if each.values[rows].count() >= fewest
-        and (fault := _changed(model, data, each, each.values[rows], rows, _COMMON_AT_A_SITE))
+        if (fault := _changed(model, data, each, each.values[rows], rows, _COMMON_AT_A_SITE))
     }
     flagged = np.zeros(len(each.values), dtype=bool)
     for site in at_sites:
@@ -119,7 +116,18 @@ def _changed(
     recoded = _new_codes(numbers, codes, common) if codes else None
     if named(*model.reading.get("confirm", ()))(each.name):
         numbers = numbers[~np.isin(numbers, USUAL_CODES)]
-    return Fault(recoded) if recoded else _other_unit(model, each, numbers)
+    fault = Fault(recoded) if recoded else _other_unit(model, each, numbers)
+    if fault and data.cohort.source.time_series and _rests_on_one(model, each, numbers):
+        return None
+    return fault
+
+
+def _rests_on_one(model: "RiskModel", each: Input, numbers: Floats) -> bool:
+    """Events have stated units, so an extreme value that stands alone is a very sick patient."""
+    ordered = np.sort(numbers[numbers != 0])
+    return len(ordered) < _FEWEST_WITH_EVENTS or not all(
+        _other_unit(model, each, others) for others in (ordered[1:], ordered[:-1])
+    )
 
 
 def _new_levels(

@@ -116,7 +116,7 @@ def _add_event_columns(draft: Draft, sample: _Sample, alone: bool) -> None:
         if not (sample.wide and role in _LONG_ROLES):
             _add_role(draft, "events", role, sample.columns.headers, sample.guessed)
     if sample.wide:
-        note = "if each row sums up the hour that follows its time, it counts when that has passed"
+        note = "how many hours a row sums up from its time; 0 if its values were known at that time"
         draft.add("# row_hours = 1", note, check=True)
 
 

@@ -17,6 +17,7 @@ from icurisk.sources.export.flowsheets import unpivoted
 from icurisk.sources.export.layout import Columns, Part
 from icurisk.sources.export.long_tables import LongTable
 from icurisk.sources.export.placing import Evidence, Placer
+from icurisk.sources.export.row_length import row_hours
 from icurisk.sources.export.values import ValueReader, Words
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.outcomes import yes_no_words
@@ -65,11 +66,11 @@ def _stream(
     needed = list(dict.fromkeys([*placer.headers, *headers.values(), *(c.header for c in wide)]))
     unused = [h for h in columns.sheet.header if h and h not in needed] if wide else []
 
-    def read(batch: Batch) -> _Read:
+    def read(batch: Batch, delay: float) -> _Read:
         unread, evidence = Counter[str](), Evidence()
         batch, events = placer.place(batch, unread, evidence)
-        if options.events.row_hours:
-            events = events.with_columns(pl.col("hours") + options.events.row_hours)
+        if delay:
+            events = events.with_columns(pl.col("hours") + delay)
         if wide:
             unread.update({f"rows of the unmapped column '{h}'": events.height for h in unused})
             words = Words()
@@ -91,7 +92,12 @@ def _stream(
 
     def batches(unread: Counter[str]) -> Iterator[pl.DataFrame]:
         evidence, words = Evidence(), Words()
-        for part in pipelined(read, table.batches(needed, placer.asked), options.jobs):
+        delay = options.events.row_hours
+        if delay is None and wide:
+            times = table.batches(placer.headers, placer.asked)
+            delay = row_hours(columns.sheet.name, times, placer, stays.height)
+        rows = table.batches(needed, placer.asked)
+        for part in pipelined(partial(read, delay=delay or 0.0), rows, options.jobs):
             unread.update(part.unread)
             evidence.add(part.evidence)
             words.add(part.words)
