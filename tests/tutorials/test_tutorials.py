@@ -75,7 +75,7 @@ def test_the_research_tutorial(real_data):
             # Tests stay offline, and `fetch` has tests of its own against a local server.
             Path(arguments[-1]).symlink_to(real_data / arguments[1], target_is_directory=True)
         else:
-            run(arguments)
+            run([*arguments, *["--setting", "effort=0.02"] * (arguments[0] == "train")])
     flow = results("external")["flow"]
     assert (flow["read"], flow["stays"], flow["deaths"]) == (140, 74, 12)
     assert list(Path("external/figures").glob("*.svg"))
