@@ -3,7 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
+from icurisk.arrays import Floats
 from icurisk.errors import InputError, listing
 
 Shape = TypeVar("Shape")
@@ -46,7 +47,7 @@ class Conversion:
         return ((value + self.offset) * self.times / self.per).round_sig_figs(CONVERTED_DIGITS)
 
     def applied(self, values: pl.Series) -> pl.Series:
-        return pl.select(self.apply(pl.lit(values))).to_series()
+        return values if self == Conversion() else pl.select(self.apply(pl.lit(values))).to_series()
 
     def undo(self, standard: pl.Expr) -> pl.Expr:
         return standard * self.per / self.times - self.offset
@@ -103,10 +104,11 @@ class Variable:
         conversion = self.find_conversion(unit)
         return next(name for name, own in self.conversions.items() if own == conversion)
 
-    def fitting_units(self, values: pl.Series, share: float = 0.5) -> list[str]:
+    def fitting_units(self, values: pl.Series | Floats, share: float = 0.5) -> list[str]:
         """The units in which more than this share of the raw values is plausible."""
         units = dict.fromkeys(map(self.unit_name, self.conversions))
-        return [u for u in units if self._plausible_share(values, self.conversions[u]) > share]
+        numbers = np.asarray(values)
+        return [u for u in units if self._plausible_share(numbers, self.conversions[u]) > share]
 
     def to_standard(
         self, values: pl.Series, unit: str | None, place: str, in_column: bool = False
@@ -116,7 +118,8 @@ class Variable:
         One or two implausible events may be typing errors, which cleaning drops and counts. A value
         `in_column` is its stay's only one, and would then score as normal, so it is always checked.
         """
-        present = values.drop_nulls().drop_nans()
+        present = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
+        present = present[~gaps] if (gaps := np.isnan(present)).any() else present
         if unit is None and len(present):
             self._require_standard_unit(present, place, in_column)
         conversion = self.conversion(unit or self.unit, place)
@@ -125,13 +128,13 @@ class Variable:
             fitting = self.fitting_units(present, share=0.9)
             fix = f"They look like {fitting[0]}: state" if fitting else "State"
             raise InputError(
-                f"{place}: values near {np.median(present.to_numpy()):g} cannot be {self.label} in "
+                f"{place}: values near {np.median(present):g} cannot be {self.label} in "
                 f"{unit or self.unit}. {fix} the right unit in the mapping."
             )
         return conversion.applied(values)
 
-    def _require_standard_unit(self, values: pl.Series, place: str, in_column: bool) -> None:
-        nonzero = values.filter(values != 0)  # Zero fits nearly every unit.
+    def _require_standard_unit(self, values: Floats, place: str, in_column: bool) -> None:
+        nonzero = values if values.all() else values[values != 0]  # Zero fits nearly every unit.
         fitting = self.fitting_units(nonzero) if len(nonzero) else []
         accepted = fitting[:1] if self.without_unit == "standard" else fitting
         refused = ("refuse", "refuse in a column") if in_column else ("refuse",)
@@ -144,11 +147,17 @@ class Variable:
                 f'[variables], as unit = "{units[0]}".'
             )
 
-    def _plausible_share(self, values: pl.Series, conversion: Conversion) -> float:
-        inside = conversion.apply(pl.lit(values)).is_between(*self.plausible)
-        return float(pl.select(inside.mean()).item())
+    def _plausible_share(self, values: Floats, conversion: Conversion) -> float:
+        low, high = (end * conversion.per / conversion.times for end in self.plausible)
+        # A converted value is rounded, and so reaches an end from just outside it.
+        slack = (conversion != Conversion()) * 10.0**-CONVERTED_DIGITS
+        low, high = (
+            end - conversion.offset for end in (low - slack * abs(low), high * (1 + slack))
+        )
+        return np.count_nonzero((values >= low) & (values <= high)) / len(values)
 
 
+@lru_cache(maxsize=4096)
 def _unit_key(unit: str) -> str:
     """Spellings of one unit (`µmol/L`, `umol/l`, `mcmol / L`) share a key."""
     # UCUM's notes in braces, as in {beats}/min, do not change the unit.

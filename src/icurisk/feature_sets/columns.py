@@ -1,6 +1,5 @@
 """What a feature set is asked for, and what it gives: a matrix of numbers with named columns."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -60,7 +59,7 @@ class Features:
 
 def category(name: str, labels: pl.Series) -> tuple[Column, Floats]:
     """A categorical column and its values, with the most common level first as the reference."""
-    counts = Counter(labels.drop_nulls().to_list())
+    counts = dict(labels.drop_nulls().alias("level").value_counts().iter_rows())
     levels = tuple(sorted(counts, key=lambda level: (-counts[level], level)))
     codes = labels.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Float64)
     return Column(name, name, levels), codes.to_numpy()

@@ -14,6 +14,7 @@ from icurisk.stored import Stored
 
 MOST_NARROW_COLUMNS = 80
 
+_BLOCK_ROWS = 4096
 _COPIES = 8
 _EMPTY_SHARE = 0.03
 _CASE_MIX = ("Age", "ICUType", "AdmissionType")
@@ -68,7 +69,8 @@ class BaseLearner(BinaryClassifier):
         )
         if emphasised := self._positions(self.emphasised):
             values, target = _with_empty_records(values, target, emphasised)
-        self._learn(self._expanded(values), target)
+        values = self._expanded(values)
+        self._learn(values, target)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -77,14 +79,22 @@ class BaseLearner(BinaryClassifier):
         return self._logit(self._expanded(values))
 
     def _expanded(self, values: Floats) -> Floats:
+        if not self.levels_ and not len(self.emphasised):
+            return values
+        # Block by block, so that a large table needs no temporary copies.
+        expanded = np.empty((len(values), self._block_expanded(values[:0]).shape[1]), values.dtype)
+        for start in range(0, len(values), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            expanded[rows] = self._block_expanded(values[rows])
+        return expanded
+
+    def _block_expanded(self, values: Floats) -> Floats:
         indicators = {
             index: one_hot(values[:, index], levels, np.float32("nan"))
             for index, levels in zip(self._category_positions(), self.levels_, strict=True)
         }
         emphasised = self._positions(self.emphasised)
         copies = [indicators.get(index, values[:, index, None]) for index in emphasised] * _COPIES
-        if not indicators and not copies:
-            return values
         numbers = values.take(np.setdiff1d(np.arange(values.shape[1]), list(indicators)), axis=1)
         return np.hstack([numbers, *indicators.values(), *copies])
 

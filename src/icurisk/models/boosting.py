@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.base_learner import BaseLearner
+from icurisk.models.base_learner import BaseLearner, is_wide
 from icurisk.models.binary import Columns, require_number
 from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.openmp import load_lightgbm
@@ -13,6 +13,8 @@ from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
 
 TREES = 1500
+# On a long table of few columns, each tree is surer, and the last of 1,500 would only fit noise.
+_LONG_ROWS, _LEAST_SHARE = 25_000, 0.45
 
 
 def require_effort(effort: float) -> None:
@@ -24,12 +26,13 @@ def require_effort(effort: float) -> None:
 class BoostedTrees(BaseLearner):
     """Gradient boosting of many small trees with random splits, each on a few of the columns.
 
-    The size of the trees and the learning rate follow the number of rows. Values may be missing.
+    The trees' size and number and the learning rate follow the number of rows. Values may be
+    missing.
 
     Parameters
     ----------
     effort : float
-        From 0.01 to 10. It multiplies the 1,500 trees, and divides the learning rate.
+        From 0.01 to 10. It multiplies the 675 to 1,500 trees, and divides the learning rate.
     categorical : list of str or int
         Columns of numbers that are category codes, by name or position. A frame's text and
         categorical columns need no mention.
@@ -65,8 +68,10 @@ class BoostedTrees(BaseLearner):
     def _learn(self, values: Floats, target: Floats) -> None:
         lightgbm = load_lightgbm()
         require_effort(self.effort)
-        trees = round(TREES * self.effort)
-        settings = _settings(len(values), values.shape[1], trees) | {"seed": self.random_state}
+        share = float(np.clip((_LONG_ROWS / len(values)) ** 0.4, _LEAST_SHARE, 1))
+        share = 1 if is_wide(range(self.n_features_in_)) else share
+        trees = round(TREES * self.effort * share)
+        settings = _settings(*values.shape, trees, share) | {"seed": self.random_state}
         # Without `keep_training_booster`, LightGBM would print the model and parse it again.
         booster = lightgbm.train(
             settings, lightgbm.Dataset(values, target), trees, keep_training_booster=True
@@ -77,15 +82,19 @@ class BoostedTrees(BaseLearner):
         return self.forest_.total(values)
 
 
-def _settings(rows: int, columns: int, trees: int) -> dict[str, object]:
-    """More rows allow larger trees and a higher learning rate."""
+def _settings(rows: int, columns: int, trees: int, share: float) -> dict[str, object]:
+    """More rows allow larger trees and a higher learning rate.
+
+    Where only a `share` of the trees is grown, each sees more columns and has steadier leaves.
+    """
     size = rows / USUAL_ROWS
     return {
         "objective": "cross_entropy",
-        "learning_rate": min(24 * min(size**0.55, size**0.3) / trees, 0.2),
+        "learning_rate": min(24 * min(size**0.55, size**0.3) * share**0.6 / trees, 0.2),
         "num_leaves": int(np.clip(round(7 * size**0.4), 3, MAX_LEAVES)),
         "min_data_in_leaf": int(np.clip(30 * size**0.5, 1, 100)),
-        "feature_fraction": min(0.75 / columns**0.5 + 2 / columns, 1),
+        "feature_fraction": min((0.75 / columns**0.5 + 2 / columns) / share**0.7, 1),
+        "lambda_l2": 90 * (1 - share),
         "extra_trees": True,
         "max_bin": 31,
         "num_threads": 1,

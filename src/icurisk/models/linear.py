@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from icurisk.arrays import Floats
+from icurisk.arrays import Floats, Ints
 from icurisk.models.base_learner import BaseLearner
 from icurisk.models.binary import Columns, require_whole
-from icurisk.models.logistic_fit import fit_ridge, total_variance
+from icurisk.models.logistic_fit import Design, fit_long_ridge, fit_ridge, total_variance
 from icurisk.models.robust_scaling import WeightedScaling, blocks, sample_rows
 from icurisk.stored import Stored, stored
 
 _INTERACTION_WEIGHT = 1.4
+# Within these limits, the curvature of a sample costs less than the passes that it saves.
+_MANY_ROWS, _FEW_SLOPES = 20_000, 2500
 
 
 @stored("ridge_logistic")
@@ -63,26 +65,20 @@ class PenalisedLogistic(BaseLearner):
     def _learn(self, values: Floats, target: Floats) -> None:
         require_whole("components", self.components, 0, 100)
         self.scaling_ = WeightedScaling.of(values, target)
-        width = len(self.scaling_.centre)
+        columns, rows = self.scaling_.matrix(values), sample_rows(len(values))
+        width, penalty = columns.shape[1], total_variance(columns)
         count = min(self.components, width, len(values))
-        first, second = np.triu_indices(count)
-        design = self.scaling_.matrix(values, spare_columns=len(first))
-        penalty = total_variance(design)
 
         # Products of components are put on the scale of the columns that they come from.
-        self.directions_ = _leading_directions(design[sample_rows(len(design)), :width], count)
+        self.directions_ = _leading_directions(columns[rows], count)
         self.directions_ *= (_INTERACTION_WEIGHT**2 / penalty) ** 0.25
-        halved = np.where(first == second, np.float32(0.5**0.5), 1)
-        for rows in blocks(design):
-            components = rows[:, :width] @ self.directions_
-            rows[:, width:] = components[:, first] * components[:, second] * halved
-
-        centre = design.mean(axis=0, dtype=np.float64).astype(np.float32)
-        design -= centre
-        intercept, slopes = fit_ridge(design, target, penalty)
-        self.intercept_, self.slopes_ = float(intercept - centre @ slopes), slopes[:width]
-        self.interactions_ = np.zeros((count, count))
-        self.interactions_[first, second] = slopes[width:] * halved
+        design = _WithProducts(columns, columns @ self.directions_)
+        if len(values) >= _MANY_ROWS and len(design.centre) <= _FEW_SLOPES:
+            intercept, slopes = fit_long_ridge(design.centred(), target, penalty, design.rows(rows))
+        else:
+            intercept, slopes = fit_ridge(design.centred(), target, penalty)
+        self.intercept_, self.slopes_ = float(intercept - design.centre @ slopes), slopes[:width]
+        self.interactions_ = design.interactions(slopes)
 
     def _logit(self, values: Floats) -> Floats:
         # Double precision keeps a row's result independent of its batch.
@@ -94,6 +90,51 @@ class PenalisedLogistic(BaseLearner):
         products = (components @ self.interactions_ * components).sum(axis=1)
         total: Floats = self.intercept_ + projected[:, 0] + products
         return total
+
+
+class _WithProducts:
+    """Columns, then the products of each pair of components, which are never written out."""
+
+    def __init__(self, columns: Floats, components: Floats) -> None:
+        self.columns, self.components = columns, components
+        self.first, self.second = np.triu_indices(components.shape[1])
+        self.halved = np.where(self.first == self.second, np.float32(0.5**0.5), 1)
+        self.centre = self._sums(np.ones(len(columns), np.float32)) / len(columns)
+
+    def interactions(self, slopes: Floats) -> Floats:
+        """The products' slopes, as a triangle of components by components."""
+        triangle = np.zeros((self.components.shape[1],) * 2, slopes.dtype)
+        triangle[self.first, self.second] = slopes[self.columns.shape[1] :] * self.halved
+        return triangle
+
+    def rows(self, rows: Ints) -> Floats:
+        """These rows of the centred matrix."""
+        chosen = np.ascontiguousarray(self.components[rows].T)
+        products = chosen[self.first] * chosen[self.second] * self.halved[:, None]
+        return (np.vstack([self.columns[rows].T, products]) - np.float32(self.centre[:, None])).T
+
+    def centred(self) -> Design:
+        from scipy.sparse.linalg import LinearOperator
+
+        return LinearOperator(
+            (len(self.columns), len(self.centre)),
+            matvec=lambda slopes: self._totals(slopes) - np.float32(self.centre @ slopes),
+            rmatvec=lambda weights: self._sums(weights) - self.centre * weights.sum(),
+            dtype=np.float32,
+        )
+
+    def _totals(self, slopes: Floats) -> Floats:
+        triangle = self.interactions(slopes)
+        products = [np.einsum("ij,ij->i", b @ triangle, b) for b in blocks(self.components)]
+        totals: Floats = self.columns @ slopes[: self.columns.shape[1]] + np.concatenate(products)
+        return totals
+
+    def _sums(self, weights: Floats) -> Floats:
+        moments, start = np.zeros((self.components.shape[1],) * 2), 0
+        for block in blocks(self.components):
+            moments += (block * weights[start : start + len(block), None]).T @ block
+            start += len(block)
+        return np.append(weights @ self.columns, moments[self.first, self.second] * self.halved)
 
 
 def _leading_directions(centred: Floats, count: int) -> Floats:

@@ -1,15 +1,19 @@
 """Penalised logistic regression by L-BFGS. Unlike scikit-learn's, it takes soft labels."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.arrays import Floats, Ints
 
+Design = Any
+"""A matrix of rows by columns, or a SciPy `LinearOperator` that stands for one."""
+
 
 def fit_lbfgs(
-    design: Floats,
+    design: Design,
     target: Floats | Ints,
     penalise: Callable[[Floats], Floats],
     start: Floats,
@@ -43,7 +47,7 @@ def fit_lbfgs(
     return float(best[0] * intercept_scale), best[1:]
 
 
-def fit_ridge(design: Floats, target: Floats, penalty: float) -> tuple[float, Floats]:
+def fit_ridge(design: Design, target: Floats, penalty: float) -> tuple[float, Floats]:
     """The intercept and slopes of a ridge logistic regression on centred columns."""
     start = np.append(logit(target.mean()), np.zeros(design.shape[1]))
     # With the same curvature for the intercept as for the slopes, the fit converges sooner.
@@ -51,6 +55,33 @@ def fit_ridge(design: Floats, target: Floats, penalty: float) -> tuple[float, Fl
     return fit_lbfgs(
         design, target, lambda b: penalty * b, start, intercept_scale=scale, tolerances=(2e-6, 1e-5)
     )
+
+
+def fit_long_ridge(
+    design: Design, target: Floats, penalty: float, sample: Floats
+) -> tuple[float, Floats]:
+    """`fit_ridge` in a fraction of the passes over the rows, given a `sample` of the design's rows.
+
+    The search runs in coordinates in which the sample's curvature is the same in every direction.
+    """
+    from scipy.linalg import cholesky, solve_triangular
+    from scipy.sparse.linalg import aslinearoperator
+
+    rate, identity = target.mean(), np.eye(design.shape[1])
+    total_weight = len(target) * rate * (1 - rate)
+    curvature = (sample.T @ sample).astype(np.float64) * total_weight / len(sample)
+    # The larger diagonal covers what single precision loses in collinear columns.
+    curvature += identity * (penalty + 1e-3 * np.diag(curvature))
+    axes = solve_triangular(cholesky(curvature), identity)
+    intercept, along = fit_lbfgs(
+        aslinearoperator(design) @ aslinearoperator(axes.astype(np.float32)),
+        target,
+        lambda along: penalty * (axes @ along) @ axes,
+        np.append(logit(rate), np.zeros(len(axes))),
+        intercept_scale=total_weight**-0.5,
+        tolerances=(2e-6, 1e-5),
+    )
+    return intercept, axes @ along
 
 
 def total_variance(centred: Floats) -> float:

@@ -17,7 +17,7 @@ _ABSOLUTE_WEIGHT = 0.75
 _MISSING_WEIGHT = 2
 _RELEVANCE_POWER = 0.65
 _SAMPLE_ROWS = 12_000
-_BLOCK_ROWS = 256
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**15, 256
 
 
 @stored("robust_scaling")
@@ -99,8 +99,10 @@ class WeightedScaling:
     def matrix(self, values: Floats, spare_columns: int = 0) -> Floats:
         """Like `transform`, with no large temporary, and with columns of zeros at the end."""
         matrix = np.zeros((len(values), len(self.centre) + spare_columns), dtype=np.float32)
-        for block, rows in zip(blocks(values), blocks(matrix), strict=True):
-            rows[:, : len(self.centre)] = self.transform(block)
+        start = 0
+        for block in blocks(values):
+            matrix[start : start + len(block), : len(self.centre)] = self.transform(block)
+            start += len(block)
         return matrix
 
 
@@ -111,7 +113,8 @@ def sample_rows(rows: int) -> Ints:
 
 def blocks(values: Floats) -> Iterator[Floats]:
     """Views small enough to stay in the processor's cache."""
-    return (values[start : start + _BLOCK_ROWS] for start in range(0, len(values), _BLOCK_ROWS))
+    step = max(_BLOCK_CELLS // max(values.shape[1], 1), _LEAST_BLOCK_ROWS)
+    return (values[start : start + step] for start in range(0, len(values), step))
 
 
 def _relevance(centred: Floats, target: Floats) -> Floats:

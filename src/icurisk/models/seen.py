@@ -12,6 +12,7 @@ from icurisk.stored import stored
 _BITS_PER_ROW = 48
 _PROBES = 16
 _ALIKE = 0.001
+_BLOCK_ROWS = 2**13
 # A training file is often saved again with fewer decimals. For many rows, only the usual two.
 _DECIMALS, _MOST_ROWS = (4, 3, 2, 1, 0), 50_000
 
@@ -31,22 +32,28 @@ class SeenRows:
     @classmethod
     def of(cls, values: Floats, folds: Ints, typed: bool = True) -> "SeenRows":
         """Rows that are `typed` in a table, not computed from events, may come back rounded."""
-        hashes = _hashes(values)
-        every, chances = [(hashes, folds)], []
-        for decimals in (_DECIMALS if len(values) <= _MOST_ROWS else (2,)) * typed:
-            known = [values]
-            for rounded in _roundings(values, decimals):
-                new = np.all([_differ(rounded, old) for old in known], axis=0)
-                every.append((_hashes(rounded[new]), folds[new]))
-                known.append(rounded)
-            coarse = hashes.copy()
-            coarse[_differ(known[1], values)] = every[-len(known) + 1][0]
-            chances.append((decimals, _share_repeated(coarse)))
-        probes, of_fold = (np.concatenate(parts) for parts in zip(*every, strict=True))
-        sizes = np.bincount(of_fold)
+        places = (_DECIMALS if len(values) <= _MOST_ROWS else (2,)) * typed
+        every, keys = [], []
+        for start in range(0, len(values), _BLOCK_ROWS):
+            block, of_block = (each[start : start + _BLOCK_ROWS] for each in (values, folds))
+            hashes = _hashes(block)
+            every.append((hashes, of_block))
+            own = np.tile(_keys(hashes), (1 + len(places), 1))
+            for coarse, decimals in zip(own[1:], places, strict=True):
+                known = [block]
+                for rounded in _roundings(block, decimals):
+                    new = np.all([_differ(rounded, old) for old in known], axis=0)
+                    every.append((_hashes(rounded[new]), of_block[new]))
+                    if len(known) == 1:
+                        coarse[new] = _keys(every[-1][0])
+                    known.append(rounded)
+            keys.append(own)
+        sizes = np.bincount(np.concatenate([of_fold for _, of_fold in every]))
         bits = np.zeros((len(sizes), int(sizes.max()) * _BITS_PER_ROW), dtype=bool)
-        bits[of_fold[:, None], probes % bits.shape[1]] = True
-        return cls(np.packbits(bits, axis=1), _share_repeated(hashes), tuple(chances))
+        for probes, of_fold in every:
+            bits[of_fold[:, None], probes % np.int64(bits.shape[1])] = True
+        exact, *chances = map(_share_repeated, np.hstack(keys))
+        return cls(np.packbits(bits, axis=1), exact, tuple(zip(places, chances, strict=True)))
 
     def chance_for(self, values: Floats) -> float:
         """`chance` for new rows, which is greater where they have been rounded."""
@@ -63,14 +70,18 @@ class SeenRows:
 
     def fold_of(self, values: Floats) -> Ints:
         """The training fold that held each row, or -1 for a row that is new."""
-        bits = np.unpackbits(self.filters.astype(np.uint8), axis=1).astype(bool)
-        found = np.asarray(bits[:, _hashes(values) % bits.shape[1]].all(axis=2))
-        for decimals, _ in self._finest():
-            # Rows that kept five or six decimals.
-            rounded = values.round(decimals)
-            again = _differ(rounded, values) & ~found.any(axis=0)
-            found[:, again] = bits[:, _hashes(rounded[again]) % bits.shape[1]].all(axis=2)
-        return np.where(found.any(axis=0), found.argmax(axis=0), -1)
+        bits = np.unpackbits(self.filters.astype(np.uint8), axis=1).view(bool)
+        size, folds = np.int64(bits.shape[1]), np.empty(len(values), dtype=np.int64)
+        for start in range(0, len(values), _BLOCK_ROWS):
+            block = values[start : start + _BLOCK_ROWS]
+            found = np.asarray(bits[:, _hashes(block) % size].all(axis=2))
+            for decimals, _ in self._finest():
+                # Rows that kept five or six decimals.
+                rounded = block.round(decimals)
+                again = _differ(rounded, block) & ~found.any(axis=0)
+                found[:, again] = bits[:, _hashes(rounded[again]) % size].all(axis=2)
+            folds[start : start + _BLOCK_ROWS] = np.where(found.any(0), found.argmax(0), -1)
+        return folds
 
 
 def _roundings(values: Floats, decimals: int) -> list[Floats]:
@@ -78,7 +89,8 @@ def _roundings(values: Floats, decimals: int) -> list[Floats]:
     scale = 10.0**decimals
     away = np.sign(values) * np.floor(np.abs(values) * scale + (0.5 + 1e-9)) / scale
     even, printed = values.round(decimals), values.round(decimals)
-    halves = np.abs(np.abs(values) * scale % 1 - 0.5) < 1e-6
+    scaled = np.abs(values) * scale
+    halves = np.abs(scaled - np.floor(scaled) - 0.5) < 1e-6
     printed[halves] = [round(value, decimals) for value in values[halves].tolist()]
     return [even, away, printed]
 
@@ -88,13 +100,18 @@ def _differ(rows: Floats, others: Floats) -> Bools:
     return different
 
 
-def _share_repeated(hashes: Ints) -> float:
-    copies = np.unique(hashes[:, 0] << 31 ^ hashes[:, 1], return_counts=True)[1]
-    return float(copies[copies > 1].sum() / len(hashes))
+def _keys(hashes: Ints) -> Ints:
+    """One number for each row."""
+    return hashes[:, 0].astype(np.int64) << 31 ^ hashes[:, 1]
+
+
+def _share_repeated(keys: Ints) -> float:
+    copies = np.unique(keys, return_counts=True)[1]
+    return float(copies[copies > 1].sum() / len(keys))
 
 
 def _hashes(values: Floats) -> Ints:
     # Single precision hides last-digit differences between machines; adding 0 turns -0 into 0.
     rows = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values + 0.0), dtype="<f4")
     digests = b"".join(blake2b(row.tobytes(), digest_size=4 * _PROBES).digest() for row in rows)
-    return np.frombuffer(digests, dtype="<u4").reshape(len(rows), _PROBES).astype(np.int64)
+    return np.frombuffer(digests, dtype="<u4").reshape(len(rows), _PROBES)

@@ -1,7 +1,7 @@
 """`Forest`: boosted trees as plain arrays, scored without LightGBM.
 
 LightGBM's own parser trusts its input, and a damaged model could crash it. Here a damaged array
-can only raise an exception, and predicting needs no more than NumPy.
+can only raise an exception, and predicting a few rows needs no more than NumPy.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ MAX_LEAVES = 32
 # Leaf values are multiples of this, so their sum is exact and the same in any batch of rows.
 _RESOLUTION = 2.0**-32
 _CELLS_PER_BLOCK = 2**17
+# NumPy takes about as long for so many tests of a split as Numba takes to start.
+_TESTS_TO_COMPILE = 4e8
 _MISSING_GOES_LEFT = 2
 _MISSING_SEEN = 12
 
@@ -68,6 +70,8 @@ class Forest:
 
     def total(self, values: Floats) -> Floats:
         """The sum of the trees, for each row of single-precision values."""
+        if len(values) * self.column.size >= _TESTS_TO_COMPILE:
+            return self._compiled_total(values)
         trees, leaves = self.leaf_value.shape
         first_leaf = np.arange(trees)[:, None] * leaves - 1
         step = max(_CELLS_PER_BLOCK // trees, 64)
@@ -83,6 +87,19 @@ class Forest:
                 ruled_out |= (sides[column] > cut[:, None]) * mask[:, None]
             leaf = first_leaf + np.bitwise_count(ruled_out ^ (ruled_out + 1))
             totals[start : start + step] = self.leaf_value.take(leaf).sum(axis=0)
+        return totals
+
+    def _compiled_total(self, values: Floats) -> Floats:
+        from icurisk.models.tree_loop import forest_totals
+
+        # Compiled code checks no index, so these arrays are made such that none can stray.
+        column = np.arange(2 * values.shape[1])[self.column.T]
+        threshold, left_leaves = np.empty(column.shape, np.float32), np.empty(column.shape, "u4")
+        threshold[:], left_leaves[:] = self.threshold.T, self.left_leaves.T
+        leaf_value = np.zeros((len(column), MAX_LEAVES + 1))
+        leaf_value[:, : self.leaf_value.shape[1]] = self.leaf_value
+        rows, column = np.ascontiguousarray(values, np.float32), np.ascontiguousarray(column)
+        totals: Floats = forest_totals(rows, column, threshold, left_leaves, leaf_value)
         return totals
 
 

@@ -76,8 +76,11 @@ DIAGNOSES = pl.Schema(
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The frame with exactly the schema's columns; those that it lacks are null."""
-    absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]
-    return frame.with_columns(absent).select(pl.col(n).cast(kind) for n, kind in schema.items())
+    own = set(frame.columns)
+    return frame.with_columns(
+        pl.col(name).cast(kind) if name in own else pl.lit(None, kind).alias(name)
+        for name, kind in schema.items()
+    )[schema.names()]
 
 
 def make_stays(frame: pl.DataFrame) -> pl.DataFrame:

@@ -5,8 +5,9 @@ two points of a line. Its columns are centred shapes over those nodes, chosen so
 penalty is a multiple of the identity.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -123,9 +124,10 @@ def make_term(values: Floats, kind: TermType, basis_size: int) -> Term:
 def refuse_extreme(name: str, values: Floats, term: Term) -> None:
     """A value this far out is an error or a code, and would leave no precision for the others."""
     if term.kind in ("smooth", "linear"):
-        usual = np.median(term.nodes)
-        farthest = values[np.nanargmax(np.abs(values - usual))]
-        if abs(farthest - usual) > _MAX_KNOT_GAPS * np.median(np.diff(term.nodes)):
+        usual = median(term.nodes.tolist())
+        ends = np.fmin.reduce(values), np.fmax.reduce(values)
+        farthest = max(ends, key=lambda end: abs(end - usual))
+        if abs(farthest - usual) > _MAX_KNOT_GAPS * median(np.diff(term.nodes).tolist()):
             raise InputError(
                 f"'{name}' holds {farthest:g}, while its usual values lie near {usual:.4g}. "
                 "Correct the value, leave it blank, or give the column's logarithm."
@@ -145,10 +147,20 @@ def build_design(values: Floats, terms: Sequence[Term], shrink: bool) -> tuple[F
     blocks = []
     for term, start, column_view in zip(terms, starts, values.T, strict=False):
         column = np.ascontiguousarray(column_view)
-        block = Block(term, start, _shapes(term, _mean_weights(term, column), shrink))
+        spaced, nodes = _spaced(column, term), np.eye(len(term.nodes))
         if term.kind == "smooth":
-            _fill(design[block.columns], _natural_spline(term.nodes, block.shapes), column)
+            cardinal = _natural_spline(term.nodes, nodes)
+            slopes = np.vstack([*cardinal.c[:3], cardinal.c[3, 0]])
+            sums = sum(powers.sum(axis=1) for _, powers in _powers(term.nodes, spaced))
+            block = Block(term, start, _shapes(term, sums @ slopes / len(spaced), shrink))
+            rows, of_powers = design[block.columns], (slopes @ block.shapes).T
+            for part, powers in _powers(term.nodes, column):
+                np.matmul(of_powers, powers, out=rows[:, part])
+            if term.missing:
+                rows[:, np.flatnonzero(np.isnan(column))] = 0.0
         else:
+            weights = np.ones(len(spaced)) @ term.interpolate(spaced, nodes) / len(spaced)
+            block = Block(term, start, _shapes(term, weights, shrink))
             design[block.columns] = term.interpolate(column, block.shapes).T
         if block.flag is not None:
             design[block.flag] = np.isnan(column)
@@ -156,34 +168,32 @@ def build_design(values: Floats, terms: Sequence[Term], shrink: bool) -> tuple[F
     return design, blocks
 
 
-def _fill(rows: Floats, spline: PPoly, values: Floats) -> None:
-    """`rows[:] = spline(values).T`, in a third of the time, with zeros where a value is missing.
+def _powers(knots: Floats, values: Floats) -> Iterator[tuple[slice, Floats]]:
+    """For a few rows at a time, powers 3, 2 and 1 of the distance along each piece, and ones.
 
-    A function is its first value plus each piece's cubic in the distance travelled along that
+    A spline is its first value plus each piece's cubic in the distance travelled along that
     piece. That needs no search for the piece, and is one matrix product.
     """
-    starts, gaps = spline.x[:-1, None], np.diff(spline.x)[:, None]
-    coefficients = np.vstack([*spline.c[:3], spline.c[3, 0]]).T
-    powers = np.ones((3 * len(gaps) + 1, _ROWS_IN_CACHE))
+    starts, gaps = knots[:-1, None], np.diff(knots)[:, None]
+    powers = np.empty((3 * len(gaps) + 1, _ROWS_IN_CACHE))
+    powers[-1] = 1.0
     for first in range(0, len(values), _ROWS_IN_CACHE):
         part = values[first : first + _ROWS_IN_CACHE]
         cube, square, along = powers[:-1].reshape(3, len(gaps), -1)[..., : len(part)]
         np.minimum(np.maximum(np.subtract(part, starts, out=along), 0, out=along), gaps, out=along)
         np.multiply(np.square(along, out=square), along, out=cube)
-        np.matmul(coefficients, powers[:, : len(part)], out=rows[:, first : first + len(part)])
-    rows[:, np.flatnonzero(np.isnan(values))] = 0.0
+        yield slice(first, first + len(part)), powers[:, : len(part)]
 
 
-def _mean_weights(term: Term, values: Floats) -> Floats:
-    """The weights that turn a function's values at the nodes into its mean over measured rows."""
+def _spaced(values: Floats, term: Term) -> Floats:
+    """Evenly spaced ranks of the measured values, over which a function's mean is taken."""
     present = np.sort(values)[: len(values) - term.missing]
     every = len(present) // _ROWS_TO_CENTRE + 1
-    spaced = present[every // 2 :: every]
-    return np.ones(len(spaced)) @ term.interpolate(spaced, np.eye(len(term.nodes))) / len(spaced)
+    return present[every // 2 :: every]
 
 
 def _shapes(term: Term, weights: Floats, shrink: bool) -> Floats:
-    """Each column's values at the nodes."""
+    """Each column's values at the nodes. `weights` turn such values into a function's mean."""
     if term.kind != "smooth":
         levels = np.eye(len(term.nodes))[:, 1:]
         if shrink and term.kind == "category":
@@ -193,7 +203,7 @@ def _shapes(term: Term, weights: Floats, shrink: bool) -> Floats:
 
     # In this unit a typical gap between knots is the same whatever the scale, skew or outliers.
     gaps = np.diff(term.nodes)
-    gaps = gaps / (np.median(gaps) * len(gaps))
+    gaps = gaps / (median(gaps.tolist()) * len(gaps))
     # For B = LL', the columns of L are changes of slope whose penalty is the identity.
     turns = np.eye(len(gaps))
     turns[1:, 1:] = np.linalg.cholesky(_curvature(gaps))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import expit, logit
 
 from icurisk.arrays import Bools, Floats
@@ -22,6 +23,9 @@ _MAX_ITERATIONS = 60
 _FREE_ITERATIONS = 15
 _ROWS_IN_CACHE = 512
 _PILOT_ROWS = 8000
+# Single precision errs by 1e-7 times the variance inflation. Only X'WX has it, never the gradient.
+_MOST_INFLATION = 3000
+_FEW_ROWS = 0.2
 # `log_det_gradient` matters as coefficients / events. Past this ratio it is left out.
 _EVENTS_PER_COEFFICIENT = 50
 # No sound model of death puts this share of its stays beyond these log odds.
@@ -87,28 +91,31 @@ def _iterate(
     logs, log_det_gradient = groups.start, np.zeros(width)
     diverged = np.append(False, with_prior[1:])
     exact_reml = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_PER_COEFFICIENT * width
-    # The more rows, the less the weights of the few that move most matter to the penalties.
-    tolerance, outdated = (2e-3, min(len(died) * 1e-5, 0.15)) if len(logs) else (1e-8, 0.0)
-    posterior, travelled = None, np.inf
+    # The more rows, the less each one's weight matters to the penalties.
+    outdated = min(len(died) * 1e-5, 0.05) if len(logs) else 0.0
+    tolerance = max(2e-3, outdated / 5) if len(logs) else 1e-8
+    information = _Information(design, outdated)
+    posterior, leverages = None, None
+    # Without the weak prior, which would hide collinear columns from the test of precision.
+    penalties = groups.priors + np.exp(logs) @ groups.members
 
     for count in range(1, _MAX_ITERATIONS + 1):
         risks = expit(logits)
-        # Once the weights hardly change, only the gradient need be exact.
-        if travelled >= outdated:
-            weights, travelled = risks * (1 - risks), 0.0
-            information = _information(design, weights)
-            if exact_reml and posterior and (count > 2 or pilot):
-                log_det_gradient = design @ (
-                    _leverages(design, posterior) * weights * (1 - 2 * risks)
-                )
+        weights = risks * (1 - risks)
+        afresh = information.update(logits, weights, penalties)
+        if exact_reml and posterior and (count > 2 or pilot):
+            if afresh or leverages is None:
+                leverages = _leverages(design, posterior, information.precision)
+            log_det_gradient = design @ (leverages * weights * (1 - 2 * risks))
+        matrix = information.matrix
         if count == 1:
-            aliased = _aliased(information, groups.unpenalised)
-            design[aliased] = information[aliased] = information[:, aliased] = 0.0
-        target = information @ coefficients + design @ (died - risks)
+            aliased = _aliased(matrix, groups.unpenalised)
+            design[aliased] = matrix[aliased] = matrix[:, aliased] = 0.0
+        target = matrix @ coefficients + design @ (died - risks)
         fixed = groups.priors + aliased + diverged / PRIOR_SD**2
         # Without a pilot, the first weights are too rough to choose penalties by.
         max_step = 3 * min(1 if pilot else (count - 1) / 2, 0.5 ** max(count - _FREE_ITERATIONS, 0))
-        model, before = WorkingModel(information, target, log_det_gradient), logs
+        model, before = WorkingModel(matrix, target, log_det_gradient), logs
         try:
             logs, posterior = update_penalties(
                 model, groups, logs, fixed, max_step, 10 if pilot else 2
@@ -122,7 +129,6 @@ def _iterate(
         moved = np.max(np.abs(change) / (1 + np.abs(logits)))
         length = _step_length(died, penalties, coefficients, logits, step, change)
         coefficients, logits = coefficients + length * step, logits + length * change
-        travelled += moved
 
         variances = np.diag(posterior.covariance)
         if count == 1:
@@ -140,7 +146,7 @@ def _iterate(
     assert posterior is not None
     covariance = posterior.covariance * np.outer(~aliased, ~aliased)
     return Fit(
-        coefficients, covariance, information, penalties, aliased, diverged, count, bool(converged)
+        coefficients, covariance, matrix, penalties, aliased, diverged, count, bool(converged)
     )
 
 
@@ -149,20 +155,57 @@ def _chunks(design: Floats) -> Iterator[slice]:
         yield slice(start, start + _ROWS_IN_CACHE)
 
 
-def _information(design: Floats, weights: Floats) -> Floats:
-    roots = np.sqrt(weights)
-    total = np.zeros((len(design), len(design)))
-    for rows in _chunks(design):
-        weighted = design[:, rows] * roots[rows]
-        total += weighted @ weighted.T
-    return total
+class _Information:
+    """X'WX. A row keeps its weight until its log odds have moved by `outdated`.
+
+    Where that is allowed at all, the sums are also in single precision for as long as that is safe.
+    """
+
+    def __init__(self, design: Floats, outdated: float) -> None:
+        self.design, self.outdated = design, outdated
+        self.precision: type = np.float32 if outdated else np.float64
+        self.logits = np.full(design.shape[1], np.inf)
+
+    def update(self, logits: Floats, weights: Floats, penalties: Floats) -> bool:
+        """Gives whether the matrix was made afresh."""
+        rows = np.flatnonzero(np.abs(logits - self.logits) >= self.outdated)
+        if not len(rows):
+            return False
+        if afresh := len(rows) > _FEW_ROWS * len(logits):
+            self._sum(logits, weights)
+        else:
+            for part in np.array_split(rows, len(rows) // _ROWS_IN_CACHE + 1):
+                moved = self.design[:, part]
+                self.matrix += moved * (weights[part] - self.weights[part]) @ moved.T
+            self.logits[rows], self.weights[rows] = logits[rows], weights[rows]
+        if self.precision is np.float32 and not self._inflation(penalties) < _MOST_INFLATION:
+            self.precision, afresh = np.float64, True
+            self._sum(logits, weights)
+        return afresh
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _sum(self, logits: Floats, weights: Floats) -> None:
+        self.logits, self.weights = logits.copy(), weights.copy()
+        roots = np.sqrt(weights).astype(self.precision)
+        self.matrix: Floats = np.zeros((len(self.design), len(self.design)))
+        for rows in _chunks(self.design):
+            weighted = self.design[:, rows].astype(self.precision)
+            weighted *= roots[rows]
+            self.matrix += weighted @ weighted.T
+
+    def _inflation(self, penalties: Floats) -> float:
+        """The largest variance inflation factor."""
+        factor, failed = dpotrf(self.matrix + np.diag(penalties), lower=True)
+        if failed or not np.isfinite(factor).all():
+            return np.inf
+        return float(np.max((dtrtri(factor, lower=True)[0] ** 2).sum(0) * np.diag(self.matrix)))
 
 
-def _leverages(design: Floats, posterior: Posterior) -> Floats:
+def _leverages(design: Floats, posterior: Posterior, precision: type) -> Floats:
     """The variance of each row's log odds."""
-    variances = np.empty(design.shape[1])
+    variances, root = np.empty(design.shape[1]), posterior.root.astype(precision)
     for rows in _chunks(design):
-        whitened = posterior.root @ design[:, rows]
+        whitened = root @ design[:, rows].astype(precision, copy=False)
         variances[rows] = np.einsum("ij,ij->j", whitened, whitened)
     return variances
 

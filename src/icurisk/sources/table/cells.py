@@ -1,7 +1,9 @@
 """`Cells`: one column as the user wrote it, with all that a message needs to point at a cell."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -28,6 +30,7 @@ MISSING_WORDS = (
 )
 
 _SPACES = " \t\r\n\u00a0\u2007\u2009\u202f\u200b\ufeff"
+_BLANK_OR_MISSING = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING_WORDS))})?$"
 _SHOWN_CHARACTERS = 40
 
 
@@ -68,6 +71,8 @@ class Cells:
     notation: Notation = Notation()
     value_labels: Mapping[str, str] = field(default_factory=dict)
     """The word for each code, where a statistical package gave one to every value."""
+    distinct: bool = False
+    """Repeated cells have been left out already."""
 
     @property
     def place(self) -> str:
@@ -78,9 +83,9 @@ class Cells:
 
     def fault(self, marked: pl.Series, complaint: str) -> None:
         """Refuse the first marked cell, if any. `complaint` follows the cell's quoted text."""
-        found = marked.arg_true()
-        if found.is_empty():
+        if not marked.any():
             return
+        found = marked.arg_true()
         text = self.where(marked).text()[0]
         shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
         others = " (and others)" if len(found) > 1 else ""
@@ -100,12 +105,11 @@ class Cells:
 
     def identifiers(self) -> pl.Series:
         """Like `text`, but null for the words that mean missing."""
-        text = self.text()
-        if self.values.dtype.is_numeric():
-            return text
-        short = text.filter(text.str.len_bytes() <= max(map(len, MISSING_WORDS)))
-        missing = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS)).unique()
-        return text.set(text.is_in(missing.implode()), None) if len(missing) else text
+        if self.values.dtype.is_numeric() or self.values.dtype.is_temporal():
+            return self.text()
+        text = self.values.cast(pl.String).str.strip_chars(_SPACES)
+        missing = text.str.contains(_BLANK_OR_MISSING)
+        return text.set(missing, None) if missing.any() else text
 
     def words(self) -> pl.Series:
         """Like `identifiers`, but with its label in place of each code."""
@@ -114,15 +118,19 @@ class Cells:
 
     def labels(self) -> pl.Series:
         """Categories. Spellings that differ only in case or spacing become the first one used."""
+        return self._labels
 
-        def merged(distinct: Cells) -> pl.Series:
-            label = pl.col("label").str.normalize("NFC").str.replace_all(r"\s+", " ")
-            # One program writes the code 2 as "2", and another as "2.0".
-            label = label.str.replace(r"^(-?\d+)[.,]0$", "${1}")
-            frame = distinct.words().to_frame("label").select(label)
-            return frame.select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
-
-        return self.by_distinct(merged)
+    @cached_property
+    def _labels(self) -> pl.Series:
+        if not self.distinct:
+            return self.by_distinct(Cells.labels)
+        label = pl.col("label").str.normalize("NFC").str.replace_all(r"\s+", " ")
+        # One program writes the code 2 as "2", and another as "2.0".
+        label = label.str.replace(r"^(-?\d+)[.,]0$", "${1}")
+        frame = self.words().to_frame("label").select(label, key=label.str.to_lowercase())
+        if frame["key"].n_unique() == frame.height:
+            return frame["label"]
+        return frame.select(pl.col("label").first().over("key")).to_series()
 
     def translated(
         self, words: Mapping[str, str], key: Callable[[str], str] = name_key
@@ -145,23 +153,29 @@ class Cells:
 
     def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
         """Interpret each distinct cell once. A fault names the first row that holds it."""
-        values = self.values
-        if values.dtype != pl.String:
-            distinct = self.where(values.is_first_distinct())
-            return _looked_up(values, distinct.values, interpret(distinct))
-        codes = values.cast(pl.Categorical(pl.Categories.random())).to_physical()
-        codes = (codes + 1).fill_null(0)
+        if self.distinct:
+            return interpret(self)
+        distinct, positions = self._coded
+        return interpret(distinct)[positions]
+
+    @cached_property
+    def _coded(self) -> "tuple[Cells, pl.Series]":
+        """The distinct cells in order of appearance, and each row's position among them."""
+        if self.values.dtype == pl.String:
+            codes = self.values.cast(pl.Categorical(pl.Categories.random())).to_physical()
+            codes = (codes + 1).fill_null(0) if codes.has_nulls() else codes
+        else:
+            numbered = self.values.to_frame("cell").with_row_index()
+            codes = numbered.select(pl.col("index").first().over("cell")).to_series()
         first = codes.arg_unique()
-        meanings = interpret(replace(self, values=values[first], rows=self.rows[first]))
-        position = np.zeros(len(first) + 1, dtype=np.uint32)
+        position = np.zeros(len(codes) + 1, dtype=np.uint32)
         position[codes[first].to_numpy()] = np.arange(len(first))
-        return meanings.gather(position.take(codes.to_numpy()))
+        distinct = replace(self, values=self.values[first], rows=self.rows[first], distinct=True)
+        return distinct, pl.Series(position.take(codes.to_numpy()))
 
 
-def _looked_up(values: pl.Series, distinct: pl.Series, meanings: pl.Series) -> pl.Series:
-    lookup = pl.DataFrame({"cell": distinct, "meaning": meanings})
-    cells = values.to_frame("cell")
-    return cells.join(lookup, "cell", "left", nulls_equal=True, maintain_order="left")["meaning"]
+def all_marked(mark: bool, count: int) -> pl.Series:
+    return pl.Series([mark]).new_from_index(0, count)
 
 
 def half_width(text: pl.Series) -> pl.Series:

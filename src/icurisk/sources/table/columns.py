@@ -30,7 +30,7 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
         raise InputError(
             f"{cells.place}: holds dates or times. Give a number made from them, such as the year."
         )
-    if not categorical and cells.values.dtype != pl.Boolean:
+    if not categorical and cells.values.dtype != pl.Boolean and not _are_words(cells):
         numbers, invalid = try_numbers(cells)
         if not _are_categories(cells, numbers, invalid):
             cells.fault(
@@ -47,6 +47,12 @@ def _numbers_or_categories(cells: Cells, categorical: bool) -> pl.Series:
             f"and the limit is {MAX_LEVELS}. Merge rare ones, or leave the column out."
         )
     return labels
+
+
+def _are_words(cells: Cells) -> bool:
+    if cells.values.dtype != pl.String or cells.values.str.contains(r"\d").any():
+        return False
+    return any(label and label[0].isalpha() for label in cells.labels())
 
 
 def _are_categories(cells: Cells, numbers: pl.Series, invalid: pl.Series) -> bool:
@@ -127,11 +133,12 @@ def read_mapped(cells: Cells, meaning: VariableMapping) -> pl.Series:
     if not variable.levels:
         return read_flags(cells) if variable.unit == YES_OR_NO else read_numbers(cells)
     levels = read_levels(cells, name)
-    cells.fault(
-        levels.is_null() & cells.labels().is_not_null(),
-        f"is none of: {listing(variable.levels)}. Say which it is under `codes` in the spec's "
-        "[variables].",
-    )
+    if levels.has_nulls():
+        cells.fault(
+            levels.is_null() & cells.labels().is_not_null(),
+            f"is none of: {listing(variable.levels)}. Say which it is under `codes` in the spec's "
+            "[variables].",
+        )
     return levels
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,18 +60,15 @@ def read_delimited(
 
 def body_of(
     text: bytes, name: str, options: ReadingOptions, wanted: Wanted
-) -> tuple[Body, list[int], dict[int, pl.Series]]:
+) -> tuple[Body, list[int], dict[int, set[str]]]:
     """What lies under the header, the positions of the wanted columns, and their top cells."""
     top = _read_top(text, name, wanted)
     header = checked_header(name, whole_header(name, top.every, top.rows_above))
     positions = wanted_positions(header, wanted)
-    sample = {
-        position: pl.Series([row[position] or None for row in top.rows], dtype=pl.String)
-        for position in positions
-    }
-    notation = Notation(
-        options.decimal, options.date_order, top.separator, decimal_marks(sample.values())
-    )
+    columns = list(zip(*top.rows, strict=True)) or [()] * len(header)
+    sample = {position: set(columns[position]) - {""} for position in positions}
+    marks = decimal_marks([pl.Series(list(chain(*sample.values())), dtype=pl.String)])
+    notation = Notation(options.decimal, options.date_order, top.separator, marks)
     body = Body(name, text, _after_lines(text, top.lines), top.rows_above + 2, header, notation)
     return body, positions, sample
 
@@ -100,7 +97,8 @@ def decoding(name: str, encoding: str) -> Iterator[None]:
 def as_utf8(data: bytes, name: str, encoding: str) -> bytes:
     """A file's text as UTF-8, with lines that end as Polars expects."""
     with decoding(name, encoding):
-        text = data.decode(encoding).removeprefix("\ufeff").encode()
+        plain = encoding == "utf-8" and data.isascii()
+        text = data if plain else data.decode(encoding).removeprefix("\ufeff").encode()
     if b"\0" in text:
         raise InputError(
             f"{name}: holds zero bytes, so it is not a table in {encoding}. {_OTHER_ENCODING}"
@@ -118,7 +116,9 @@ def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:
     if not top.strip():
         raise InputError(f"{name}: the file is empty.")
     candidates = []
-    for separator in _SEPARATORS:
+    # Separators that never occur would all give the same rows.
+    absent = [separator for separator in _SEPARATORS if separator not in top]
+    for separator in (each for each in _SEPARATORS if each not in absent[1:]):
         reader = csv.reader(
             io.StringIO(top, newline=""), delimiter=separator, skipinitialspace=True
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from icurisk.sources.table.cells import Cells, half_width
+from icurisk.sources.table.cells import Cells, all_marked, half_width
 
 NOT_A_NUMBER = "is not a number. Correct the value or leave it blank."
 
@@ -57,7 +57,7 @@ def try_numbers(cells: Cells) -> tuple[pl.Series, pl.Series]:
             numbers = numbers.scatter(odd.arg_true(), spelt)
     # A finite sum rules out NaN and infinity in one quick pass.
     if math.isfinite(numbers.sum()):
-        return numbers, pl.Series(np.zeros(len(numbers), dtype=bool))
+        return numbers, all_marked(False, len(numbers))
     invalid = numbers.is_infinite().fill_null(False)
     return numbers.set(invalid, None).fill_nan(None), invalid
 

@@ -53,10 +53,8 @@ def read_flags(cells: Cells) -> pl.Series:
 def read_sex(cells: Cells) -> pl.Series:
     """ "female", "male" or null. Numbers give null, since no coding of them is standard."""
     return cells.by_distinct(
-        lambda distinct: (
-            distinct.words()
-            .str.to_lowercase()
-            .replace_strict(_SEXES, default=None, return_dtype=pl.String)
+        lambda distinct: pl.Series(
+            [word and _SEXES.get(word.lower()) for word in distinct.words()], dtype=pl.String
         )
     )
 
@@ -83,7 +81,7 @@ def _listed(values: str | None, present: set[str], cells: Cells) -> set[str]:
 
 def _outcomes(cells: Cells, died: str | None, survived: str | None) -> pl.Series:
     words = yes_no_words(cells)
-    written = set(words.drop_nulls())
+    written = set(words) - {None}
     deaths, survivals = _listed(died, written, cells), _listed(survived, written, cells)
     if deaths & (_SURVIVAL | survivals):
         raise InputError(f"{cells.place}: --died {died} names survival. Give the value for death.")
@@ -112,7 +110,7 @@ def _outcomes(cells: Cells, died: str | None, survived: str | None) -> pl.Series
         meaning |= {"1": True, "0": False}
 
     unclear = present - set(meaning)
-    values = listing(sorted(cells.labels().drop_nulls().unique()))
+    values = listing(sorted(set(cells.labels()) - {None}))
     if unclear and not deaths and len(present) <= 2:
         raise InputError(f"{cells.place}: holds {values}. Say which means death with --died VALUE.")
     if unclear and deaths and not any(meaning.get(word) for word in present):
@@ -123,7 +121,7 @@ def _outcomes(cells: Cells, died: str | None, survived: str | None) -> pl.Series
             "List them with --survived, and codes for unknown with --missing."
         )
     cells.fault(
-        words.is_in(list(unclear)),
+        pl.Series([word in unclear for word in words], dtype=pl.Boolean),
         "is neither a death nor a survival. Correct the value, or list it with --died, --survived "
         "or --missing.",
     )

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,7 @@ class Body(NamedTuple):
 
 
 def read_body(
-    body: Body, positions: list[int], numbers: Mapping[int, pl.Series]
+    body: Body, positions: list[int], numbers: Mapping[int, set[str]]
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The columns at `positions`, and the row numbers, without blank rows.
 
@@ -68,7 +68,7 @@ def _uses_commas(notation: Notation) -> bool:
     return notation.decimal == "," or (notation.decimal is None and notation.decimal_marks == {","})
 
 
-def _plain_numbers(body: Body, samples: Mapping[int, pl.Series]) -> dict[int, str]:
+def _plain_numbers(body: Body, samples: Mapping[int, set[str]]) -> dict[int, str]:
     """The columns whose top cells are plain numbers, each with its word for a missing one."""
     if not samples or (body.notation.dots_ambiguous and re.search(rb"\.\d{3}(?!\d)", body.text)):
         return {}
@@ -76,7 +76,7 @@ def _plain_numbers(body: Body, samples: Mapping[int, pl.Series]) -> dict[int, st
     number = re.compile(rf" *-?\d*{mark}?\d+(?:[eE][-+]?\d+)?")
     plain = {}
     for position, cells in samples.items():
-        words = {cell for cell in set(cells) if cell and not number.fullmatch(cell)}
+        words = list(islice(filterfalse(number.fullmatch, cells), 2))
         if len(words) <= 1 and all(word.lower() in MISSING_WORDS for word in words):
             plain[position] = "".join(words)
     return plain

@@ -8,7 +8,7 @@ import polars as pl
 
 from icurisk.errors import InputError, listing, suggestion
 from icurisk.sources.names import column_key, folded
-from icurisk.sources.table.cells import MISSING_WORDS, Cells, Notation, trimmed
+from icurisk.sources.table.cells import MISSING_WORDS, Cells, Notation, all_marked, trimmed
 
 Wanted = Callable[[str], bool]
 """Whether the column with this header is of use."""
@@ -32,6 +32,8 @@ class Sheet:
     """A pandas frame's index, if it tells the rows apart."""
     value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
     """By position: see `Cells.value_labels`."""
+    _cells: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
+    """A column may be read in several roles, and its `Cells` remember what they have found."""
 
     @property
     def height(self) -> int:
@@ -54,13 +56,16 @@ class Sheet:
         own = self.find(name)
         if own is None:
             raise InputError(self.lacks(name, role))
+        if own in self._cells:
+            return self._cells[own]
         values = self.loaded[self.header.index(own)]
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             raise InputError(
                 f"{self.name}, column '{own}': its type is {values.dtype}. Give numbers or text."
             )
         labels = self.value_labels.get(self.header.index(own), {})
-        return Cells(self.name, own, values.alias(own), self.rows, self.notation, labels)
+        cells = Cells(self.name, own, values.alias(own), self.rows, self.notation, labels)
+        return self._cells.setdefault(own, cells)
 
     def lacks(self, name: str, role: str) -> str:
         """The message about a column that is not there."""
@@ -82,7 +87,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int
     It is the first row of words with the most wanted names, above the data. A title is narrower
     than its table, and data begins with a wide row that holds a number.
     """
-    filled = [[cell for cell in row if cell.strip()] for row in rows[:HEADER_SEARCH_ROWS]]
+    filled = [list(filter(str.strip, row)) for row in rows[:HEADER_SEARCH_ROWS]]
     widest = max(map(len, filled))
     header, best = 0, (0, False)
     for index, cells in enumerate(filled):
@@ -148,7 +153,9 @@ def wanted_positions(header: Sequence[str], wanted: Wanted) -> list[int]:
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
     """Marks the rows in which no cell holds anything."""
-    blank = pl.repeat(True, frame.height, eager=True)
+    if any(values.dtype != pl.String and not values.has_nulls() for values in frame):
+        return all_marked(False, frame.height)
+    blank = all_marked(True, frame.height)
     for values in frame:
         blank &= (trimmed(values) if values.dtype == pl.String else values).is_null()
         if not blank.any():

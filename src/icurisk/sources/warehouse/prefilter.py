@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from icurisk.sources.warehouse.vectors import compiled, count_bits, match_bits
+from icurisk.compiling import compiled
+from icurisk.sources.warehouse.vectors import count_bits, match_bits
 
 _LINE_END, _QUOTE, _COMMA, _ZERO = b'\n",0'
 _MOST_DIGITS = 9

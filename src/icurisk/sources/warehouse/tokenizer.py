@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from icurisk.sources.warehouse.vectors import compiled, count_bits, match_bits, word_at
+from icurisk.compiling import compiled
+from icurisk.sources.warehouse.vectors import count_bits, match_bits, word_at
 
 Positions = NDArray[np.uint32]
 

@@ -4,17 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 _intrinsic: Callable[[Any], Any] = intrinsic
-
-
-def compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(nogil=True, cache=True)(function)
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return njit(nogil=True)(function)
 
 
 def _load(context: Any, builder: Any, array: Any, arguments: Any, kind: Any) -> Any:
