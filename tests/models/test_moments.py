@@ -1,13 +1,16 @@
 """At which hour `predict` judges each stay."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from running import icurisk_command
-from units import EXPORTED, export, stay
+from units import EXPORTED, NOW, export, stay
 
 import icurisk
 from icurisk.sources.simulation import simulate_cohort, simulate_registry
@@ -191,3 +194,59 @@ def test_the_command_gives_a_simulated_ward_its_latest_risks(hourly_model, tmp_p
     table = pl.read_csv(tmp_path / "risks.csv")
     assert table.columns == ["stay_id", "risk", "prediction", "note", "hour"]
     assert table["hour"].drop_nulls().n_unique() >= 6
+
+
+STOPPED = (stay("now", 30), stay("late", 20, ago=10), stay("stopped", 48, ago=72))
+
+
+def moved(data, by):
+    return {name: frame.with_columns(pl.col(pl.Datetime) + by) for name, frame in data.items()}
+
+
+@pytest.mark.parametrize("drop", [[], ["discharged_at"]])
+def test_other_stays_show_that_a_feed_has_stopped(hourly_model, drop):
+    data = export(*STOPPED, stay("never", 72, charted=0), drop=drop)
+    found = rows(hourly_model, data)
+    assert hours(found) == {"now": 30, "late": 20, "stopped": None, "never": None}
+    assert "no readings in the last 10 hours" in found["late"]["note"]
+    assert found["never"]["note"] == "no readings in the ICU yet"
+    assert found["late"]["risk"] == rows(hourly_model, export(STOPPED[1]))["late"]["risk"]
+    assert rows(WINDOW_MODEL, data)["stopped"]["note"] == "no readings for over 24 hours"
+    course = hourly_model.predict(data, every=24).filter(stay_id="stopped")
+    assert "no readings in the last 72 hours" in course["note"][-1]
+    shown = {each["stay_id"]: each["risk"] for each in icurisk.ward(hourly_model, data)["stays"]}
+    assert shown == {name: row["risk"] for name, row in found.items()}
+
+
+def test_a_database_is_as_late_as_the_clock_unless_it_is_a_copy(hourly_model, tmp_path):
+    def database(name, hours_ago):
+        now = datetime.now().astimezone().replace(tzinfo=None)
+        data = moved(export(stay("a", 30)), now - NOW - timedelta(hours=hours_ago))
+        with closing(sqlite3.connect(tmp_path / name)) as connection:
+            for table, frame in data.items():
+                frame.to_pandas().to_sql(table, connection, index=False)
+        return tmp_path / name, data["events"]["time"].max()
+
+    assert hours(rows(hourly_model, database("live.db", 0)[0])) == {"a": 30}
+    stopped, copied = database("stopped.db", 72)
+    result = icurisk.predict(hourly_model, stopped)
+    assert result.table["note"].to_list() == ["no readings for over 24 hours"]
+    assert "exported_at" in result.notices[0]
+    copy = rows(hourly_model, stopped, spec={"stays": {"exported_at": copied}})
+    assert hours(copy) == {"a": 30}
+
+
+def test_a_reading_dated_in_the_future_moves_no_stay(hourly_model):
+    now = datetime.now().astimezone().replace(tzinfo=None)
+    data = moved(export(stay("a", 30), stay("b", 20)), now - NOW)
+    mistyped = data["events"].tail(1).with_columns(pl.col("time").dt.offset_by("10y"))
+    found = rows(hourly_model, data | {"events": pl.concat([data["events"], mistyped])})
+    assert found == rows(hourly_model, data)
+
+
+@pytest.mark.parametrize("others", [0, 2])
+@pytest.mark.parametrize("extreme", [("BUN", 240), ("Lactate", 28), ("Lactate", 0.2)])
+def test_one_very_sick_patient_does_not_stop_a_ward(hourly_model, others, extreme):
+    well = (stay(f"well {number}", 6) for number in range(others))
+    found = rows(hourly_model, export(stay("sick", 6, changes=[(0, *extreme)]), *well))
+    assert all(row["risk"] for row in found.values())

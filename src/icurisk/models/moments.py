@@ -15,7 +15,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.feeds import sources_of_input, with_last_readings
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.elapsed import hours_between, time_after
+from icurisk.sources.elapsed import hours_between
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -30,7 +30,7 @@ STOPPED_HOURS = 24.0
 # The longest outage that a model for any hour is trained on.
 _LONGEST_OUTAGE = 16.0
 _LONGEST_IN_A_WINDOW = 12.0
-# Without a time of export, the newest reading of all stands for it. That is weaker evidence.
+# A time of export that is not stated is weaker evidence that a silent stay has ended.
 _ENDED_HOURS = 7 * 24.0
 _GRACE_HOURS = 1.0
 
@@ -39,10 +39,12 @@ _HOUR, _LAST, _SILENT = pl.col("hour"), pl.col("last"), pl.col("silent")
 
 def progress_of(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
     """For each stay: its `last` reading, whether it is `going_on`, and for how long `silent`."""
-    stays = cohort.stays.with_row_index("stay").with_columns(hour="hours_observed")
+    stays = cohort.stays.with_row_index("stay").with_columns(
+        hour="hours_observed", in_unit=hours_in_unit(cohort)
+    )
     last = _last_readings(model, cohort, stays.filter("ongoing").select("stay", "hour"))
     stays = stays.join(last.drop("hour"), "stay", "left", maintain_order="left").with_columns(
-        silent=pl.col("hours_observed") - _LAST.fill_null(0)
+        silent=pl.col("in_unit") - _LAST.fill_null(0)
     )
     died = pl.col("died")
     if cohort.has_ends:
@@ -50,10 +52,15 @@ def progress_of(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
     elif cohort.exported_at is not None:
         going_on = ~died.fill_null(False) & (_SILENT <= STOPPED_HOURS)
     else:
-        ends = stays.select(end=time_after(pl.col("hours_observed")))["end"]
-        behind = hours_between(pl.lit(ends), pl.lit(ends.max(), ends.dtype))
+        behind = pl.col("in_unit") - pl.col("hours_observed")
         going_on = died.is_null() & (behind <= _ENDED_HOURS).fill_null(True)
-    return stays.select("stay", "last", "silent", going_on=pl.col("ongoing") & going_on)
+    return stays.select("stay", "last", "silent", "in_unit", going_on=pl.col("ongoing") & going_on)
+
+
+def hours_in_unit(cohort: Cohort) -> pl.Expr:
+    """Of a stay that is going on. Its own data may end long before the source does."""
+    now = pl.lit(cohort.now, pl.Datetime("us"))
+    return pl.max_horizontal("hours_observed", hours_between("admitted_at", now))
 
 
 def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
@@ -73,7 +80,10 @@ def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
     going_on = progress.with_columns(
         hour=_LAST.clip(lower_bound=FIRST_HOUR),
         reason=pl.coalesce(
-            pl.when(too_early).then(pl.lit("in the ICU for less than an hour")),
+            pl.when(pl.col("in_unit") < FIRST_HOUR)
+            .then(pl.lit("in the ICU for less than an hour"))
+            .when(too_early)
+            .then(_no_current_data().fill_null("no readings since the first hour")),
             never,
             _no_current_data(),
             _past_last_hour(model, _LAST),
@@ -113,11 +123,12 @@ def moments_at(model: "RiskModel", cohort: Cohort, hour: float) -> pl.DataFrame:
 def course_moments(model: "RiskModel", cohort: Cohort, hours: Sequence[float]) -> pl.DataFrame:
     """Each of these rising hours at which a stay is in the unit; one row for a stay at none."""
     observed = pl.col("hours_observed")
+    progress = progress_of(model, cohort)
     if cohort.source.preselected:
         end, open_end = pl.lit(cohort.source.hours_held), pl.lit(True)
     else:
         end = pl.min_horizontal(observed, "death_hours")
-        open_end = pl.lit(progress_of(model, cohort)["going_on"])
+        open_end = pl.lit(progress["going_on"])
     stays = cohort.stays.with_columns(
         end=end, open_end=open_end, reason=_exclusions(cohort, hours[0])
     )
@@ -131,9 +142,12 @@ def course_moments(model: "RiskModel", cohort: Cohort, hours: Sequence[float]) -
     asked = pl.DataFrame({"stay": rows, "hour": np.asarray(hours, dtype=float)[steps]})
     left = pl.col("reason").fill_null(f"left the ICU within {hours[0]:g} hours")
     outside = stays.with_row_index("stay").filter(counts == 0).select("stay", left)
-    return pl.concat([moments_within(model, cohort, asked), outside], how="diagonal").sort(
-        "stay", maintain_order=True
+    # A stay's last row is easily taken for its present risk.
+    ages = pl.lit(progress.select(_age_remark()).to_series().gather(rows))
+    within = moments_within(model, cohort, asked).with_columns(
+        remark=pl.when(pl.col("stay").is_last_distinct()).then(ages)
     )
+    return pl.concat([within, outside], how="diagonal").sort("stay", maintain_order=True)
 
 
 def moments_within(model: "RiskModel", cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:

@@ -9,11 +9,10 @@ import polars as pl
 from icurisk.errors import InputError
 from icurisk.feature_sets.feeds import feeds_of_inputs, with_last_readings
 from icurisk.models.explanation.stay import StayExplanation, explain_stays
-from icurisk.models.moments import progress_of
+from icurisk.models.moments import hours_in_unit, progress_of
 from icurisk.models.prediction import predict_cohort
 from icurisk.models.risk_model import RiskModel
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.elapsed import hours_between, time_after
 from icurisk.spec import ModelOptions
 
 MOST_STAYS = 1000
@@ -60,16 +59,13 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
             f"{cohort.name}: {len(present):,} stays have no discharge, and a page holds at most "
             f"{MOST_STAYS:,}. Give the stays' discharge times, or one unit's stays at a time."
         )
-    now, zone = _time_of_data(cohort), UTC if cohort.in_utc else None
+    newest, zone = cohort.newest_at, UTC if cohort.in_utc else None
     unit = cohort.take(present)
     prediction = predict_cohort(model, unit, options)
     scored = prediction.dataset.rows
     explained = dict(zip(scored.tolist(), explain_stays(model, prediction, scored), strict=True))
     feeds = feeds_of_inputs(model.inputs)
-    since_admission = hours_between("admitted_at", pl.lit(now, pl.Datetime("us")))
-    asked = unit.stays.with_row_index("stay").with_columns(
-        hour=pl.coalesce(since_admission, "hours_observed")
-    )
+    asked = unit.stays.with_row_index("stay").with_columns(hour=hours_in_unit(unit))
     ages = with_last_readings(unit, asked, feeds, -np.inf).with_columns(
         pl.col("hour").sub(pl.col(feed)).alias(feed) for feed in feeds
     )
@@ -92,7 +88,7 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
     ward: Ward = {
         **empty_ward(model),
         "source": cohort.name,
-        "data_at": now.replace(tzinfo=zone).isoformat() if now else None,
+        "data_at": newest.replace(tzinfo=zone).isoformat() if newest else None,
         "stays": sorted(stays, key=lambda stay: -(stay["risk"] or 0)),
         "notices": [*_notices(model, cohort), *map(str, prediction.findings)],
         "simulated": cohort.simulated,
@@ -111,13 +107,6 @@ def empty_ward(model: RiskModel) -> Ward:
         "notices": ["The table of stays has no rows. If the unit is not empty, check the export."],
         "simulated": False,
     }
-
-
-def _time_of_data(cohort: Cohort) -> datetime | None:
-    if cohort.exported_at is not None or cohort.source.dates != "real":
-        return cohort.exported_at
-    newest: datetime | None = cohort.stays.select(time_after(pl.col("hours_observed")).max()).item()
-    return newest
 
 
 def _notices(model: RiskModel, cohort: Cohort) -> list[str]:

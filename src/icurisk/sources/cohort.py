@@ -1,7 +1,7 @@
 """`Cohort`: what every reader gives, whatever the layout."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -148,6 +148,10 @@ class Cohort:
     """False where no column says when a stay left the ICU, so that `ongoing` is only a guess."""
     exported_at: datetime | None = None
     """When the data was taken from the live record, if that is stated."""
+    newest_at: datetime | None = None
+    """That time, or else the latest reading or discharge of the whole source."""
+    now: datetime | None = None
+    """That time, or else when a database was read. The age of a reading counts from it."""
     in_utc: bool = False
     """Its times had a zone, and are now in UTC. Otherwise they are the hospital's local times."""
 
@@ -252,8 +256,14 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         files=tuple(file for cohort in cohorts for file in cohort.files),
         simulated=any(cohort.simulated for cohort in cohorts),
         has_ends=all(cohort.has_ends for cohort in cohorts),
-        exported_at=max(filter(None, (cohort.exported_at for cohort in cohorts)), default=None),
+        exported_at=_latest(cohort.exported_at for cohort in cohorts),
+        newest_at=_latest(cohort.newest_at for cohort in cohorts),
+        now=_latest(cohort.now for cohort in cohorts),
     )
+
+
+def _latest(times: Iterable[datetime | None]) -> datetime | None:
+    return max(filter(None, times), default=None)
 
 
 def _joined_clinical(cohorts: Sequence[Cohort]) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from icurisk.sources.cohort import SIMULATED_MARK, Cohort, join_cohorts
 from icurisk.sources.export import read_export
 from icurisk.sources.export.finding import is_export
 from icurisk.sources.mimic import is_mimic, read_mimic
+from icurisk.sources.present import with_present
 from icurisk.sources.source import CHALLENGE
 from icurisk.sources.standards import STANDARDS
 from icurisk.sources.table import read_table
@@ -91,7 +92,7 @@ def _read_one(
     if isinstance(source, Cohort):
         return source
     if isinstance(source, dict):
-        return read_export(source, options, until_hours)
+        return with_present(read_export(source, options, until_hours), live=False)
     if not isinstance(source, str | os.PathLike):
         return table_reader(source, options)
     tables = open_tables(source, options.jobs, only_stay)
@@ -102,9 +103,10 @@ def _read_one(
     if path is None:
         # Any database is an export once the mapping names its tables.
         own = options.stays.table or options.stays.query
-        return (read_export if own or reader is None else reader.read)(tables, options, until_hours)
+        read = read_export if own or reader is None else reader.read
+        return with_present(read(tables, options, until_hours), live=True)
     if reader:
-        cohort = reader.read(tables, options, until_hours)
+        cohort = with_present(reader.read(tables, options, until_hours), live=False)
     elif path.is_dir():
         *others, last = (reader.expects for reader in READERS)
         raise InputError(f"{path}: this folder is not {', '.join(others)} or {last}.")

@@ -1,6 +1,7 @@
 """An export's `stays` table. It is read as any table is, and then for its times."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -70,12 +71,15 @@ def has_ends(stays: Columns) -> bool:
     return any(role in stays for role in ("discharged", "hours_observed", "days_observed"))
 
 
+def stated_export(options: ReadingOptions) -> Cells | None:
+    time = options.stays.exported_at
+    return Cells(MAPPING_FILE, "exported_at", pl.Series([time]), pl.Series([1])) if time else None
+
+
 def time_of_export(stays: Columns, clock: Clock, options: ReadingOptions) -> datetime | None:
-    if not options.stays.exported_at:
+    if (cells := stated_export(options)) is None:
         return None
-    stated = pl.Series([options.stays.exported_at])
-    cells = Cells(MAPPING_FILE, "exported_at", stated, pl.Series([1]), stays.sheet.notation)
-    time: datetime | None = clock.comparable(cells).item()
+    time: datetime | None = clock.comparable(replace(cells, notation=stays.sheet.notation)).item()
     return time
 
 

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from icurisk.errors import UsageError, listing
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.export.layout import mapping_file_of, with_mapping
+from icurisk.sources.export.stays import stated_export
 from icurisk.sources.standards import clif, eicu, meds, omop
 from icurisk.sources.standards.feeds import Readings
+from icurisk.sources.table.dates import read_dates
 from icurisk.sources.warehouse import Tables
 from icurisk.spec import ReadingOptions
 
@@ -22,19 +24,24 @@ class Standard:
     hints: Callable[[Tables, ReadingOptions], list[tuple[str, str]]] = lambda *_: []
     """The draft's lines about stays, each with its note."""
     stay_keys: tuple[str, ...] = ()
-    """What a mapping may set under [stays], beside `codes`."""
+    """What a mapping may set under [stays], beside `codes` and `exported_at`."""
 
     def read(self, tables: Tables, options: ReadingOptions, until_hours: float | None) -> Cohort:
         mapping = mapping_file_of(tables.path)
         options = with_mapping(options, mapping)
         stated = {key for key, value in asdict(options.stays).items() if value}
-        if idle := sorted(stated - {"codes", *self.stay_keys}):
+        if idle := sorted(stated - {"codes", "exported_at", *self.stay_keys}):
             raise UsageError(
                 f"{tables.name} is {self.name}, which says itself what {listing(idle)} would. "
                 "Remove that from [stays] in the mapping."
             )
         cohort = self.cohort(tables, options, until_hours)
-        return replace(cohort, files=(*tables.files, *filter(None, [mapping])))
+        exported = stated_export(options)
+        return replace(
+            cohort,
+            files=(*tables.files, *filter(None, [mapping])),
+            exported_at=None if exported is None else read_dates(exported).item(),
+        )
 
 
 STANDARDS: tuple[Standard, ...] = (
