@@ -20,7 +20,7 @@ from icurisk.models.checks.input_faults import (
     most_common,
     trained_quantiles,
 )
-from icurisk.models.checks.profile import stay_values
+from icurisk.models.checks.profile import partners_of, stay_values
 from icurisk.models.checks.shift import shift_findings, simulation_findings
 from icurisk.models.checks.site_gaps import lacking_sentence, site_rows, sites_lacking_inputs
 from icurisk.models.usual_values import lacking_usual
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _MOST_FAULTS = 8
 # A few sites' events may be in another unit if that moves their risks by less, on average.
 _FEW_STAYS, _SLIGHT = 0.05, 0.05
-_NEARLY_ALL, _MANY_STAYS = 0.8, 20
+_NEARLY_ALL, _MANY_STAYS, _A_FEED = 0.8, 20, 1 / 3
 
 
 class DataCheck(NamedTuple):
@@ -46,8 +46,9 @@ class DataCheck(NamedTuple):
 def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> DataCheck:
     """Stop where a unit or a coding has changed. `data` is as `model.dataset` gives it."""
     found = stay_values(data)
+    partners = partners_of(data, found, model.profile.case_mix)
     inputs = [
-        Input(name, trained, trained_quantiles(model, name), found.values[name])
+        Input(name, trained, trained_quantiles(model, name), found.values[name], partners)
         for name, trained in model.profile.case_mix.items()
         if name in found.values
     ]
@@ -60,10 +61,9 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     }
     effects = {name: _effect(model, data, options, name, fault) for name, fault in faults.items()}
     stops = {name: fault.text for name, fault in faults.items() if effects[name] >= _SLIGHT}
-    for each in inputs if model.feature_set == "table" and len(data.rows) >= _MANY_STAYS else ():
-        usual = each.trained["measured"]
-        empty = not each.values.count() and each.name not in data.unseen
-        if empty and usual >= _NEARLY_ALL and not confirmed(each.name):
+    for each in _empty_inputs(model, data, inputs):
+        if not confirmed(each.name):
+            usual = each.trained["measured"]
             stops[each.name] = f"it is empty, but {usual:.0%} of the training stays had it."
     if stops:
         raise InputError(_refusal(data.cohort.name, stops, options))
@@ -85,6 +85,23 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     if unfit:
         findings.append(Finding("unfit_sites", lacking_sentence(unfit)))
     return DataCheck(findings, unfit)
+
+
+def _empty_inputs(model: "RiskModel", data: Dataset, inputs: list[Input]) -> list[Input]:
+    """Those that nearly all training stays had and none has here, where that spoils the risks.
+
+    A model of events takes a test that nobody ordered for a sign of health. It bears the loss of a
+    few variables, but not of a whole feed. The model for any hour has learnt to do without.
+    """
+    if len(data.rows) < _MANY_STAYS or model.any_hour or model.score is not None:
+        return []
+    usual = [each for each in inputs if each.trained["measured"] >= _NEARLY_ALL]
+    empty = [each for each in usual if not each.values.count() and each.name not in data.unseen]
+    if model.feature_set == "table":
+        return empty
+    events = sum("readings" in each.trained for each in usual)
+    lost = [each for each in empty if "readings" in each.trained]
+    return lost if len(lost) > _A_FEED * events else []
 
 
 def _effect(

@@ -14,7 +14,8 @@ from icurisk.clinical.headers import column_variable, recognise
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.unknown_codes import USUAL_CODES
-from icurisk.models.checks.profile import QUANTILES, Summary
+from icurisk.models.checks.profile import QUANTILES, Summary, pair_of
+from icurisk.models.checks.swapped_codes import swapped
 from icurisk.models.checks.unit_changes import (
     Change,
     Reference,
@@ -42,6 +43,8 @@ class Input:
     quantiles: Floats
     values: pl.Series
     """One for each stay: a number or a level, or null."""
+    partners: dict[str, pl.Series]
+    """What a column of two codes is set against."""
 
 
 class Fault(NamedTuple):
@@ -102,6 +105,8 @@ def _changed(
 ) -> Fault | None:
     # A reader has given the levels of any other feature set the dictionary's own names.
     own_columns = model.feature_set == "table"
+    if own_columns and (swap := _swapped(each, values, rows)):
+        return Fault(swap)
     if "levels" in each.trained:
         new = data.new_levels.get(each.name)
         if new is None or not own_columns:
@@ -128,6 +133,18 @@ def _rests_on_one(model: "RiskModel", each: Input, numbers: Floats) -> bool:
     return len(ordered) < _FEWEST_WITH_EVENTS or not all(
         _other_unit(model, each, others) for others in (ordered[1:], ordered[:-1])
     )
+
+
+def _swapped(each: Input, values: pl.Series, rows: pl.Series | None) -> str | None:
+    if (pair := pair_of(each.trained)) is None:
+        return None
+    trained = each.trained.get("links", {})
+    partners = {
+        name: partner if rows is None else partner[rows]
+        for name, partner in each.partners.items()
+        if name in trained
+    }
+    return swapped(values.cast(pl.Float64), pair, trained, partners)
 
 
 def _new_levels(

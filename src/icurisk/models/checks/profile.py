@@ -1,5 +1,6 @@
 """A summary of a dataset that holds no stay: what a model remembers of its training data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NotRequired, TypedDict, cast
@@ -12,6 +13,7 @@ from icurisk.feature_sets.building import in_batches
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.columns import Column, labels_of
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.models.checks.swapped_codes import OUTCOME, Pair, links
 from icurisk.sources.cohort import Cohort
 from icurisk.stored import stored
 
@@ -36,6 +38,8 @@ class Summary(TypedDict):
     """`QUANTILES` of the values other than zero. Only a model's profile has them, and `codes`."""
     codes: NotRequired[list[float]]
     """For a number that takes only a few values, all of them."""
+    links: NotRequired[dict[str, float]]
+    """For a table's column of two codes, its clearest rank correlations with `partners_of`."""
 
 
 @stored("profile")
@@ -83,7 +87,33 @@ def profile_of(data: Dataset) -> Profile:
             summaries[name]["quantiles"] = np.quantile(nonzero, QUANTILES).tolist()
             if each.n_unique() <= min(_MOST_CODES, len(numbers) / _STAYS_A_CODE):
                 summaries[name]["codes"] = np.unique(numbers).tolist()
+    pairs = [name for name in found.values if pair_of(summaries[name])]
+    if pairs and not data.cohort.source.time_series:
+        partners = partners_of(data, found, summaries)
+        for name in pairs:
+            summaries[name]["links"] = links(found.values[name].cast(pl.Float64), partners)
     return Profile(summaries, quantiles, np.isnan(values).mean(axis=0))
+
+
+def pair_of(summary: Summary) -> Pair | None:
+    """None unless the variable is two numbers, be it as a number or as a category."""
+    levels = summary.get("levels", {})
+    if len(levels) == 2 and all(re.fullmatch("-?[0-9]+", level) for level in levels):
+        first, last = sorted(levels, key=float)
+        return Pair(float(first), float(last), levels[last])
+    if len(summary.get("codes", ())) != 2:
+        return None
+    low, high = summary["codes"]
+    return Pair(low, high, (summary["mean"] - low) / (high - low))
+
+
+def partners_of(
+    data: Dataset, found: StayValues, trained: dict[str, Summary]
+) -> dict[str, pl.Series]:
+    """The outcome, and the numbers that cannot have been swapped themselves."""
+    numbers = (name for name, each in trained.items() if "mean" in each and not pair_of(each))
+    partners = {name: found.values[name] for name in numbers if name in found.values}
+    return {OUTCOME: data.stays["died"].cast(pl.Float64), **partners}
 
 
 def case_mix(data: Dataset) -> dict[str, Summary]:

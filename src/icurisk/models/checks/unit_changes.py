@@ -25,7 +25,9 @@ _OUTSIDE_SHARE, _NARROW = 0.06, 0.25
 # two units of the column's own variable (True) is far likelier beforehand than another (False).
 _OVER_ITS_RANGE = {True: (3.0, 0.2), False: (7.0, 0.5)}
 # Or this much over all the training stays, and about as much as those in its own range.
-_OVER_ALL, _AT_LEAST = {True: (6.0, 1.2), False: (10.0, 2.0)}, {True: -2.0, False: 7.0}
+_OVER_ALL, _AT_LEAST = {True: (6.0, 0.6), False: (10.0, 2.0)}, {True: -2.0, False: 7.0}
+# Where the two are that close, chance moves their difference by so much for each root of a value.
+_CHANCE = {True: 1.8, False: 0.0}
 # No single value, which may be a typing error, counts for more than this.
 _MOST_FOR_ONE_VALUE = 12.0
 _SMALLEST_SUBGROUP = 0.01
@@ -123,7 +125,8 @@ def changed_unit(reference: Reference, values: Floats, changes: Sequence[Change]
         known, gain, count = change.units is not None, float(gains.sum()), len(gains)
         over_range = gain - np.dot(_OVER_ITS_RANGE[known], (1, count))
         over_all = gain - count * np.log(subgroup) - np.dot(_OVER_ALL[known], (1, count))
-        return float(max(over_range, min(over_all, gain - _AT_LEAST[known])))
+        least = _AT_LEAST[known] - _CHANCE[known] * (count - 1) ** 0.5
+        return float(max(over_range, min(over_all, gain - least)))
 
     fitting = {change: found for change in changes if (found := evidence(change)) > 0}
     return max(fitting, key=lambda change: (bool(change.units), fitting[change]), default=None)
