@@ -11,11 +11,11 @@ from icurisk.feature_sets.cleaning import clean, outside, plausible_bounds
 from icurisk.feature_sets.derived import FIO2_HOLDS_HOURS, net_urine, readings, with_latest
 from icurisk.scores.derivation import NORMAL_GCS
 from icurisk.scores.diseases import chronic_disease
-from icurisk.scores.inputs import GCS_PARTS, SUPPORT, with_inputs
+from icurisk.scores.inputs import SUPPORT, with_inputs
 from icurisk.scores.measurements import Measurements, Readings, Samples, level_codes
 from icurisk.scores.points_table import PointsTable
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.coma_scale import gcs_part
+from icurisk.sources.coma_scale import GCS_PARTS, gcs_part
 from icurisk.sources.event_rules import DAILY_RATE
 
 # Support is charted now and then, so a gas counts as supported for a while around each entry.

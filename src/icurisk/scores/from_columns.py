@@ -8,7 +8,7 @@ from icurisk.clinical.dictionary import dictionary, find_variable, name_key
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.scores.catalogue import score_names
 from icurisk.scores.derivation import NORMAL_GCS
-from icurisk.scores.inputs import GCS_PARTS, MADE_FROM, SUPPORT, with_inputs
+from icurisk.scores.inputs import MADE_FROM, SUPPORT, with_inputs
 from icurisk.scores.measurements import (
     DAY_HOURS,
     Measurements,
@@ -19,6 +19,7 @@ from icurisk.scores.measurements import (
 )
 from icurisk.scores.points_table import PointsTable, points_table
 from icurisk.sources.cohort import Cohort, Meaning
+from icurisk.sources.coma_scale import GCS_PARTS
 
 _MAX_FAULTS_SHOWN = 9
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from icurisk.sources.coma_scale import GCS_PARTS
+
 SUPPORT = ("MechVent", "CPAP")
-GCS_PARTS = ("GCSEyes", "GCSMotor", "GCSVerbal")
 
 STAND_INS = {"Intubated": "MechVent", "VentilatedDayOne": "MechVent"}
 """Where the first is not recorded, the second takes its place."""

@@ -8,7 +8,7 @@ from icurisk.clinical.dictionary import variables
 from icurisk.sources.cohort import EVENTS, conform
 
 CARRIED_HOURS = 6
-PARTS = ("GCSEyes", "GCSMotor", "GCSVerbal")
+GCS_PARTS = ("GCSEyes", "GCSMotor", "GCSVerbal")
 
 _MOMENT = ("stay", "hours")
 # How long an entry of each variable shows that a tube or drugs are in the way.
@@ -23,9 +23,9 @@ def with_gcs_totals(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
     marked so, if `GCSUntestable` is charted with it, or if a ventilated patient gave no word.
     """
     name = pl.col("variable")
-    if not events["variable"].is_in([*PARTS, "GCSUntestable"]).any():
+    if not events["variable"].is_in([*GCS_PARTS, "GCSUntestable"]).any():
         return events
-    is_scale = name.is_in(["GCS", "GCSUntestable", *PARTS])
+    is_scale = name.is_in(["GCS", "GCSUntestable", *GCS_PARTS])
     scale = events.filter(is_scale | (name == "MechVent"))
     parts, totals = _parts_by_moment(scale), scale.filter(name == "GCS")
     sums = parts.join(totals, on=_MOMENT, how="anti", maintain_order="left")
@@ -43,8 +43,8 @@ def with_gcs_totals(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFrame:
 
 
 def gcs_part(name: str) -> pl.Expr:
-    """One of `PARTS`, from the events' column `gcs_parts`."""
-    place: int = 10 ** PARTS.index(name)
+    """One of `GCS_PARTS`, from the events' column `gcs_parts`."""
+    place: int = 10 ** GCS_PARTS.index(name)
     return pl.col("gcs_parts") // place % 10
 
 
@@ -52,22 +52,22 @@ def _parts_by_moment(scale: pl.DataFrame) -> pl.DataFrame:
     name, value = pl.col("variable"), pl.col("value")
     points = {
         part: pl.when(name == part, value.is_between(*variables()[part].plausible)).then(value)
-        for part in PARTS
+        for part in GCS_PARTS
     }
     tested = pl.when(name == "GCSVerbal").then(~pl.col("untestable").fill_null(False))
     parts = (
-        scale.filter(name.is_in(PARTS))
+        scale.filter(name.is_in(GCS_PARTS))
         .select(*_MOMENT, **points, tested=tested)
         .group_by(_MOMENT)
         .min()
         .sort(_MOMENT)
-        .with_columns(_carried(part).alias(part) for part in (*PARTS, "tested"))
+        .with_columns(_carried(part).alias(part) for part in (*GCS_PARTS, "tested"))
     )
     silenced = (pl.col("GCSVerbal") == 1) & _hindered(parts, scale, "MechVent")
-    digits = (pl.col(part) * 10**place for place, part in enumerate(PARTS))
+    digits = (pl.col(part) * 10**place for place, part in enumerate(GCS_PARTS))
     return parts.select(
         *_MOMENT,
-        value=pl.sum_horizontal(PARTS, ignore_nulls=False),
+        value=pl.sum_horizontal(GCS_PARTS, ignore_nulls=False),
         gcs_parts=pl.sum_horizontal(digits, ignore_nulls=False),
         untestable=(~pl.col("tested") | silenced).fill_null(False),
     )

@@ -78,7 +78,7 @@ def find_incumbent(data: Dataset, spec: ReadingOptions) -> Incumbent | None:
     """What `--incumbent` names. A column holds risks if it stays within 0 to 1, else a score."""
     if spec.incumbent is None:
         return None
-    if _is_a_score(spec.incumbent, data, spec):
+    if _is_a_score(spec.incumbent, data):
         return _severity_score(spec.incumbent, data, spec)
     values = numeric_column(data, spec.incumbent)
     name = spec.incumbent
@@ -111,7 +111,7 @@ def refuse_missing_code(values: Floats, place: str) -> None:
             )
 
 
-def _is_a_score(name: str, data: Dataset, spec: ReadingOptions) -> bool:
+def _is_a_score(name: str, data: Dataset) -> bool:
     """A column of the score's name stands alone, unless it holds totals that have an equation."""
     if name not in score_names():
         return False

@@ -10,12 +10,12 @@ from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.checks.site_gaps import site_rows, sites_lacking_inputs
 from icurisk.validation.statistics.ranking import Ranking
+from icurisk.validation.subgroups import MIN_EVENTS
 
 # The chance of naming any site when none differs, for each of the questions below.
 _ALPHA = 0.05
 # With very many stays, smaller differences than these are beyond chance but change nothing.
 _LEAST_RATIO, _LEAST_AUROC_GAP, _LEAST_LOSS = 1.1, 0.05, 0.02
-_MIN_EVENTS = 20
 
 
 class LeftOut(TypedDict):
@@ -63,7 +63,7 @@ def site_summary(data: Dataset, rows: Ints, risks: Floats) -> SiteSummary:
             found["more_deaths"][name] = ratio
         if ratio < overall / _LEAST_RATIO and bdtr(deaths, stays, rate) < tail:
             found["fewer_deaths"][name] = ratio
-        if min(deaths, stays - deaths) >= _MIN_EVENTS:
+        if min(deaths, stays - deaths) >= MIN_EVENTS:
             auroc = Ranking(died[own], repeats[0, own]).auroc()
             margin = max(_LEAST_AUROC_GAP, -ndtri(2 * tail) * auroc.standard_error(None))
             if auroc.value < pooled_auroc - margin:

@@ -10,10 +10,9 @@ from icurisk.arrays import Floats
 from icurisk.models.equation.sums import measured
 from icurisk.models.formula.design import Design, DesignColumn, level_label
 from icurisk.models.formula.pooling import Pooled
-from icurisk.models.gam.details import Coefficient, Curve, Interval, OddsRatios
+from icurisk.models.gam.details import Coefficient, Curve, Interval, OddsRatios, odds_ratio_of
 
 _CURVE_POINTS, _MOST_SETTINGS = 50, 6
-_LARGEST_LOG = 700.0
 
 Hypothesis = Literal["any effect", "non-linearity", "interactions"]
 
@@ -102,7 +101,7 @@ class Inference:
                     "separated": separated,
                     "coefficient": estimate if known else None,
                     "error": error if known else None,
-                    "odds_ratio": _ratio(estimate, low, high) if known else None,
+                    "odds_ratio": odds_ratio_of(estimate, low, high) if known else None,
                     "p": p if known and not (separated or self.shrunk) else None,
                 }
             )
@@ -155,7 +154,7 @@ class Inference:
                     "name": self._name(position),
                     "contrast": " against ".join(self._label(position, v) for v in (other, first)),
                     "given": given,
-                    "odds_ratio": _ratio(estimate, low, high),
+                    "odds_ratio": odds_ratio_of(estimate, low, high),
                 }
 
     def _effect(self, position: int) -> EffectPlot:
@@ -220,8 +219,3 @@ class Inference:
             if is_level
             else f"{float(f'{value:.4g}'):g}"
         )
-
-
-def _ratio(*log_odds: float) -> Interval:
-    estimate, low, high = np.exp(np.minimum(log_odds, _LARGEST_LOG)).tolist()
-    return {"estimate": estimate, "low": low, "high": high}

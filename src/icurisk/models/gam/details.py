@@ -116,7 +116,7 @@ def odds_ratios(model: GLM, columns: Sequence[Column]) -> OddsRatios:
         for label, coefficient, error in contrasts or [("does not vary", 0.0, np.nan)]:
             estimable = not np.isnan(error)
             tested = estimable and not (effect.separated or model.shrink)
-            ratio, low, high = np.exp(np.minimum(_wald(coefficient, error), _LARGEST_LOG)).tolist()
+            ratio = odds_ratio_of(*_wald(coefficient, error))
             rows.append(
                 {
                     "name": column.name,
@@ -124,9 +124,7 @@ def odds_ratios(model: GLM, columns: Sequence[Column]) -> OddsRatios:
                     "separated": effect.separated,
                     "coefficient": float(coefficient) if estimable else None,
                     "error": float(error) if estimable else None,
-                    "odds_ratio": Interval(estimate=ratio, low=low, high=high)
-                    if estimable
-                    else None,
+                    "odds_ratio": ratio if estimable else None,
                     "p": float(2 * ndtr(-abs(coefficient) / error)) if tested else None,
                 }
             )
@@ -137,6 +135,12 @@ def odds_ratios(model: GLM, columns: Sequence[Column]) -> OddsRatios:
         "separated": model.separated_,
         "terms": rows,
     }
+
+
+def odds_ratio_of(*log_odds: float) -> Interval:
+    """From the estimate and its lower and upper limits."""
+    estimate, low, high = np.exp(np.minimum(log_odds, _LARGEST_LOG)).tolist()
+    return {"estimate": estimate, "low": low, "high": high}
 
 
 def _wald(estimate: Floats | float, error: Floats | float) -> Floats:

@@ -16,6 +16,7 @@ from icurisk.report.studies.rankings import challenge_rankings, mimic_rankings
 from icurisk.report.style import GREY
 from icurisk.report.tables import number
 from icurisk.report.validation.metrics import flow_section
+from icurisk.report.validation.verdict import FEW_DEATHS
 from icurisk.studies.steinmeyer import SteinmeyerResults
 from icurisk.studies.steinmeyer.challenge import ChallengeResults
 from icurisk.studies.steinmeyer.trials import THRESHOLD_METRICS, SharedResults
@@ -31,7 +32,6 @@ _SHOWN: tuple[ScoreName, ...] = (
     "minimum_score",
     "auroc",
 )
-_FEW_DEATHS = 100
 _UNITS = {
     "log-sigmoid": "Logarithm of a sigmoid, squared error",
     "sigmoid": "Sigmoid, squared error",
@@ -88,7 +88,7 @@ def _notices(results: SteinmeyerResults) -> list[str]:
         "Those are coded at discharge and leak the outcome; the rows with earlier diagnoses only "
         "do not.": results["database"] == "mimic",
         f"The test stays have only {deaths:,} deaths, too few to confirm or refute any published "
-        "figure.": deaths < _FEW_DEATHS,
+        "figure.": deaths < FEW_DEATHS,
         "The spec changes the settings or the window, so this is not the paper's protocol.": (
             not results["as_published"]
         ),
