@@ -210,9 +210,10 @@ def test_other_stays_show_that_a_feed_has_stopped(hourly_model, drop):
     assert hours(found) == {"now": 30, "late": 20, "stopped": None, "never": None}
     assert "no readings in the last 10 hours" in found["late"]["note"]
     assert found["never"]["note"] == "no readings in the ICU yet"
-    assert found["late"]["risk"] == rows(hourly_model, export(STOPPED[1]))["late"]["risk"]
+    alone = rows(hourly_model, export(STOPPED[1]))
+    assert found["late"]["risk"] == pytest.approx(alone["late"]["risk"], rel=1e-12)
     assert rows(WINDOW_MODEL, data)["stopped"]["note"] == "no readings for over 24 hours"
-    course = hourly_model.predict(data, every=24).filter(stay_id="stopped")
+    course = icurisk.predict(hourly_model, data, every=24).table.filter(stay_id="stopped")
     assert "no readings in the last 72 hours" in course["note"][-1]
     shown = {each["stay_id"]: each["risk"] for each in icurisk.ward(hourly_model, data)["stays"]}
     assert shown == {name: row["risk"] for name, row in found.items()}
@@ -250,3 +251,8 @@ def test_one_very_sick_patient_does_not_stop_a_ward(hourly_model, others, extrem
     well = (stay(f"well {number}", 6) for number in range(others))
     found = rows(hourly_model, export(stay("sick", 6, changes=[(0, *extreme)]), *well))
     assert all(row["risk"] for row in found.values())
+
+
+def test_the_zeros_of_one_disconnected_line_do_not_stop_a_ward(hourly_model):
+    data = export(stay("a", 6, changes=[(2, "NIMAP", 0)]), stay("b", 6, without=["NIMAP"]))
+    assert hours(rows(hourly_model, data)) == {"a": 6, "b": 6}

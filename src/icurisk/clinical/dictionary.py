@@ -123,6 +123,8 @@ class Variable:
         if unit is None and len(present):
             self._require_standard_unit(present, place, in_column)
         conversion = self.conversion(unit or self.unit, place)
+        if not in_column and not present.all():  # As a disconnected probe charts, in any unit.
+            present = present[present != 0]
         enough = len(present) > (0 if in_column else 2)
         if enough and self._plausible_share(present, conversion) <= 0.5:
             fitting = self.fitting_units(present, share=0.9)
