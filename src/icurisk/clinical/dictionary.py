@@ -30,9 +30,9 @@ _CODE_SYSTEM = re.compile(r"(?i)^(?:(?:https?://)?loinc(?:\.org)?|omop)\s*[/:|_ 
 
 
 def load_data_file(package: str, name: str, shape: type[Shape]) -> Shape:
-    """A TOML file shipped in `package`, checked against the type `shape`."""
+    """A TOML file shipped in `package`, checked against `shape`. An unknown key is an error."""
     text = files(package).joinpath(name).read_text(encoding="utf-8")
-    return TypeAdapter(shape).validate_python(tomllib.loads(text))
+    return TypeAdapter(shape).validate_python(tomllib.loads(text), extra="forbid")
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,6 @@ class Conversion:
 @dataclass(frozen=True)
 class Variable:
     """An entry of variables.toml, which explains each key."""
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     label: str
     unit: str = ""

@@ -22,8 +22,6 @@ _CROSSING = 1.1
 class Harm:
     """An entry of harm.toml, which explains each key."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     feed: Feed
     label: str | None = None
     unit: str | None = None

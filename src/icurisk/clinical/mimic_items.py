@@ -12,8 +12,6 @@ Ids = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Sign:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     variable: str
     items: Ids
     text: str = "."
@@ -45,8 +43,6 @@ class StayCodes:
 @dataclass(frozen=True)
 class MimicItems:
     """The contents of mimic.toml, which explains each part."""
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     one_at_a_time: tuple[str, ...]
     at_admission: Ids

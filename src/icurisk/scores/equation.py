@@ -15,8 +15,6 @@ from icurisk.scores.measurements import Measurements
 class Term:
     """Adds times × value, and coefficient × max(value − knot, 0)³ for each knot of a spline."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     label: str
     times: float = 0.0
     knots: tuple[tuple[float, float], ...] = ()
@@ -54,8 +52,6 @@ class Term:
 @dataclass(frozen=True)
 class Equation:
     """Log odds of death: intercept + per_point × S + per_log_point × ln(S + log_offset) + terms."""
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     intercept: float
     per_point: float = 0.0

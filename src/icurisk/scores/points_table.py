@@ -26,8 +26,6 @@ DIGITS = 9
 class Rule:
     """The points that one variable's readings earn. NaN points leave the item to other rules."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     variable: str
     points: tuple[float, ...] = ()
     cutoffs: tuple[float, ...] = (1,)
@@ -100,8 +98,6 @@ class Rule:
 
 @dataclass(frozen=True)
 class PointsTable:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     title: str
     highest: float
     """The highest possible score, as a check on the points."""
@@ -184,7 +180,7 @@ class PointsTable:
 def points_table(name: str) -> PointsTable:
     """By its file's name or its title: `saps2` or `SAPS II`."""
     if name in score_names():
-        return TypeAdapter(PointsTable).validate_python(_contents(name))
+        return TypeAdapter(PointsTable).validate_python(_contents(name), extra="forbid")
     for own in score_names():
         if name_key(name) in (name_key(own), name_key(points_table(own).title)):
             return points_table(own)

@@ -32,8 +32,6 @@ _NO_DESTINATION = ("missing", "")
 
 @dataclass(frozen=True)
 class ClifMapping:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     icu_types: dict[str, str]
     feeds: tuple[Feed, ...]
 

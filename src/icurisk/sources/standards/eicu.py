@@ -36,8 +36,6 @@ _HOSPITALS = ("region", "teachingstatus", "numbedscategory")
 
 @dataclass(frozen=True)
 class EicuMapping:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     hidden_age: int
     step_down: str
     icu_types: dict[str, str]

@@ -12,8 +12,6 @@ from icurisk.sources.names import folded
 class Item:
     """What the rows of one name hold."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     variable: str
     unit: str | None = None
     """For rows that state none."""
@@ -33,8 +31,6 @@ class Item:
 @dataclass(frozen=True)
 class Feed:
     """A table of events."""
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     table: str
     key: str

@@ -38,8 +38,6 @@ _CODE = pl.col("code")
 
 @dataclass(frozen=True)
 class MedsMapping:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     born: str
     dead: str
     sex: str

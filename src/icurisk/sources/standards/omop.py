@@ -32,8 +32,6 @@ _DESCRIPTIONS = ("race_source_value", "ethnicity_source_value")
 
 @dataclass(frozen=True)
 class OmopMapping:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     died: int
     still_patient: int
     sexes: dict[int, str]
