@@ -17,9 +17,16 @@ INNER_FOLDS = 5
 # So many out-of-fold deaths fix a calibration slope to within about 2 %: more folds would only
 # cost time.
 _ENOUGH_DEATHS = 2500
+_ENOUGH_ROWS = 50_000
 
 Learner = Any
 """A scikit-learn classifier or pipeline whose `decision_function` gives log odds of death."""
+
+
+def kept_fold_count(died: Ints) -> int:
+    """How many folds to fit and keep: fewer where their learners still have plenty of data."""
+    plenty = min(len(died) / _ENOUGH_ROWS, np.bincount(died, minlength=2).min() / _ENOUGH_DEATHS)
+    return next((n for n in range(2, INNER_FOLDS) if plenty * (n - 1) >= n), INNER_FOLDS)
 
 
 @stored("blend")

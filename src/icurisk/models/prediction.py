@@ -22,10 +22,12 @@ from icurisk.models.checks.data_check import check_data
 from icurisk.models.course import features_at, gaps_of, joined_text, risks_at
 from icurisk.models.explanation.unusual import unusual_notes
 from icurisk.models.risk_model import RiskModel
+from icurisk.parallel import pipelined
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import ModelOptions, SpecSource, load_spec
 
+_BLOCK_ROWS = 50_000
 _HOUR, _REASON = pl.col("hour"), pl.col("reason")
 # A feed that fewer training stays had is not worth a note when it is absent.
 _USUAL_FEED = 0.5
@@ -113,7 +115,8 @@ def _one_each(
         notes = [remarks[rows[row]], *new_categories.get(row, []), *unusual.get(row, [])]
         remarks[rows[row]] = "; ".join(filter(None, notes))
     risks, silent = np.full((2, moments.height), np.nan)
-    risks[rows] = model.risk(values)
+    blocks = np.array_split(values, max(len(values) // _BLOCK_ROWS, 1))
+    risks[rows] = np.concatenate(list(pipelined(model.risk, blocks, options.jobs)))
     if model.any_hour:
         silent[rows] = gaps_of(model, values)["silent_hours"].to_numpy()
     return moments.with_columns(

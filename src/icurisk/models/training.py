@@ -12,7 +12,7 @@ from icurisk.feature_sets.catalogue import FeatureSet, choose_set
 from icurisk.feature_sets.dataset import Dataset, build_dataset
 from icurisk.feature_sets.leaks import refuse_leaks
 from icurisk.findings import Finding
-from icurisk.models.blend import INNER_FOLDS, Blend
+from icurisk.models.blend import INNER_FOLDS, Blend, kept_fold_count
 from icurisk.models.checks.profile import profile_of
 from icurisk.models.folds import fold_numbers
 from icurisk.models.history import TableOptions
@@ -94,7 +94,8 @@ def fit_blend(
     may_audit = data.feature_set.day_one or data.feature_set.name == "table"
     keep_folds, single_fit = may_audit and rows is None, recipe.formula is not None
     blend = Blend(recipe.learners(design), recipe.calibrate, keep_folds, single_fit)
-    folds = fold_numbers(died, data.patients[chosen], INNER_FOLDS, options.seed)
+    count = kept_fold_count(died) if keep_folds else INNER_FOLDS
+    folds = fold_numbers(died, data.patients[chosen], count, options.seed)
     days = (data.stays[name].to_numpy()[chosen] for name in ("hospital_days", "survival_days"))
     values = data.features.values if rows is None else data.features.values[rows]
     usual = None
@@ -108,7 +109,8 @@ def fit_blend(
 
 def train_model(recipe: Recipe, data: Dataset, options: ModelOptions) -> RiskModel:
     blend = fit_blend(recipe, data, options, every_hour=True)
-    folds = fold_numbers(data.died, data.patients, INNER_FOLDS, options.seed)
+    kept = len(blend.fold_learners_) if isinstance(blend, Blend) else 0
+    folds = fold_numbers(data.died, data.patients, kept or INNER_FOLDS, options.seed)
     return RiskModel(
         method=recipe.described(settings_for(recipe, options), data.feature_set.name),
         feature_set=data.feature_set.name,
