@@ -14,6 +14,8 @@ from icurisk.stored import Stored, stored
 _INTERACTION_WEIGHT = 1.4
 # Within these limits, the curvature of a sample costs less than the passes that it saves.
 _MANY_ROWS, _FEW_SLOPES = 20_000, 2500
+# So many rows fix the slopes closely. A sample of larger data bounds the memory.
+_MOST_ROWS = 2_000_000
 
 
 @stored("ridge_logistic")
@@ -64,6 +66,9 @@ class PenalisedLogistic(BaseLearner):
 
     def _learn(self, values: Floats, target: Floats) -> None:
         require_whole("components", self.components, 0, 100)
+        if len(values) > _MOST_ROWS:
+            kept = np.random.default_rng(0).permutation(len(values)) < _MOST_ROWS
+            values, target = values[kept], target[kept]
         self.scaling_ = WeightedScaling.of(values, target)
         columns, rows = self.scaling_.matrix(values), sample_rows(len(values))
         width, penalty = columns.shape[1], total_variance(columns)
