@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def predict_cohort(model: RiskModel, cohort: Cohort, options: ModelOptions) -> P
         moments, dataset = _course(model, cohort, options.every, options)
     else:
         moments, dataset = _one_each(model, cohort, options)
-    findings = check_data(model, dataset, options).findings
+    findings = [*_old_source(cohort), *check_data(model, dataset, options).findings]
     remarks = [pl.col("remark")]
     if cohort.source.time_series and not dataset.feature_set.day_one:
         moments = _with_late_feeds(model, cohort, moments)
@@ -90,6 +91,19 @@ def predict_cohort(model: RiskModel, cohort: Cohort, options: ModelOptions) -> P
         note=pl.coalesce(_REASON, joined_text(remarks, "; ")),
     )
     return Prediction(judged, dataset, options.threshold, findings)
+
+
+def _old_source(cohort: Cohort) -> list[Finding]:
+    """For a database that has had nothing new for a while."""
+    newest, now = cohort.newest_at, cohort.now
+    if newest is None or now is None or not cohort.stays["ongoing"].any():
+        return []
+    text = (
+        f"The newest data in {cohort.name} is of {newest:%Y-%m-%d %H:%M}, and it is now "
+        f"{now:%Y-%m-%d %H:%M}{' UTC' * cohort.in_utc}. Check the feed and this computer's time "
+        "zone. If the database is a copy, state exported_at under [stays] in the mapping."
+    )
+    return [Finding("old_source", text)] * (now - newest > timedelta(hours=when.OLD_HOURS))
 
 
 def _one_each(
