@@ -26,6 +26,8 @@ def evaluation_page(results: ColumnEvaluation | ModelEvaluation) -> Page:
     stays, origin = f"On {counted(results['stays'], 'stay')}", ""
     if subject["kind"] == "model" and subject["learnt"]:
         origin = f", trained on {subject['training']['source']},"
+        if subject["hours"] is not None:
+            origin = f" at hour {subject['hours']:g}{origin}"
     subtitle = f"Risks{origin} against the outcomes in {flow['source']}: {flow['outcome']}"
     if "overlap" not in results:
         title = f"Validation of {subject['name']}"

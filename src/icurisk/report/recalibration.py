@@ -1,5 +1,6 @@
 """The page of `recalibrate`."""
 
+from icurisk.errors import listing
 from icurisk.report.model.full_model import full_model_sections
 from icurisk.report.page import Block, Bullets, Cell, Flow, Page, Section, Table, Tile
 from icurisk.report.performance_plots import calibration_figure
@@ -53,6 +54,7 @@ def recalibration_page(results: RecalibrationResults) -> Page:
             f"Updated the {updated} on {flow['stays']:,} stays "
             f"with {flow['deaths']:,} deaths: new log odds = {number(update['intercept'])} + "
             f"{number(update['slope'])} × old.",
+            *_shift_sentence(results),
             *outcome_sentences(
                 results["model_outcome"], flow["outcome"], "The new model predicts the latter."
             ),
@@ -98,6 +100,16 @@ def _other_hours(results: RecalibrationResults) -> list[Section]:
         f"{MIN_EVENTS_FOR_INTERCEPT} deaths among the stays in the unit gets its own intercept."
     )
     return [Section("Other hours", [Table("other-hours", caption, rows)])] if rows else []
+
+
+def _shift_sentence(results: RecalibrationResults) -> list[str]:
+    if not results["by_hour"]:
+        return []
+    hours = listing((f"{each['hour']:g}" for each in results["by_hour"]), most=8)
+    return [
+        f"That holds at hour {results['hour']:g}. The intercept was fitted again at other hours "
+        f"({hours}), and each hour's threshold moves with its risks."
+    ]
 
 
 def _gain_sentence(results: RecalibrationResults) -> str:

@@ -92,7 +92,9 @@ def find_fault(
         return _changed(model, data, each, each.values, None, _COMMON) or first
     factors = [fault.change.factor if fault.change else np.nan for fault in at_sites.values()]
     change = first.change if np.max(factors) < _SAME_FACTOR * np.min(factors) else None
-    return Fault(f"at {listing(at_sites, most=4)}, {first.text}", change, np.flatnonzero(flagged))
+    place = listing(at_sites, most=4)
+    place = f"site{'s' * (len(at_sites) > 1)} {place}" if place[0].isdigit() else place
+    return Fault(f"at {place}, {first.text}", change, np.flatnonzero(flagged))
 
 
 def _changed(
@@ -207,7 +209,10 @@ def _other_unit(model: "RiskModel", each: Input, numbers: Floats) -> Fault | Non
     else:
         # The size of an event also follows how it is charted, as urine by the hour or the shift.
         variable = each.name if each.name in dictionary() else variable
-        changes, far = changes_of(variable, median), numbers[:0]
+        # Events are converted when read, so one side at least is in the dictionary's unit.
+        own = dictionary()[variable].unit
+        changes = tuple(c for c in changes_of(variable, median) if own in (c.units or ()))
+        far = numbers[:0]
     change = changed_unit(reference, numbers, changes)
     low, high = each.quantiles[[1, -2]]
     usual = f"in training, most lay from {low:.4g} to {high:.4g}"

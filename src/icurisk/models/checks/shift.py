@@ -84,8 +84,12 @@ def shift(model: "RiskModel", data: Dataset, found: StayValues | None = None) ->
         if name in here
     ]
     if model.any_hour:
+        # Stays in their first hours have had fewer tests than those that training describes.
+        seen = data.stays["hours_observed"].clip(upper_bound=data.hours)
+        early = (seen < model.hours / 2).sum() > _SHARE_GAP * stays
         for row in variables:
-            row["flags"] = [flag for flag in row["flags"] if _matters_by_hour(flag, row, here)]
+            flags = (flag for flag in row["flags"] if not (early and flag == "measured less"))
+            row["flags"] = [flag for flag in flags if _matters_by_hour(flag, row, here)]
     return {"variables": variables, "sentences": [each.text for each in _findings(variables)]}
 
 

@@ -227,15 +227,21 @@ def _add_column(draft: Draft, header: str, numbers: pl.Series, units: pl.Series)
 def _add_measured(
     draft: Draft, own: str, name: str, numbers: pl.Series, units: pl.Series, unit: str | None
 ) -> None:
-    stated = f", unit = {quoted(unit)}" if unit else ""
-    setting = f"{quoted(own)} = {{ variable = {quoted(name)}{stated} }}"
+    def setting(unit: str | None) -> str:
+        stated = f", unit = {quoted(unit)}" if unit else ""
+        return f"{quoted(own)} = {{ variable = {quoted(name)}{stated} }}"
+
+    variable = dictionary()[name]
     try:
         units_meant(
             name, {u: numbers.filter(units.eq_missing(u)) for u in units.unique()}, unit, own
         )
     except InputError:
-        fitting = " or ".join(dictionary()[name].fitting_units(numbers))
+        fitting = " or ".join(variable.fitting_units(numbers))
         advice = f'add unit = "...": the values fit {fitting or "no known unit"}'
-        draft.add(setting, f"{advice}. {value_summary(numbers, units)}", check=True)
+        draft.add(setting(unit), f"{advice}. {value_summary(numbers, units)}", check=True)
     else:
-        draft.add(setting, value_summary(numbers, units))
+        # These values fit one unit alone, but the few of a ward may later fit two.
+        if len(set(variable.conversions.values())) > 1 and units.null_count() == len(units) > 0:
+            unit = unit or variable.unit
+        draft.add(setting(unit), value_summary(numbers, units))
