@@ -11,7 +11,7 @@ from icurisk.models.logistic_fit import fit_ridge, total_variance
 from icurisk.stored import stored
 
 _QUANTILES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])
-_LIMIT = 3
+LIMIT = 3
 _MEAN_ABSOLUTE = 0.8
 _ABSOLUTE_WEIGHT = 0.75
 _MISSING_WEIGHT = 2
@@ -66,7 +66,7 @@ class RobustScaling:
     def transform(self, values: Floats) -> Floats:
         used = values.take(self.used, axis=1)
         scores = _compressed(used, self.low, self.high, self.median, self.spread)
-        scores = np.clip((scores - self.mean) / self.sd, -_LIMIT, _LIMIT)
+        scores = np.clip((scores - self.mean) / self.sd, -LIMIT, LIMIT)
         absolute = (np.abs(scores) - _MEAN_ABSOLUTE) * _ABSOLUTE_WEIGHT
         flags = np.isnan(values.take(self.flagged, axis=1)) * np.float32(_MISSING_WEIGHT)
         every = np.hstack([scores, absolute, flags])

@@ -10,10 +10,12 @@ from reference.formula_rms import stays, with_gaps
 from scipy.special import expit
 
 import icurisk
+from icurisk.feature_sets.columns import labels_of
 from icurisk.models.equation.publication import full_model
 from icurisk.report.model.equation_text import equation_text
 from icurisk.report.model.full_model import calculator_html
 from icurisk.sources.reading import read_cohort
+from icurisk.sources.simulation import simulate_cohort
 from icurisk.spec import load_spec
 
 MARKUP = '</script><b id=injected>"bold"</b>'
@@ -77,6 +79,22 @@ def test_the_printed_equation_gives_the_risks_of_predict(name):
     np.testing.assert_allclose(worked, expected(name), rtol=1e-7)
 
 
+def test_a_wide_regression_has_its_equation_and_calculator_too(page, tmp_path):
+    # Lengths of stay give soft labels, and so a calibration with a bend.
+    cohort, spec = simulate_cohort(200, seed=1)[0], load_spec()
+    model = icurisk.train(cohort, model="logistic").model
+    data = model.dataset(cohort, spec)[0]
+    found, values = full_model(model, data), data.features.values[:4]
+    assert "bend" in found["equation"]["calibration"][-1]
+    labelled = pl.DataFrame(map(labels_of, model.columns, values.T)).to_dicts()
+    text = equation_text(found["equation"])
+    worked = [printed_equation.risk(text, patient) for patient in labelled]
+    np.testing.assert_allclose(worked, model.risk(values), atol=1e-6)
+    (tmp_path / "page.html").write_text(calculator_html(found["equation"]), encoding="utf-8")
+    page.goto((tmp_path / "page.html").as_uri())
+    np.testing.assert_allclose(page.evaluate(TYPE_EACH, labelled), worked, rtol=1e-9)
+
+
 def lowest_of_band(label):
     return -np.inf if label[0] == "<" else float(label.removeprefix("≥ ").partition(" ")[0])
 
@@ -124,8 +142,8 @@ TYPE_EACH = """patients => patients.map(patient => {
     const options = [...field.options ?? []].map(option => option.text);
     if (options.length) field.selectedIndex = Math.max(0, options.indexOf(value));
     else field.value = value ?? "";
-    field.dispatchEvent(new Event("input", { bubbles: true }));
   }
+  document.querySelector("input, select").dispatchEvent(new Event("input", { bubbles: true }));
   return parseFloat(document.getElementById("risk").dataset.risk);
 })"""
 

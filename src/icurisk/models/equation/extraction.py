@@ -1,6 +1,6 @@
 """`Equation`: all that it takes to work out a model's risks without icurisk."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,12 @@ from icurisk.feature_sets.saps2 import COLUMN_NAMES
 from icurisk.models.blend import Blend
 from icurisk.models.cutoffs import CutoffModel
 from icurisk.models.equation.limits import needs_every_value
+from icurisk.models.equation.ridge import ridge_terms
 from icurisk.models.equation.sums import Product, Quantity, Sum, curve
 from icurisk.models.formula.design import level_label
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.gam import GAM, GLM
+from icurisk.models.linear import PenalisedLogistic
 from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.points_table import points_table
@@ -47,11 +49,12 @@ class Input(TypedDict):
 
 
 class Calibration(TypedDict):
-    """The log odds become `intercept` + `slope` x the log odds."""
+    """The log odds L become `intercept` + `slope` x L + `bend` x ln(1 + exp(L))."""
 
     source: str
     intercept: float
     slope: float
+    bend: NotRequired[float]
 
 
 class Equation(TypedDict):
@@ -100,6 +103,10 @@ def equation_of(model: RiskModel, data: Dataset) -> Equation | None:
             "slope": float(model.blend.weights_[0]),
         }
     ]
+    if model.blend.beta_calibration_ is not None:
+        (low, high), intercept = model.blend.beta_calibration_
+        line = Calibration(source=steps[0]["source"], intercept=float(intercept), slope=float(low))
+        steps.append(line | {"bend": float(high - low)})
     steps += [
         {"source": each["source"], "intercept": each["intercept"], "slope": each["slope"]}
         for each in model.recalibrations
@@ -128,6 +135,9 @@ def _sum_of(learner: Any, columns: tuple[Column, ...]) -> Sum | None:
             return learner.sum_
         case GAM() | GLM():
             return _additive(learner, columns)
+        case PenalisedLogistic() if not learner.interactions_.size:
+            baseline, quantities = ridge_terms(learner, columns)
+            return _plain(baseline, [(1.0, quantity) for quantity in quantities])
         case CutoffModel():
             return _banded(learner, columns)
         case ScoreEquation():

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from icurisk.arrays import Bools, Floats
+from icurisk.models.base_learner import is_wide
 from icurisk.models.equation.extraction import Equation, Input
 from icurisk.models.equation.sums import added, filled, measured
 
@@ -45,6 +46,9 @@ class Nomogram(TypedDict):
 
 def nomogram_of(equation: Equation) -> Nomogram | None:
     """None where every stay has the same risk, or where it would take over `MOST_SCALES` lines."""
+    # Only a model of very many inputs has a bend, and their scales would take long to work out.
+    if is_wide(equation["groups"]) or any("bend" in step for step in equation["calibration"]):
+        return None
     intercept, slope = equation["sum"]["intercept"], 1.0
     for step in equation["calibration"]:
         intercept, slope = step["intercept"] + step["slope"] * intercept, step["slope"] * slope

@@ -15,7 +15,8 @@ from icurisk.arrays import Floats
 class Quantity(TypedDict):
     """A function of the input at position `input`. It is `fill` where that input is missing.
 
-    A number is first kept `within` two limits, then replaced by ln(number + `log_after`). Then:
+    A number is first kept `within` two limits, then replaced by ln(number + `log_after`), or by
+    asinh((number - a) / b) for the two numbers of `asinh`. Then:
 
     - line: the number minus `centre`.
     - spline: Harrell's restricted cubic term for the knot at position `knot` of `knots`.
@@ -30,6 +31,7 @@ class Quantity(TypedDict):
     fill: float
     within: NotRequired[list[float]]
     log_after: NotRequired[float]
+    asinh: NotRequired[list[float]]
     centre: NotRequired[float]
     knots: NotRequired[list[float]]
     knot: NotRequired[int]
@@ -85,6 +87,8 @@ def _value(quantity: Quantity, x: Floats) -> Floats:
     if "within" in quantity:
         x = np.clip(x, quantity["within"][0], quantity["within"][1])
     x = logarithm(x, quantity.get("log_after"))
+    if "asinh" in quantity:
+        x = np.arcsinh((x - quantity["asinh"][0]) / quantity["asinh"][1])
     if quantity["kind"] == "spline":
         knots = quantity["knots"]
         own, before, last = knots[quantity["knot"]], knots[-2], knots[-1]

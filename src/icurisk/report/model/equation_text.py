@@ -41,7 +41,8 @@ def equation_text(equation: Equation) -> str:
     ]
     for step in equation["calibration"]:
         lines.append(_comment(f"Calibrated on {step['source']}"))
-        lines.append(f"L = {_number(step['intercept'])} {_signed(step['slope'])} * L")
+        bend = f" {_signed(step['bend'])} * ln(1 + exp(L))" if "bend" in step else ""
+        lines.append(f"L = {_number(step['intercept'])} {_signed(step['slope'])} * L{bend}")
     return "\n".join([*lines, "risk = 1 / (1 + exp(-L))", ""])
 
 
@@ -77,6 +78,9 @@ def _cases(quantity: Quantity, entry: Input, name: str) -> Iterator[str]:
         name = f"min(max({name}, {low}), {high})"
     if "log_after" in quantity:
         name = f"ln({_minus(name, -quantity['log_after'])})"
+    if "asinh" in quantity:
+        centre, scale = quantity["asinh"]
+        name = f"asinh(({_minus(name, centre)}) / {_number(scale)})"
     if quantity["kind"] == "line":
         yield _minus(name, quantity.get("centre", 0.0))
     elif quantity["kind"] == "spline":

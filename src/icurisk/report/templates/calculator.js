@@ -15,6 +15,7 @@ function measured(quantity, value) {
   if (quantity.kind === "levels") return quantity.values[quantity.codes.indexOf(value)];
   let x = quantity.within ? Math.min(Math.max(value, quantity.within[0]), quantity.within[1]) : value;
   if ("log_after" in quantity) x = Math.log(x + quantity.log_after);
+  if (quantity.asinh) x = Math.asinh((x - quantity.asinh[0]) / quantity.asinh[1]);
   const knots = quantity.knots;
   if (quantity.kind === "spline") {
     const [own, before, last] = [knots[quantity.knot], ...knots.slice(-2)];
@@ -61,10 +62,9 @@ function contributions(values) {
       .map((product) => product.of.reduce((part, i) => part * complete[i], product.coefficient))));
 }
 
-function riskOf(parts) {
-  const logOdds = calibration.reduce((x, step) => step.intercept + step.slope * x, sum.intercept + total(parts));
-  return 1 / (1 + Math.exp(-logOdds));
-}
+const calibrated = (logOdds) => calibration.reduce(
+  (x, step) => step.intercept + step.slope * x + (step.bend ? step.bend * Math.log1p(Math.exp(x)) : 0), logOdds);
+const riskOf = (parts) => 1 / (1 + Math.exp(-calibrated(sum.intercept + total(parts))));
 
 function percent(risk) {
   if (risk < 0.001) return "under 0.1\u00a0%";
@@ -90,14 +90,15 @@ function reading(entry, index) {
   if (logged) return { fault: `This must be above ${rounded(-logged.log_after)}, since the model takes a logarithm.` };
   const [low, high] = [entry.low, entry.high].map(rounded).map(Number);
   if (entry.codes?.includes(value) || (!entry.codes && low <= value && value <= high)) return { value };
+  if (entry.codes?.length === 2) return { fault: `This must be ${entry.codes.join(" or ")}.` };
   if (entry.codes) return { value, caution: `The training data held only ${entry.codes.join(", ")}.` };
   return { value, caution: "This is outside the training range. Check the value and its unit." };
 }
 
 function showDrivers(parts, values) {
   const typical = contributions(inputs.map((entry) => entry.typical));
-  const slope = calibration.reduce((product, step) => product * step.slope, 1);
-  const changes = parts.map((part, i) => slope * (part - typical[i]));
+  const usual = sum.intercept + total(typical);
+  const changes = parts.map((part, i) => calibrated(usual + part - typical[i]) - calibrated(usual));
   const widest = Math.max(1, ...changes.map(Math.abs));
   const body = document.querySelector("#drivers tbody");
   body.replaceChildren();
