@@ -30,6 +30,13 @@ def stay_times(death: pl.Expr, later_death: str) -> dict[str, pl.Expr]:
     }
 
 
+def without_zone(times: pl.Series) -> pl.Series:
+    """Dates or clock times, as clock times. Those with a zone become UTC."""
+    if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return times.cast(pl.Datetime("us"))
+
+
 def whole_years(born: pl.Expr, day: pl.Expr) -> pl.Expr:
     """The age at the last birthday."""
     before_birthday = day.dt.to_string("%m%d") < born.dt.to_string("%m%d")

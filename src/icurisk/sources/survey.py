@@ -1,7 +1,6 @@
 """Reading all of a table that can be read, and noting each fault where another reading stops."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,6 @@ from icurisk.sources.table.sheet import Sheet
 from icurisk.spec import ReadingOptions
 
 _DATE = r"^\d{1,4}([-/]\w{1,3}[-/]|\.\d{1,2}\.)\d{2,4}\b"
-_QUOTED_CELL = re.compile(r"""(?<=': )(['"]).*\1(?= is also)""")
 # Among so many rows, a measurement in whole numbers would repeat.
 _ROWS_TO_TELL_IDS = 100
 
@@ -68,8 +66,7 @@ class Survey:
         try:
             yield
         except InputError as error:
-            # A report holds no ids.
-            text = _QUOTED_CELL.sub("this", str(error))
+            text = str(error)
             if all(text != fault["text"] for fault in self.faults):
                 self.faults.append(Fault(code=code, column=column, text=text))
 
@@ -82,7 +79,8 @@ class Survey:
         for role, own in options.identifiers.items():
             with self._noting("stay_id" if role == "id" else "blank_group", own):
                 alone = options.updated(**dict.fromkeys(options.identifiers, "") | {role: own})
-                if fault := read_identity(sheet, alone).fault:
+                # A report holds no ids.
+                if fault := read_identity(sheet, alone, quote_ids=False).fault:
                     raise InputError(fault)
                 kept[role] = own
         if options.date:

@@ -53,8 +53,8 @@ class Readings:
                 yield _completed(own.drop_nulls(feed.wide[column]), pl.lit(column))
             if feed.wide:
                 continue
-            cells = {"number": feed.number, "text": feed.text, "revised": feed.revised}
-            cells = {role: column for role, column in cells.items() if column in batch.columns}
+            roles = {"number": feed.number, "text": feed.text, "revised": feed.revised}
+            cells = {role: pl.col(c) for role, c in roles.items() if c and c in batch.columns}
             if units := present(*feed.unit):
                 cells["unit"] = pl.coalesce(_unit(batch[column]) for column in units)
             if feed.stopped and feed.stopped[0] in batch.columns:

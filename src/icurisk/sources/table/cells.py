@@ -81,13 +81,14 @@ class Cells:
     def where(self, keep: pl.Series) -> "Cells":
         return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
 
-    def fault(self, marked: pl.Series, complaint: str) -> None:
-        """Refuse the first marked cell, if any. `complaint` follows the cell's quoted text."""
+    def fault(self, marked: pl.Series, complaint: str, quoted: bool = True) -> None:
+        """Refuse the first marked cell. `complaint` follows its text, if that is `quoted`."""
         if not marked.any():
             return
         found = marked.arg_true()
         text = self.where(marked).text()[0]
         shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
+        shown = shown if quoted else "this"
         others = " (and others)" if len(found) > 1 else ""
         raise InputError(
             f"{self.source}, row {self.rows[found[0]]}{others}, column '{self.name}': "

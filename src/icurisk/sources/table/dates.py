@@ -5,6 +5,7 @@ from datetime import date, datetime
 import polars as pl
 
 from icurisk.mapping import DateOrder
+from icurisk.sources.elapsed import without_zone
 from icurisk.sources.table.cells import Cells, half_width
 
 _MONTHS = (
@@ -58,10 +59,8 @@ def read_dates(cells: Cells, order: DateOrder | None = None) -> pl.Series:
 
 def _as_written(cells: Cells, order: DateOrder | None) -> pl.Series:
     values = cells.values
-    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if values.dtype in (pl.Datetime, pl.Date):
-        return values.cast(pl.Datetime("us"))
+        return without_zone(values)
     iso = _iso(values)
     if iso is not None:
         return iso

@@ -37,14 +37,17 @@ def _usual_headers(role: str) -> tuple[str, ...]:
 is_usual_identifier = named(*(name for role in ("id", *_GROUPS) for name in _usual_headers(role)))
 
 
-def read_identity(sheet: Sheet, options: ReadingOptions) -> Identity:
+def read_identity(sheet: Sheet, options: ReadingOptions, quote_ids: bool = True) -> Identity:
     """From the columns that the options name, or a model remembers, or that have usual headers."""
     ids, repeated = _find_column(sheet, options, "id"), None
     if ids is not None and not _is_stay_id(ids, options):
         # A plain `id` that repeats is a patient's.
         repeated = ids if ids.identifiers().drop_nulls().is_duplicated().any() else None
         ids = None
-    stays, fault = {"stay_id": _row_names(sheet) if ids is None else _stay_ids(ids)}, None
+    stays, fault = (
+        {"stay_id": _row_names(sheet) if ids is None else _stay_ids(ids, quote_ids)},
+        None,
+    )
     for role, column in _GROUPS.items():
         cells = _find_column(sheet, options, role) or (repeated if role == "patient" else None)
         try:
@@ -89,7 +92,7 @@ def _row_names(sheet: Sheet) -> pl.Series:
     return Cells(sheet.name, "index", sheet.index, sheet.rows).text()
 
 
-def _stay_ids(cells: Cells) -> pl.Series:
+def _stay_ids(cells: Cells, quoted: bool) -> pl.Series:
     ids = cells.identifiers()
     if ids.str.ends_with(".0").all():  # As pandas writes whole numbers.
         ids = ids.str.strip_suffix(".0")
@@ -98,6 +101,7 @@ def _stay_ids(cells: Cells) -> pl.Series:
         cells.fault(
             ~ids.is_first_distinct(),
             "is also an earlier row's id. Give each stay one row, or use --patient for patients.",
+            quoted,
         )
     return ids
 

@@ -57,7 +57,7 @@ def read_sheet(
         sheet = _read_file(Path(source), name or Path(source).name, options, wanted, numeric)
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         sheet = _from_polars(source.lazy(), name or "the frame", wanted)
-    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+    elif _is_pandas(source):
         sheet = _from_pandas(source, name or "the frame", wanted)
     else:
         raise UsageError(
@@ -72,6 +72,12 @@ def read_sheet(
         sheet.notation, decimal=options.decimal, date_order=options.date_order, decimal_marks=marks
     )
     return replace(sheet, loaded=loaded, notation=notation)
+
+
+def _is_pandas(source: object) -> bool:
+    from narwhals.dependencies import is_pandas_like_dataframe  # Reading a file is spared this.
+
+    return is_pandas_like_dataframe(source)
 
 
 def _read_file(

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from icurisk.errors import InputError, listing
+from icurisk.sources.elapsed import without_zone
 
 ColumnType = Literal["id", "number", "time", "text"]
 Keep = Mapping[str, pl.Series]
@@ -168,10 +169,8 @@ def _id(cells: pl.Series) -> pl.Series:
 
 def _time(cells: pl.Series) -> pl.Series:
     """Times with a zone become UTC. Dates of birth and death may lack a time of day."""
-    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
-        cells = cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if cells.dtype in (pl.Datetime, pl.Date):
-        return cells.cast(TYPES["time"])
+        return without_zone(cells)
 
     def parsed(text: pl.Series, form: str) -> pl.Series:
         return _time(text.str.to_datetime(form, time_unit="us", strict=False, cache=False))
