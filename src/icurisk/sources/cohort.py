@@ -85,10 +85,11 @@ def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 def make_stays(frame: pl.DataFrame) -> pl.DataFrame:
     """A `stays` table from the columns that a source has."""
-    return conform(frame, STAYS).with_columns(
-        pl.col("patient_id", "admission_id").fill_null(pl.col("stay_id")),
-        pl.col("neonatal", "step_down", "ongoing").fill_null(False),
-    )
+    ids = dict.fromkeys(("patient_id", "admission_id"), pl.col("stay_id").cast(pl.String))
+    usual = ids | dict.fromkeys(("neonatal", "step_down", "ongoing"), pl.lit(False))
+    own = {name: pl.col(name).cast(STAYS[name]) for name in usual if name in frame}
+    filled = {name: column.fill_null(usual[name]) for name, column in own.items()}
+    return conform(frame.with_columns(**usual | filled), STAYS)
 
 
 @dataclass(frozen=True)

@@ -122,11 +122,9 @@ def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:
         reader = csv.reader(
             io.StringIO(top, newline=""), delimiter=separator, skipinitialspace=True
         )
-        rows, ends = [], []
+        rows: list[list[str]] = []
         try:
-            for row in islice(reader, _SAMPLE_ROWS):
-                rows.append(row)
-                ends.append(reader.line_num)
+            rows.extend(islice(reader, _SAMPLE_ROWS))
         except csv.Error:
             # An unclosed quote. Reading the body will say where.
             if not rows:
@@ -135,7 +133,8 @@ def _read_top(text: bytes, name: str, wanted: Wanted) -> _Top:
         width = len(rows[index])
         alike = [row for row in rows[index + 1 :] if len(row) == width]
         quality = hits, width > 1 and len(alike) + 1
-        candidates.append((quality, _Top(separator, index, ends[index], rows, alike)))
+        lines = index + 1 + "".join(chain(*rows[: index + 1])).count("\n")
+        candidates.append((quality, _Top(separator, index, lines, rows, alike)))
     if not candidates:
         raise InputError(f"{name}, row 1: this is not a header. Is a quote left open?")
     return max(candidates, key=lambda candidate: candidate[0])[1]

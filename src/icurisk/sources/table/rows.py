@@ -57,6 +57,9 @@ def _row_widths(body: Body) -> Ints | None:
     plain = bytes(set(range(256)) - set(f'{body.separator}"\n'.encode()))
     above = len(text[:start].translate(None, plain))
     skeleton = text.translate(None, plain)[above:] + (b"" if text.endswith(b"\n") else b"\n")
+    whole = f"{body.separator * (len(body.header) - 1)}\n".encode()
+    if skeleton == whole * (count := len(skeleton) // len(whole)):
+        return np.full(count, len(whole))
     if b'"' in skeleton:
         skeleton = re.sub(rb'"[^"]*"', b"", skeleton.replace(b'""', b""))
     if b'"' in skeleton:

@@ -41,6 +41,8 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`, or None. Case and punctuation count only in a tie."""
+        if name and self.header.count(name) == 1:
+            return name
         for spelling in (str.strip, folded, column_key):
             matches = [own for own in self.header if own and spelling(own) == spelling(name)]
             if len(matches) > 1:
