@@ -104,3 +104,10 @@ def test_the_draft_covers_each_table(tmp_path):
     write(tmp_path, {"results.csv": HEADER + "".join(ROWS[2:])})
     assert "# row_hours = 1  # CHECK" in icurisk.draft_mapping(tmp_path)["mapping"]
     assert events(tmp_path) == EXPECTED
+
+
+def test_the_draft_states_the_unit_that_one_sick_patient_would_leave_open(tmp_path):
+    write(tmp_path, {"flowsheet.csv": "stay_id,hours,hr,creatinine\na,0,80,0.9\nb,0,90,1.1\n"})
+    icurisk.draft_mapping(tmp_path)
+    write(tmp_path, {"flowsheet.csv": "stay_id,hours,hr,creatinine\na,0,80,19\n"})
+    assert events(tmp_path) == [(0, 1, "Creatinine", 19), (0, 1, "HR", 80)]
