@@ -23,9 +23,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks import _tuned_lightgbm as peer
 from icurisk.feature_sets.encoding import category_positions
 from icurisk.feature_sets.rich.signals import ORGANS
-from icurisk.models.base_learner import column_roles
 from icurisk.models.ensemble import base_learners
 from icurisk.models.folds import fold_numbers
+from icurisk.models.learners.base_learner import column_roles
 from icurisk.models.recipes import get_recipe
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, train_model, training_data

@@ -9,7 +9,7 @@ from running import icurisk_command
 import icurisk
 from icurisk import InputError, UsageError
 from icurisk.files import write_text
-from icurisk.models.openmp import load_lightgbm
+from icurisk.models.learners.openmp import load_lightgbm
 from icurisk.report.page import Page
 from icurisk.report.writing import write_report
 from icurisk.spec import load_spec

@@ -11,8 +11,8 @@ import icurisk
 from icurisk.models.blend import Blend
 from icurisk.models.calibration import balanced_threshold, blend_weights
 from icurisk.models.folds import fold_numbers
-from icurisk.models.gated import GatedNetworks
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.gated import GatedNetworks
+from icurisk.models.learners.linear import PenalisedLogistic
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.sources.simulation import simulate_registry
 from icurisk.validation.statistics.metrics import auroc

@@ -6,7 +6,7 @@ import pytest
 from registries import OPTIONS, registry
 
 import icurisk
-from icurisk.models.base_learner import column_roles
+from icurisk.models.learners.base_learner import column_roles
 from icurisk.models.recipes import get_recipe
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, training_data

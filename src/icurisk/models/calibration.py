@@ -3,7 +3,7 @@
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
-from icurisk.models.logistic_fit import fit_lbfgs
+from icurisk.models.learners.logistic_fit import fit_lbfgs
 
 # Half a squared unit of weight costs this much log likelihood: enough to keep separable data
 # finite and near-identical learners stable, too little to move a calibration slope.

@@ -7,13 +7,13 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
-from icurisk.models.base_learner import checked_labels, is_wide
-from icurisk.models.binary import BinaryClassifier, Columns
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
-from icurisk.models.boosting import BoostedTrees, require_effort
 from icurisk.models.folds import fold_numbers
-from icurisk.models.gated import GatedNetworks
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.base_learner import checked_labels, is_wide
+from icurisk.models.learners.binary import BinaryClassifier, Columns
+from icurisk.models.learners.boosting import BoostedTrees, require_effort
+from icurisk.models.learners.gated import GatedNetworks
+from icurisk.models.learners.linear import PenalisedLogistic
 from icurisk.models.usual_values import usual_values
 
 COMPONENTS = 36

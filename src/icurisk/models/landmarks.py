@@ -15,9 +15,9 @@ from icurisk.feature_sets.hourly.signals import signals_of
 from icurisk.feature_sets.hourly.sparse import Charting
 from icurisk.feature_sets.hourly.summaries import HOUR, SILENT_HOURS, feed_column, feeds_of
 from icurisk.models.blend import INNER_FOLDS, Blend, Learner
-from icurisk.models.boosting import require_effort
 from icurisk.models.folds import fold_numbers
 from icurisk.models.hourly_blend import COMPLETE, SPARSE, HourlyBlend, Landmark
+from icurisk.models.learners.boosting import require_effort
 from icurisk.models.monotone.learners import CompetingCauses, monotone_learners
 from icurisk.models.monotone.roles import hourly_roles, sparse_roles
 from icurisk.models.soft_labels import soft_labels_of

@@ -7,9 +7,9 @@ import numpy as np
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.base_learner import is_wide
 from icurisk.models.calibration import balanced_threshold
 from icurisk.models.formula.reweighting import Reweighting
+from icurisk.models.learners.base_learner import is_wide
 from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import cluster_map

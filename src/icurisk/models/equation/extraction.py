@@ -11,14 +11,14 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.saps2 import COLUMN_NAMES
 from icurisk.models.blend import Blend
-from icurisk.models.cutoffs import CutoffModel
 from icurisk.models.equation.limits import needs_every_value
 from icurisk.models.equation.ridge import ridge_terms
 from icurisk.models.equation.sums import Product, Quantity, Sum, curve
 from icurisk.models.formula.design import level_label
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.gam import GAM, GLM
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.cutoffs import CutoffModel
+from icurisk.models.learners.linear import PenalisedLogistic
 from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.points_table import points_table

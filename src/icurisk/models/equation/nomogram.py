@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import logit
 
 from icurisk.arrays import Bools, Floats
-from icurisk.models.base_learner import is_wide
 from icurisk.models.equation.extraction import Equation, Input
 from icurisk.models.equation.sums import added, filled, measured
+from icurisk.models.learners.base_learner import is_wide
 
 MOST_SCALES = 60
 

@@ -7,8 +7,8 @@ import numpy as np
 from icurisk.arrays import Floats
 from icurisk.feature_sets.columns import Column
 from icurisk.models.equation.sums import Quantity
-from icurisk.models.linear import PenalisedLogistic
-from icurisk.models.robust_scaling import LIMIT
+from icurisk.models.learners.linear import PenalisedLogistic
+from icurisk.models.learners.robust_scaling import LIMIT
 
 
 def ridge_terms(

@@ -11,7 +11,6 @@ import numpy as np
 from icurisk.arrays import Bools, Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.columns import Column
-from icurisk.models.binary import BinaryClassifier, require_setting
 from icurisk.models.equation.sums import Product, Quantity, Sum, curve, filled, log_odds, measured
 from icurisk.models.formula.design import Design
 from icurisk.models.formula.imputation import common_rows, completed_sets, fill_slopes
@@ -21,6 +20,7 @@ from icurisk.models.formula.syntax import Formula
 from icurisk.models.gam.estimator import CURVATURE_PENALTY, LINEAR_PENALTY, MISSING_SD
 from icurisk.models.gam.smoothness import PenaltyGroups
 from icurisk.models.gam.solver import fit_penalised
+from icurisk.models.learners.binary import BinaryClassifier, require_setting
 from icurisk.stored import Stored, stored
 
 # The solver's priors are on the change between the outer deciles.

@@ -13,11 +13,11 @@ from threadpoolctl import ThreadpoolController
 
 from icurisk.arrays import Floats
 from icurisk.errors import UsageError, listing
-from icurisk.models.binary import BinaryClassifier, Columns, require_setting, require_whole
 from icurisk.models.gam.basis import Block, TermType, build_design, make_term, refuse_extreme
 from icurisk.models.gam.inference import Effect, effects_of
 from icurisk.models.gam.smoothness import PenaltyGroups
 from icurisk.models.gam.solver import Fit, fit_penalised
+from icurisk.models.learners.binary import BinaryClassifier, Columns, require_setting, require_whole
 from icurisk.stored import Stored, stored
 
 # Where REML starts, in the units of `basis`: gentle curves, and log odds ratios of about a half.

@@ -9,9 +9,9 @@ from scipy.special import expit, logit
 
 from icurisk.arrays import Bools, Floats
 from icurisk.models.folds import USUAL_ROWS
+from icurisk.models.learners.openmp import load_lightgbm
+from icurisk.models.learners.trees import MAX_LEAVES, Forest
 from icurisk.models.monotone.design import MonotoneDesign, Role
-from icurisk.models.openmp import load_lightgbm
-from icurisk.models.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
 
 TREES = 800

@@ -9,7 +9,12 @@ from sklearn.utils import assert_all_finite, check_random_state
 
 from icurisk.arrays import Floats
 from icurisk.feature_sets.encoding import one_hot
-from icurisk.models.binary import BinaryClassifier, require_number, require_setting, require_whole
+from icurisk.models.learners.binary import (
+    BinaryClassifier,
+    require_number,
+    require_setting,
+    require_whole,
+)
 from icurisk.models.network.architecture import SoftmaxPerceptron, Weights, outputs_of
 from icurisk.models.network.losses import log_loss, soft_f1
 from icurisk.models.network.sampling import Sampling, check_enough, resampled

@@ -9,7 +9,7 @@ from icurisk.feature_sets.encoding import Encoder, category_positions
 from icurisk.feature_sets.scaling import MinMaxScaling
 from icurisk.feature_sets.selection import FeatureSelector
 from icurisk.feature_sets.steinmeyer.preparation import paper_steps
-from icurisk.models.binary import require_setting
+from icurisk.models.learners.binary import require_setting
 from icurisk.models.network.ensemble import NetworkEnsemble
 
 AS_PUBLISHED = "paper"

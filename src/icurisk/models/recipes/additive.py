@@ -2,9 +2,9 @@
 
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.cutoffs import CutoffModel, points_table
 from icurisk.models.gam import GAM
 from icurisk.models.gam.details import described, partial_functions
+from icurisk.models.learners.cutoffs import CutoffModel, points_table
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from icurisk.errors import UsageError
-from icurisk.models.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.blend import Learner
-from icurisk.models.boosting import BoostedTrees, require_effort
 from icurisk.models.ensemble import base_learners
+from icurisk.models.learners.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
+from icurisk.models.learners.boosting import BoostedTrees, require_effort
 from icurisk.models.monotone.learners import monotone_learners
 from icurisk.models.monotone.stated import stated_roles
 from icurisk.models.recipes.recipe import Design, Recipe

@@ -7,16 +7,16 @@ from typing import TypeVar
 from icurisk.errors import UsageError
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.models.base_learner import MOST_NARROW_COLUMNS, is_wide
-from icurisk.models.binary import require_whole
 from icurisk.models.blend import Blend, Learner
-from icurisk.models.cutoffs import CutoffModel
 from icurisk.models.equation.limits import complete_cases
 from icurisk.models.formula.design import Design as FormulaDesign
 from icurisk.models.formula.design import input_positions
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.formula.syntax import Factor, Formula, looks_like_formula, parse_formula
 from icurisk.models.gam import GAM, GLM
+from icurisk.models.learners.base_learner import MOST_NARROW_COLUMNS, is_wide
+from icurisk.models.learners.binary import require_whole
+from icurisk.models.learners.cutoffs import CutoffModel
 from icurisk.models.recipes import FORMULA, get_recipe
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.catalogue import score_of_model

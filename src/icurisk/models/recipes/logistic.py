@@ -2,11 +2,11 @@
 
 from icurisk.errors import UsageError
 from icurisk.feature_sets.columns import Column
-from icurisk.models.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.gam import GLM
 from icurisk.models.gam.details import described, odds_ratios
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.base_learner import MOST_NARROW_COLUMNS, column_roles, is_wide
+from icurisk.models.learners.linear import PenalisedLogistic
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.models.soft_labels import SOFT_LABELS
 

@@ -8,7 +8,7 @@ from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.encoding import category_positions
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.gam.details import Interval, named_function, plotted_values
-from icurisk.models.perceptrons import GANN, MLP
+from icurisk.models.learners.perceptrons import GANN, MLP
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 
 

@@ -10,11 +10,11 @@ from icurisk.stored import stored
 
 if TYPE_CHECKING:
     from icurisk.feature_sets.dataset import Dataset
-    from icurisk.models.cutoffs import BedsideScore
     from icurisk.models.formula.summary import Regression
     from icurisk.models.formula.syntax import Formula
     from icurisk.models.gam.details import OddsRatios, PartialFunctions
     from icurisk.models.hourly_blend import HourlyBlend
+    from icurisk.models.learners.cutoffs import BedsideScore
     from icurisk.models.recipes.network import Selection
     from icurisk.models.recipes.score import EquationDetails
 

@@ -11,9 +11,9 @@ from icurisk.arrays import Floats
 from icurisk.errors import InputError, UsageError
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.score_total import TERMS, items_left_out
-from icurisk.models.binary import BinaryClassifier
 from icurisk.models.blend import Blend, Learner
 from icurisk.models.gam import GLM
+from icurisk.models.learners.binary import BinaryClassifier
 from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.catalogue import CUSTOM, score_of_model
 from icurisk.scores.equation import Equation

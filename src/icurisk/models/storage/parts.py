@@ -3,7 +3,7 @@
 from sklearn.pipeline import Pipeline
 
 # Format 1's learners stay, whichever recipes use them.
-from icurisk.models import boosting, gated, linear  # noqa: F401
+from icurisk.models.learners import boosting, gated, linear  # noqa: F401
 from icurisk.models.recipes import catalogue  # noqa: F401
 from icurisk.stored import stored
 

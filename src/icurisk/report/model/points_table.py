@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from icurisk.errors import listing
-from icurisk.models.cutoffs import BedsideScore
+from icurisk.models.learners.cutoffs import BedsideScore
 from icurisk.report.axes import as_percent
 from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.model.score_equation import signed

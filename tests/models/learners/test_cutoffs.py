@@ -6,8 +6,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 from icurisk.feature_sets.columns import Column
-from icurisk.models import cutoffs
-from icurisk.models.cutoffs import CutoffModel, choose_cutoffs, points_table
+from icurisk.models.learners import cutoffs
+from icurisk.models.learners.cutoffs import CutoffModel, choose_cutoffs, points_table
 
 COLUMNS = (Column("HR", "HR"), Column("noise", "noise"), Column("unit", "unit", ("a", "b")))
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from logistic_samples import drawn
 
-from icurisk.models import trees
-from icurisk.models.boosting import BoostedTrees
-from icurisk.models.trees import Forest
+from icurisk.models.learners import trees
+from icurisk.models.learners.boosting import BoostedTrees
+from icurisk.models.learners.trees import Forest
 
 
 @pytest.mark.parametrize("leaves", [2, 16, 32])

@@ -1,6 +1,6 @@
 from logistic_samples import drawn
 
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.linear import PenalisedLogistic
 from icurisk.validation.statistics.metrics import auroc
 
 
@@ -18,8 +18,8 @@ def test_the_quick_fit_of_many_rows_finds_the_same_model(monkeypatch):
     values, died = drawn(lambda x: x[:, 2] + 2 * x[:, 0] * x[:, 1])
     values[:, 3] = values[:, 2]
     usual = PenalisedLogistic(components=6).fit(values, died).predict_proba(values)
-    monkeypatch.setattr("icurisk.models.linear._MANY_ROWS", 0)
-    monkeypatch.setattr("icurisk.models.robust_scaling._LEAST_BLOCK_ROWS", 100)
-    monkeypatch.setattr("icurisk.models.robust_scaling._BLOCK_CELLS", 100)
+    monkeypatch.setattr("icurisk.models.learners.linear._MANY_ROWS", 0)
+    monkeypatch.setattr("icurisk.models.learners.robust_scaling._LEAST_BLOCK_ROWS", 100)
+    monkeypatch.setattr("icurisk.models.learners.robust_scaling._BLOCK_CELLS", 100)
     quick = PenalisedLogistic(components=6).fit(values, died).predict_proba(values)
     assert 0 < abs(quick - usual).max() < 0.005

@@ -6,13 +6,13 @@ from types import ModuleType
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.base_learner import BaseLearner
-from icurisk.models.binary import Columns
 from icurisk.models.folds import USUAL_ROWS
+from icurisk.models.learners.base_learner import BaseLearner
+from icurisk.models.learners.binary import Columns
+from icurisk.models.learners.robust_scaling import WeightedScaling, blocks
 from icurisk.models.network.architecture import Array, Dropout, Weights, outputs_of
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule
-from icurisk.models.robust_scaling import WeightedScaling, blocks
 from icurisk.stored import Stored, stored
 
 _UNITS = 64

@@ -3,8 +3,8 @@ import pytest
 from logistic_samples import drawn
 
 from icurisk.errors import UsageError
-from icurisk.models.boosting import BoostedTrees
-from icurisk.models.linear import PenalisedLogistic
+from icurisk.models.learners.boosting import BoostedTrees
+from icurisk.models.learners.linear import PenalisedLogistic
 
 LEARNERS = [BoostedTrees(effort=0.05), PenalisedLogistic(components=4)]
 

@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.columns import Column
-from icurisk.models.binary import BinaryClassifier, Columns, require_whole
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.gam.details import level_names
 from icurisk.models.gam.inference import Effect
+from icurisk.models.learners.binary import BinaryClassifier, Columns, require_whole
 from icurisk.stored import Stored, stored
 
 POINTS_PER_LOG_ODDS = 10

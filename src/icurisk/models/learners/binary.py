@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError, UsageError, suggestion
-from icurisk.models.frames import Levels, as_numbers, codes_of, find_categories
+from icurisk.models.learners.frames import Levels, as_numbers, codes_of, find_categories
 from icurisk.stored import Stored
 
 Columns = Sequence[int | str]

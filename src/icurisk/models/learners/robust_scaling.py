@@ -7,7 +7,7 @@ import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.columns import MIN_MISSING
-from icurisk.models.logistic_fit import fit_ridge, total_variance
+from icurisk.models.learners.logistic_fit import fit_ridge, total_variance
 from icurisk.stored import stored
 
 _QUANTILES = np.array([0.005, 0.16, 0.5, 0.84, 0.995])

@@ -3,7 +3,7 @@ import pytest
 from logistic_samples import drawn
 from sklearn.linear_model import LogisticRegression
 
-from icurisk.models.logistic_fit import fit_ridge
+from icurisk.models.learners.logistic_fit import fit_ridge
 
 
 def test_the_ridge_agrees_with_scikit_learn():

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Floats
-from icurisk.models.base_learner import BaseLearner, is_wide
-from icurisk.models.binary import Columns, require_number
 from icurisk.models.folds import USUAL_ROWS
-from icurisk.models.openmp import load_lightgbm
-from icurisk.models.trees import MAX_LEAVES, Forest
+from icurisk.models.learners.base_learner import BaseLearner, is_wide
+from icurisk.models.learners.binary import Columns, require_number
+from icurisk.models.learners.openmp import load_lightgbm
+from icurisk.models.learners.trees import MAX_LEAVES, Forest
 from icurisk.stored import Stored, stored
 
 TREES = 1500

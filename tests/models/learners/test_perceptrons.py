@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit
 
 from icurisk.errors import UsageError
+from icurisk.models.learners.perceptrons import GANN, MLP
 from icurisk.models.network.architecture import Perceptron
-from icurisk.models.perceptrons import GANN, MLP
 
 ROWS = 3000
 

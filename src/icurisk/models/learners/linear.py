@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
-from icurisk.models.base_learner import BaseLearner
-from icurisk.models.binary import Columns, require_whole
-from icurisk.models.logistic_fit import Design, fit_long_ridge, fit_ridge, total_variance
-from icurisk.models.robust_scaling import WeightedScaling, blocks, sample_rows
+from icurisk.models.learners.base_learner import BaseLearner
+from icurisk.models.learners.binary import Columns, require_whole
+from icurisk.models.learners.logistic_fit import Design, fit_long_ridge, fit_ridge, total_variance
+from icurisk.models.learners.robust_scaling import WeightedScaling, blocks, sample_rows
 from icurisk.stored import Stored, stored
 
 _INTERACTION_WEIGHT = 1.4

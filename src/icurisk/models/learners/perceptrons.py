@@ -10,14 +10,14 @@ from sklearn.utils import check_random_state
 
 from icurisk.arrays import Floats, Ints
 from icurisk.feature_sets.encoding import Encoder
-from icurisk.models.binary import (
+from icurisk.models.gam.basis import Term, make_term
+from icurisk.models.learners.binary import (
     BinaryClassifier,
     Columns,
     require_number,
     require_setting,
     require_whole,
 )
-from icurisk.models.gam.basis import Term, make_term
 from icurisk.models.network.architecture import (
     Array,
     Dropout,

@@ -9,7 +9,7 @@ from icurisk.arrays import Floats
 from icurisk.errors import InputError
 from icurisk.feature_sets.columns import MIN_MISSING, Column, common_levels
 from icurisk.feature_sets.encoding import category_positions, one_hot
-from icurisk.models.binary import BinaryClassifier, Columns
+from icurisk.models.learners.binary import BinaryClassifier, Columns
 from icurisk.stored import Stored
 
 MOST_NARROW_COLUMNS = 80

@@ -90,7 +90,7 @@ class Forest:
         return totals
 
     def _compiled_total(self, values: Floats) -> Floats:
-        from icurisk.models.tree_loop import forest_totals
+        from icurisk.models.learners.tree_loop import forest_totals
 
         # Compiled code checks no index, so these arrays are made such that none can stray.
         column = np.arange(2 * values.shape[1])[self.column.T]
