@@ -10,6 +10,7 @@ SPEED = (
     "ward",
     "reading",
     "tables",
+    "long_table",
     "networks",
     "gam",
     "formula",

@@ -23,7 +23,8 @@ _MGCV = """
 suppressMessages(library(mgcv))
 arguments <- commandArgs(TRUE)
 data <- read.csv(arguments[1])
-formula <- reformulate(sprintf("s(%s, bs='cr', k=10)", setdiff(names(data), "died")), "died")
+knots <- sapply(data[names(data) != "died"], function(x) min(length(unique(x)), 10L))
+formula <- reformulate(sprintf("s(%s, bs='cr', k=%d)", names(knots), knots), "died")
 times <- c()
 for (attempt in seq_len(as.integer(arguments[3]))) times[attempt] <- system.time(
   fit <- if (arguments[2] == "bam") bam(formula, binomial, data, discrete=TRUE)
@@ -68,12 +69,28 @@ def _pygam_seconds(values, died):
         )
 
 
-def _speed(rows):
-    values, died = simulated(rows)
+def _support(columns):
+    """SUPPORT2's complete rows, with the outcome last."""
+    path = Path(os.environ["ICURISK_DATA"], "tables", "support2.csv")
+    numbers = pl.col(*columns, "hospdead").str.strip_chars().cast(pl.Float64, strict=False)
+    return pl.read_csv(path, infer_schema=False).select(numbers).drop_nulls().to_numpy()
+
+
+def _speed_cases():
+    for rows in (1000, 8000, 200_000):
+        yield "simulated", *simulated(rows)
+    if os.environ.get("ICURISK_DATA"):
+        table = _support([*_SUPPORT, "pafi", "ph", "num.co"])[:5700]
+        yield "SUPPORT2", table[:, :-1], table[:, -1].astype(int)
+
+
+def _speed(name, values, died):
+    rows = len(died)
     small = rows <= 8000
-    ours = seconds(lambda: GAM().fit(values, died), 7 if small else 2)
+    ours = seconds(lambda: GAM().fit(values, died), 15 if small else 3)
     bam = mgcv("bam", values, died, 5 if small else 2)["seconds"]
     return {
+        "data": name,
         "rows": rows,
         "icurisk, s": ours,
         "bam(discrete=TRUE), s": bam,
@@ -94,10 +111,8 @@ def _memory():
 def _accuracy_cases():
     yield "simulated", [simulated(1000, seed) for seed in range(12)]
     yield "simulated", [simulated(8000)]
-    if folder := os.environ.get("ICURISK_DATA"):
-        table = pl.read_csv(Path(folder, "tables", "support2.csv"), infer_schema=False)
-        numbers = pl.col(*_SUPPORT, "hospdead").str.strip_chars().cast(pl.Float64, strict=False)
-        table = table.select(numbers).drop_nulls().to_numpy()
+    if os.environ.get("ICURISK_DATA"):
+        table = _support(_SUPPORT)
         for parts in ([table[first::9] for first in range(9)], [table]):
             yield "SUPPORT2", [(part[:, :-1], part[:, -1].astype(int)) for part in parts]
 
@@ -130,7 +145,7 @@ def _false_alarms(shrink, seeds=1000):
 
 def run(part="speed"):
     return {
-        "speed": lambda: [_speed(rows) for rows in (1000, 8000, 200_000)],
+        "speed": lambda: [_speed(*case) for case in _speed_cases()],
         "memory": _memory,
         "accuracy": lambda: [_accuracy(*case) for case in _accuracy_cases()],
         "tests": lambda: [_false_alarms(shrink) for shrink in (False, True)],

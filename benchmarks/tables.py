@@ -72,7 +72,7 @@ def run(largest: str = "1000000") -> list[dict]:
                 ),
             }
             for case, calls in cases.items():
-                ours, theirs = map(seconds, calls)
+                ours, theirs = (seconds(call, 20 if stays == 1000 else 3) for call in calls)
                 rows.append(
                     {
                         "case": f"{case}, {stays:,} rows × {table.width}",
