@@ -78,6 +78,7 @@ def test_every_command_stops_at_a_changed_unit_until_it_is_confirmed(model, comm
         (pl.col("age") * 12, 1, "'age': .* divided by 12"),
         ((pl.col("age") - 63) / 15, 100, "'age'"),
         (pl.lit(None, pl.Float64).alias("gcs"), 20, "'gcs': it is empty"),
+        ((1 - pl.col("diabetes")).alias("diabetes"), 100, "codes 0 and 1 seem to be swapped"),
         (pl.col("diabetes") + 1, 500, "have 2, but training had only 0, 1"),
         (pl.col("group").replace("trauma", "injury"), 500, r"not in training \('injury'\)"),
         (pl.col("t_first") * (1 + 9 * (pl.int_range(1500) % 5 == 0)), 500, "100 of 500 values"),
@@ -92,6 +93,34 @@ def test_a_change_in_training_is_found_though_its_column_was_confirmed_there():
     model = trained(stays().with_columns(pl.col("urine_day") / 1000), confirm="urine_day")
     with pytest.raises(InputError, match="divided by 1,000"):
         icurisk.predict(model, NEW.head(15))
+
+
+@pytest.mark.parametrize("categorical", [[], ["sex"]])
+def test_swapped_codes_of_even_shares_show_in_what_they_go_with(categorical):
+    def with_sex(table):
+        noise = np.random.default_rng(0).normal(size=(2, table.height))
+        sex = 1 + (table["age"].to_numpy() + 30 * noise[0] > 63)
+        return table.with_columns(sex=sex, height=160 + 12 * (sex - 1) + 7 * noise[1])
+
+    options = {"outcome": "died", "predictors": "age,sex,height", "categorical": categorical}
+    model, new = icurisk.train(with_sex(stays()), model="logistic", **options).model, with_sex(NEW)
+    for group in (new, new.top_k(200, by="height"), new.top_k(200, by="age"), new.filter(sex=2)):
+        assert icurisk.predict(model, group).table["risk"].count() == group.height
+    at_c = pl.when(SITE == "C").then(3 - pl.col("sex")).otherwise("sex")
+    with pytest.raises(InputError, match=r"'sex': at C, .* with 'height' the other way round"):
+        icurisk.evaluate(new.with_columns(sex=at_c), model=model, site="hospital")
+
+
+def test_a_model_of_events_stops_at_a_lost_feed_but_not_at_one_lost_test(logistic_file):
+    cohort, model = simulate_cohort(40, seed=5)[0], icurisk.load_model(logistic_file)
+
+    def keeping(variables):
+        return cohort.with_events(cohort.events.filter(variables))
+
+    name = pl.col("variable").cast(pl.String)
+    assert icurisk.predict(model, keeping(name != "Na")).table["risk"].count() == 40
+    with pytest.raises(InputError, match="'BUN': it is empty, but"):
+        icurisk.predict(model, keeping(name.is_in(["HR", "GCS", "Temp", "Urine", "NIMAP"])))
 
 
 def test_one_site_in_another_unit_is_named(model):
@@ -197,6 +226,7 @@ def test_support2(real_data):
         assert icurisk.predict(model, group).table["risk"].count() == group.height
     for change, rows, factor in (
         (pl.col("bili") * 17.1, 9105, "17.1"),
+        (pl.col("bili") * 17.1, 15, "17.1"),
         (pl.col("urine") / 1000, 15, "1,000"),
     ):
         with pytest.raises(InputError, match=f"by {factor}"):

@@ -235,3 +235,14 @@ def test_pandas_times_with_a_zone_are_not_set_against_those_without():
     events = {"stay_id": [1], "time": [start.tz_localize("Etc/GMT-5")], "variable": "HR"}
     with pytest.raises(InputError, match="'time' has a time zone, but"):
         read_cohort({"stays": stays, "events": pd.DataFrame(events | {"value": 80})}, Spec())
+
+
+def test_a_day_alone_is_midnight_only_where_r_could_have_written_it(export):
+    timed, bare = "a,2024-03-01 11:00,HR,80,", "a,2024-03-02,{},5,"
+    cohort = export.read(timed, bare.format("HR"), "a,2024-03-02 00:00,GCS,5,")
+    assert cohort.events["hours"].sort().to_list() == [1, 14, 14]
+    with pytest.raises(InputError, match=r"row 3, column 'time': '2024-03-02' .* rows of 'GCS'"):
+        export.read(timed, bare.format("GCS"))
+    stays = "stay_id,admitted_at\na,2024-03-01 10:00\nb,2024-03-01\nc,2024-03-02\nd,2024-03-03\n"
+    with pytest.raises(InputError, match=r"row 3 \(and others\), column 'admitted_at'"):
+        export.read(stays=stays)

@@ -211,7 +211,7 @@ def _completeness(unit: UnitSummary) -> Section:
 
     items = sorted(unit.missing, key=weight)
     rows = [
-        {"Admissions without": item.label, _HERE: here(item)}
+        {"Not recorded": item.label, _HERE: here(item)}
         | ({_PEERS: number(item.peers, ".1%")} if unit.peers else {})
         for item in items[:_MOST_ITEMS]
     ]

@@ -15,6 +15,11 @@ from icurisk.sources.table.dates import evident_order, read_clock, read_dates
 _ZONE = (
     r"(?i)\d[:.h]?\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt)$|:[\d.,]+\s*[-+][\d:]+$"
 )
+_MIDNIGHT = r":00|[ T]0?0[.h]?00|\d{8}0000"
+NO_TIME_OF_DAY = "is a day without its time of day, which a window of hours needs. Add the time"
+_DAY_NUMBER = r"^\d{5}(?:[.,]0*)?$"
+# R writes midnight as the day alone, but so many stays do not begin or end at midnight.
+_MIDNIGHT_SHARE, _FEWEST_DAYS = 0.1, 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class Clock:
         if clock_role in columns:
             return with_time_of_day(times, cells.name, columns[clock_role])
         refuse_days_alone(cells, times, place_of(columns.table, clock_role))
+        bare = days_alone(cells, times)
+        if bare.sum() >= max(_FEWEST_DAYS, _MIDNIGHT_SHARE * times.count()):
+            cells.fault(bare, f"{NO_TIME_OF_DAY}, or leave the cell empty.")
         return times
 
     def comparable(self, cells: Cells) -> pl.Series:
@@ -83,6 +91,15 @@ def refuse_days_alone(cells: Cells, times: pl.Series, clock_place: str) -> None:
         )
 
 
+def days_alone(cells: Cells, times: pl.Series) -> pl.Series:
+    """The cells that are written as a day, and so were read as its midnight."""
+    if cells.values.dtype != pl.String:
+        return pl.repeat(False, len(times), eager=True)
+    midnight = (times == times.dt.truncate("1d")).fill_null(False)
+    timed = cells.values.filter(midnight).str.contains(f"{_MIDNIGHT}|{_DAY_NUMBER}")
+    return midnight.scatter(midnight.arg_true(), ~timed)
+
+
 def _has_times_of_day(times: pl.Series) -> bool:
     """The first few nearly always show it."""
     return any((some != some.dt.truncate("1d")).any() for some in (times.head(100), times))
@@ -100,4 +117,4 @@ def _has_zone(cells: Cells) -> bool:
 
 
 def _states_midnight(cells: Cells) -> bool:
-    return _first_texts(cells).str.contains(r":00|[ T]0?0[.h]?00|\d{8}0000").any()
+    return _first_texts(cells).str.contains(_MIDNIGHT).any()

@@ -11,7 +11,13 @@ from icurisk.errors import InputError
 from icurisk.mapping import DateOrder
 from icurisk.sources.elapsed import in_hours
 from icurisk.sources.export.batches import Batch
-from icurisk.sources.export.clock import Clock, refuse_days_alone, with_time_of_day
+from icurisk.sources.export.clock import (
+    NO_TIME_OF_DAY,
+    Clock,
+    days_alone,
+    refuse_days_alone,
+    with_time_of_day,
+)
 from icurisk.sources.export.layout import Columns, place_of
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.dates import evident_order, read_clock, read_dates
@@ -37,11 +43,16 @@ class Evidence:
     timed: bool = False
     orders: dict[DateOrder, Cells] = field(default_factory=dict)
     days_alone: InputError | None = None
+    timed_names: set[str] = field(default_factory=set)
+    untimed_names: dict[str, Cells] = field(default_factory=dict)
+    """The variables that have a day without a time, each with the first such cell."""
 
     def add(self, later: "Evidence") -> None:
         self.matched |= later.matched
         self.timed |= later.timed
         self.days_alone = self.days_alone or later.days_alone
+        self.timed_names |= later.timed_names
+        self.untimed_names = later.untimed_names | self.untimed_names
         self.orders = later.orders | self.orders
         if len(self.orders) > 1:
             earlier, last = sorted(cells.rows[0] for cells in self.orders.values())
@@ -68,6 +79,7 @@ class Placer:
                 "`hours`."
             )
         self._time_of_day = columns["clock"].name if by_clock and "clock" in columns else None
+        self._variable = columns["variable"].name if "variable" in columns else None
         self._format = self._time_format() if by_clock else None
 
     @property
@@ -105,6 +117,28 @@ class Placer:
             )
         if evidence.days_alone and not evidence.timed:
             raise evidence.days_alone
+        # R writes midnight as the day alone, so only a variable that never has a time is at fault.
+        for name in sorted(evidence.untimed_names.keys() - evidence.timed_names):
+            evidence.untimed_names[name].fault(
+                pl.Series([True]), f"{NO_TIME_OF_DAY} to the rows of {name!r}, or remove them."
+            )
+
+    def _note_names(self, batch: Batch, bare: pl.Series, evidence: Evidence) -> None:
+        """`bare` marks the distinct times that are days alone."""
+        if self._variable is None or self._variable not in batch.columns:
+            return
+        names = batch.columns[self._variable]
+        if not bare.any():
+            evidence.timed_names.update(names.distinct.text().drop_nulls().unique())
+            return
+        every, rows = names.read(Cells.text), batch.columns[self._time].spread(bare)
+        evidence.timed_names.update(every.filter(~rows).drop_nulls().unique())
+        cells, untimed = batch.cells(self._time).where(rows), every.filter(rows)
+        for first in untimed.arg_unique():
+            if untimed[first] is not None:
+                one = slice(first, first + 1)
+                cell = replace(cells, values=cells.values[one], rows=cells.rows[one])
+                evidence.untimed_names[untimed[first]] = cell
 
     def _stay_rows(self, ids: Cells) -> pl.Series:
         def rows(distinct: Cells) -> pl.Series:
@@ -128,6 +162,7 @@ class Placer:
         if self._time_of_day is not None:
             times = with_time_of_day(times, self._time, batch.cells(self._time_of_day))
         elif distinct.count():
+            self._note_names(batch, days_alone(column.distinct, distinct), evidence)
             try:
                 refuse_days_alone(column.distinct, distinct, place_of("events", "clock"))
             except InputError as error:

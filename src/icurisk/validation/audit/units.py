@@ -30,7 +30,7 @@ from icurisk.validation.statistics.estimates import Estimate, point
 
 MIN_ANONYMOUS_PEERS = 3
 """Among fewer, a unit could tell whose figures it sees."""
-COUNTABLE = "Enough data to be counted"
+COUNTABLE = "What an admission needs to be counted"
 
 _AGE_EDGES, _RISK_EDGES = (45, 65, 80), (0.05, 0.1, 0.25, 0.5)
 _CASE_MIX_ITEMS = ("Age", "Sex", "AdmissionType")
