@@ -69,9 +69,8 @@ class _Additive(BinaryClassifier):
             kinds[position] = "linear"
         for position in categories:
             kinds[position] = "category"
-        terms = []
-        for name, kind, column_view in zip(self._names(), kinds, values.T, strict=True):
-            column = np.ascontiguousarray(column_view)
+        terms, values = [], np.asfortranarray(values)
+        for name, kind, column in zip(self._names(), kinds, values.T, strict=True):
             terms.append(make_term(column, kind, basis_size))
             refuse_extreme(name, column, terms[-1])
         # The matrices are too small for BLAS's threads to pay, and one thread gives one answer.
