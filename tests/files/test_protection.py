@@ -1,5 +1,6 @@
 """An output replaces only an earlier output of its kind."""
 
+import os
 import sys
 
 import polars as pl
@@ -86,3 +87,11 @@ def test_no_memory_and_no_openmp_get_a_message(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "meta_path", [WithoutLibrary(), *sys.meta_path])
     with pytest.raises(InputError, match="brew install libomp"):
         load_lightgbm()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_an_output_that_is_written_again_stays_private(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.touch(0o600)
+    write_text("again", path)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("again", 0o600)

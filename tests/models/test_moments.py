@@ -220,15 +220,18 @@ def test_other_stays_show_that_a_feed_has_stopped(hourly_model, drop):
 
 
 def test_a_database_is_as_late_as_the_clock_unless_it_is_a_copy(hourly_model, tmp_path):
-    def database(name, hours_ago):
+    def database(name, hours_ago, **columns):
         now = datetime.now().astimezone().replace(tzinfo=None)
-        data = moved(export(stay("a", 30)), now - NOW - timedelta(hours=hours_ago))
+        data = moved(
+            export(stay("a", 30, died=0), **columns), now - NOW - timedelta(hours=hours_ago)
+        )
         with closing(sqlite3.connect(tmp_path / name)) as connection:
             for table, frame in data.items():
                 frame.to_pandas().to_sql(table, connection, index=False)
         return tmp_path / name, data["events"]["time"].max()
 
     assert hours(rows(hourly_model, database("live.db", 0)[0])) == {"a": 30}
+    assert hours(rows(hourly_model, database("view.db", 0, drop=["discharged_at"])[0])) == {"a": 30}
     stopped, copied = database("stopped.db", 72)
     result = icurisk.predict(hourly_model, stopped)
     assert result.table["note"].to_list() == ["no readings for over 24 hours"]

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
     with staged(path) as partial:
         yield partial
         flush_to_disk(partial)
+        with suppress(OSError):  # A page that is written every hour stays as private as it was.
+            shutil.copymode(path, partial)
         partial.replace(path)
 
 

@@ -47,13 +47,16 @@ def progress_of(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
         silent=pl.col("in_unit") - _LAST.fill_null(0)
     )
     died = pl.col("died")
+    alive = ~died.fill_null(False)
+    still_charted = alive & (_SILENT <= STOPPED_HOURS)
     if cohort.has_ends:
-        going_on = ~died.fill_null(False)
+        going_on = alive
     elif cohort.exported_at is not None:
-        going_on = ~died.fill_null(False) & (_SILENT <= STOPPED_HOURS)
+        going_on = still_charted
     else:
         behind = pl.col("in_unit") - pl.col("hours_observed")
         going_on = died.is_null() & (behind <= _ENDED_HOURS).fill_null(True)
+        going_on |= still_charted & cohort.live
     return stays.select("stay", "last", "silent", "in_unit", going_on=pl.col("ongoing") & going_on)
 
 

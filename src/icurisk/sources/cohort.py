@@ -153,6 +153,8 @@ class Cohort:
     """That time, or else the latest reading or discharge of the whole source."""
     now: datetime | None = None
     """That time, or else when a database was read. The age of a reading counts from it."""
+    live: bool = False
+    """`now` is the time of the clock, and not only the latest in the data."""
     in_utc: bool = False
     """Its times had a zone, and are now in UTC. Otherwise they are the hospital's local times."""
 
@@ -260,6 +262,7 @@ def join_cohorts(cohorts: Sequence[Cohort]) -> Cohort:
         exported_at=_latest(cohort.exported_at for cohort in cohorts),
         newest_at=_latest(cohort.newest_at for cohort in cohorts),
         now=_latest(cohort.now for cohort in cohorts),
+        live=all(cohort.live for cohort in cohorts),
     )
 
 

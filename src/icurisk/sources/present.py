@@ -29,4 +29,4 @@ def with_present(cohort: Cohort, live: bool) -> Cohort:
         hours_observed=pl.when(mistyped).then(so_far).otherwise("hours_observed")
     )
     now = max(clock, newest or clock) if live else newest
-    return replace(cohort, stays=stays, newest_at=newest, now=now)
+    return replace(cohort, stays=stays, newest_at=newest, now=now, live=live)

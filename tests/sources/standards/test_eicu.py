@@ -164,3 +164,19 @@ def test_the_demo(real_data):
     assert (stays["died"].sum(), stays["died"].null_count()) == (212, 28)
     assert stays["step_down"].sum() == 279
     assert cohort.columns["apache_iva_risk"].count() == 1838 - 155
+
+
+@pytest.mark.parametrize(("old", "new", "cause"), [("\n", "\r", "lines end"), (",", ";", "commas")])
+def test_a_table_that_was_saved_another_way_is_refused(read, tmp_path, old, new, cause):
+    rows = (
+        "patientunitstayid,labresultoffset,labname,labresult,labresulttext,labmeasurenamesystem,"
+        "labresultrevisedoffset,labid\n7,60,sodium,141,141,mmol/L,90,1\n"
+    )
+    (tmp_path / "lab.csv").write_bytes(rows.replace(old, new).encode())
+    with pytest.raises(InputError, match=f"lab.csv.*{cause}"):
+        read(ONE)
+
+
+def test_a_standard_takes_the_time_of_its_export(read):
+    cohort = read(ONE, stays={"exported_at": "2024-06-30T08:00:00+02:00"})
+    assert f"{cohort.exported_at}" == "2024-06-30 06:00:00"

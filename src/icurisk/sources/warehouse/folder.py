@@ -85,6 +85,10 @@ class Folder(Tables):
     def _text_rows(
         self, file: Path, table: Table, positions: dict[str, int], keep: Keep
     ) -> Iterator[pl.DataFrame]:
+        if "\r" in _first_line(file).strip():
+            raise InputError(
+                f"{file}: its lines end as on an old Macintosh. Save it as an ordinary CSV file."
+            )
         separator, width, large = _separator(file), len(_header(file)), is_large(file)
 
         def parsed(text: bytearray) -> pl.DataFrame:

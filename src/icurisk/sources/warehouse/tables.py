@@ -82,9 +82,11 @@ class Tables(ABC):
         for column in columns:
             if header.count(column) != 1:
                 fault = "has more than one" if column in header else "has no"
+                commas = " Separate cells by commas or tabs." * (";" in "".join(header))
                 raise InputError(
                     f"{self.place(name)}: {fault} column {column}. "
                     "Give the table with its usual columns, and a file with its header line."
+                    + commas
                 )
         self._opened |= dict.fromkeys(self.files_of(name))
         return Table(self, name, columns)
