@@ -182,4 +182,4 @@ def test_a_draft_samples_all_parts_of_a_large_file(tmp_path, in_pieces):
     write(tmp_path, [f"1,{START},{name},80," for name in ("HR", "MAP") for _ in range(400)])
     draft = icurisk.draft_mapping(tmp_path)["mapping"]
     assert "From a sample" in draft
-    assert '"MAP" = { variable = "MAP" }' in draft
+    assert '"MAP" = { variable = "MAP", unit = "mmHg" }' in draft

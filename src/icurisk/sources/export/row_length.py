@@ -27,7 +27,7 @@ def row_hours(place: str, batches: Iterable[Batch], placer: Placer, stays: int) 
         new = np.isnan(origins[stay])
         origins[stay[new]] = seconds[new]
         apart = (seconds - origins[stay]).astype(np.int64)
-        step, steps = gcd(step, int(np.gcd.reduce(apart))), steps + np.count_nonzero(apart)
+        step, steps = gcd(step, int(np.gcd.reduce(apart))), steps + int(np.count_nonzero(apart))
         if gcd(step, _HOUR) < _SHORTEST_STEP:
             return 0.0
     if step > _HOUR and steps >= _FEWEST_FOR_A_LONG_STEP:
