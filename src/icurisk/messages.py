@@ -14,7 +14,7 @@ from icurisk.spec import OPTIONS
 _LITERAL_TEXT = r"(?<!\w)'[^\n]*?'(?!\w)|`[^`]*`|^ *icurisk .*$"
 _VALUE = r"""(?:
     (?P<bare>\d+(?:\.\d+)?|[A-Z]+(?:,[A-Z]+)*)      # 24, or a placeholder such as COL
-    | (?P<text>\w*(?:[\d_]|[.,]\w)(?:[.,-]?\w)*)    # No English word: saps2, icu_type, a,b
+    | (?P<text>\w*(?:[\d_]|[.,]\w|=-?\w)(?:[.,=-]?\w)*)  # No English word: saps2, a,b, age=999
 )(?!\w)"""
 
 

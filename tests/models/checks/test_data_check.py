@@ -244,3 +244,27 @@ def test_the_challenges_model_fits_eicu(set_a, real_data):
     notices = icurisk.predict(model, real_data / "eicu-export").notices
     # Three of its hospitals do chart magnesium in another unit.
     assert any(each.startswith("'Mg': at 110, 122, 131,") for each in notices)
+
+
+def test_a_value_that_stands_for_a_blank_is_found(model):
+    zeros = NEW.with_columns(
+        t_first=pl.when(pl.int_range(1500) % 3 > 0).then("t_first").otherwise(0)
+    )
+    with pytest.raises(InputError, match=r'500 of 1,500 values are 0.* missing="t_first=0"'):
+        icurisk.predict(model, zeros)
+    icurisk.predict(model, zeros, missing="t_first=0")
+    normal = NEW.with_columns(gcs=pl.when(SITE != "B").then("gcs").otherwise(15))
+    result = icurisk.audit(normal, model=model, site="hospital")
+    assert [each["site"] for each in result["sites"] if each["verdict"] == "no verdict"] == ["B"]
+    assert "gcs is 15 in all" in " ".join(result.summary)
+
+
+def test_a_column_of_risks_on_two_scales_or_with_every_row_twice(model):
+    table = NEW.select("hospital", "died", risk=model.predict(NEW)["risk"])
+    options = {"outcome": "died", "risk": "risk", "site": "hospital"}
+    mixed = table.with_columns(pl.col("risk") * pl.when(SITE == "D").then(1).otherwise(100))
+    for command in (icurisk.audit, icurisk.evaluate):
+        with pytest.raises(InputError, match="no risk at D is above 1 %"):
+            command(mixed, risk_unit="percent", **options)
+        result = command(pl.concat([table, table]), **options)
+        assert "Every row seems to be there 2 times" in " ".join([*result.summary, *result.notices])

@@ -33,7 +33,7 @@ _FEWEST_WITH_EVENTS = 3
 _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
-_SAME_FACTOR = 1.5
+_SAME_FACTOR, _MANY_ZEROS = 1.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,8 @@ def _changed(
     numbers = values.drop_nulls().to_numpy()
     codes = _codes(each) if own_columns else None
     recoded = _new_codes(numbers, codes, common) if codes else None
+    if own_columns and not codes and (zeros := _new_zeros(model, each, numbers)):
+        return Fault(zeros)
     if named(*model.reading.get("confirm", ()))(each.name):
         numbers = numbers[~np.isin(numbers, USUAL_CODES)]
     fault = Fault(recoded) if recoded else _other_unit(model, each, numbers)
@@ -193,6 +195,18 @@ def _new_codes(numbers: Floats, codes: list[float], common: float) -> str | None
     return (
         f"{len(new):,} of {len(numbers):,} stays have {found}, but training had only {known}. "
         "Code the column as in training."
+    )
+
+
+def _new_zeros(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
+    """Zero fits every unit, so it needs a check of its own: exports write it for a blank."""
+    position = [column.name for column in model.columns].index(each.name)
+    least, count = model.profile.quantiles[0, position], int((numbers == 0).sum())
+    if not (least > 0 and _is_common(count, len(numbers), _MANY_ZEROS)):
+        return None
+    return (
+        f"{count:,} of {len(numbers):,} values are 0; in training, nearly all were {least:.4g} or "
+        f"more. If 0 means unknown, give --missing {each.name}=0."
     )
 
 

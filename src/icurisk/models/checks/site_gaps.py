@@ -1,6 +1,6 @@
 """Sites that lack an input which the other sites have, so that their risks are not comparable."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import permutations
 
 import numpy as np
@@ -15,6 +15,8 @@ from icurisk.models.checks.profile import StayValues, stay_values
 _ALPHA = 0.001
 # A site lacks an input that most stays elsewhere have, or has far less of one that nearly all have.
 _MOST, _NEARLY_ALL, _SHARE_GAP = 0.5, 0.8, 0.3
+# A measurement has more values than this, and so many stays do not share one of them.
+_MOST_CODES, _MANY_STAYS = 12, 20
 
 
 def site_rows(stays: pl.DataFrame) -> dict[str, pl.Series]:
@@ -45,7 +47,31 @@ def sites_lacking_inputs(
                 share = "all" if own == 0 else f"{size - own:,} of"
                 text = f"{name} is missing for {share} its {size:,} stays"
                 lacking.setdefault(site, []).append(text)
+    for name, site, text in _filled_in(data, sites):
+        if trained is None or trained.get(name):
+            lacking.setdefault(site, []).append(text)
     return {site: listing(reasons, most=3) for site, reasons in sorted(lacking.items())}
+
+
+def _filled_in(data: Dataset, sites: dict[str, pl.Series]) -> Iterator[tuple[str, str, str]]:
+    """Where a site's export holds one value, such as 0 or the normal one, in place of a blank."""
+    if data.feature_set.name != "table":
+        return
+    large = {site: rows.to_numpy() for site, rows in sites.items() if len(rows) >= _MANY_STAYS}
+    for column, values in zip(data.features.columns, data.features.values.T, strict=True):
+        known = ~np.isnan(values)
+        for site, rows in large.items() if column.levels is None else ():
+            own = values[rows[known[rows]]]
+            if (
+                len(own) < _MANY_STAYS
+                or np.ptp(own)
+                or len(np.unique(values[known])) <= _MOST_CODES
+            ):
+                continue
+            elsewhere = ((values == own[0]).sum() - len(own)) / (known.sum() - len(own))
+            if elsewhere < _NEARLY_ALL and elsewhere ** len(own) < _ALPHA / len(sites):
+                text = f"{column.name} is {own[0]:g} in all {len(own):,} stays that have it"
+                yield column.variable, site, text
 
 
 def lacking_sentence(lacking: Mapping[str, str]) -> str:

@@ -13,7 +13,7 @@ from icurisk.validation.audit.admissions import Admissions, first_stays, gather
 from icurisk.validation.audit.suitability import caveats
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.overlap import find_overlaps
-from icurisk.validation.risk_column import risk_dataset
+from icurisk.validation.risk_column import risk_dataset, with_repeats_noted
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
@@ -59,6 +59,7 @@ def expected_by_model(
     training = found[0]
     risks = model.cross_fitted_risk(values) if training.overlaps else model.risk(values)
     refuse_reversed_outcome(cohort.name, data.died, risks)
+    data = with_repeats_noted(data, risks)
     notices = [*caveats(data, model, options), *map(str, findings)]
     if any(overlap.overlaps for overlap in found):
         notices.append(
