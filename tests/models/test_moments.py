@@ -259,3 +259,10 @@ def test_one_very_sick_patient_does_not_stop_a_ward(hourly_model, others, extrem
 def test_the_zeros_of_one_disconnected_line_do_not_stop_a_ward(hourly_model):
     data = export(stay("a", 6, changes=[(2, "NIMAP", 0)]), stay("b", 6, without=["NIMAP"]))
     assert hours(rows(hourly_model, data)) == {"a": 6, "b": 6}
+
+
+@pytest.mark.parametrize(("hours_in", "noticed"), [(3, False), (60, True)])
+def test_few_tests_are_no_finding_in_the_first_hours(hourly_model, hours_in, noticed):
+    untested = (stay(f"{number}", hours_in, without=["BUN"]) for number in range(20))
+    notices = icurisk.predict(hourly_model, export(stay("tested", hours_in), *untested)).notices
+    assert any(notice.startswith("Far fewer") for notice in notices) == noticed

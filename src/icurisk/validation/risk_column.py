@@ -10,6 +10,7 @@ from icurisk.errors import InputError, UsageError, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.columns import Features
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.feature_sets.eligibility import STEP_DOWN
 from icurisk.feature_sets.flow import outcome_name
 from icurisk.findings import Finding
 from icurisk.sources.cohort import Cohort
@@ -58,7 +59,8 @@ def column_dataset(
     outcome = outcome_name(cohort.source, spec.outcome, spec.outcome_name)
     every = Dataset(cohort, FEATURE_SETS["table"], 0.0, none_excluded, no_features, outcome)
     values = numeric_column(every, name)
-    data = every.without(np.isnan(values), f"no {holds} in '{name}'").labelled()
+    data = every.without(cohort.stays["step_down"].to_numpy(), STEP_DOWN)
+    data = data.without(np.isnan(values[data.rows]), f"no {holds} in '{name}'").labelled()
     return with_repeats_noted(data, values[data.rows]), values[data.rows]
 
 

@@ -5,7 +5,8 @@ import icurisk
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import ReadingOptions
-from icurisk.validation.audit.stay_order import order_reasons
+from icurisk.validation.audit.admissions import first_stays
+from icurisk.validation.risk_column import risk_dataset
 
 HEADER = (
     "patientunitstayid,patienthealthsystemstayid,uniquepid,hospitalid,age,gender,unittype,"
@@ -135,6 +136,10 @@ def test_apache_scores_neither_step_down_stays_nor_those_without_its_values(read
             2,70,a,5,60,Male,MICU,admit,2,-3060,3000,Alive,6000,Alive,,
             3,80,b,5,60,Male,MICU,admit,1,-60,3000,Alive,6000,Alive,,""",
             "apacheApsVar": "patientunitstayid,heartrate\n1,140\n2,140",
+            "apachePatientResult": """patientunitstayid,apacheversion,apachescore,\
+acutephysiologyscore,predictedhospitalmortality
+            1,IVa,47,23,0.1
+            2,IVa,47,23,0.2""",
         }
     )
     table = icurisk.score("apache4", tmp_path).table
@@ -143,8 +148,10 @@ def test_apache_scores_neither_step_down_stays_nor_those_without_its_values(read
         "step-down unit",
         "the source has no worst values for it",
     ]
-    reasons = order_reasons(read_cohort(tmp_path, ReadingOptions()), None)
-    assert reasons.is_null().to_list() == [False, True, True]
+    options = ReadingOptions(risk="apache_iva_risk")
+    counted, first = first_stays(risk_dataset(read_cohort(tmp_path, options), options)[0], options)
+    assert first.to_list() == [False, True, True]
+    assert counted.reasons.to_list() == ["step-down unit", None, "no risk in 'apache_iva_risk'"]
 
 
 def test_a_repeated_stay_and_an_option_without_effect_are_refused(read, tmp_path):
