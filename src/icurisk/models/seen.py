@@ -35,7 +35,8 @@ class SeenRows:
         places = (_DECIMALS if len(values) <= _MOST_ROWS else (2,)) * typed
         every, keys = [], []
         for start in range(0, len(values), _BLOCK_ROWS):
-            block, of_block = (each[start : start + _BLOCK_ROWS] for each in (values, folds))
+            rows = slice(start, start + _BLOCK_ROWS)
+            block, of_block = values[rows], folds[rows]
             hashes = _hashes(block)
             every.append((hashes, of_block))
             own = np.tile(_keys(hashes), (1 + len(places), 1))

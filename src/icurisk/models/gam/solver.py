@@ -186,10 +186,10 @@ class _Information:
     @np.errstate(over="ignore", invalid="ignore")
     def _sum(self, logits: Floats, weights: Floats) -> None:
         self.logits, self.weights = logits.copy(), weights.copy()
-        roots = np.sqrt(weights).astype(self.precision)
+        roots: Floats = np.sqrt(weights).astype(self.precision)
         self.matrix: Floats = np.zeros((len(self.design), len(self.design)))
         for rows in _chunks(self.design):
-            weighted = self.design[:, rows].astype(self.precision)
+            weighted: Floats = self.design[:, rows].astype(self.precision)
             weighted *= roots[rows]
             self.matrix += weighted @ weighted.T
 
@@ -203,7 +203,8 @@ class _Information:
 
 def _leverages(design: Floats, posterior: Posterior, precision: type) -> Floats:
     """The variance of each row's log odds."""
-    variances, root = np.empty(design.shape[1]), posterior.root.astype(precision)
+    variances = np.empty(design.shape[1])
+    root: Floats = posterior.root.astype(precision)
     for rows in _chunks(design):
         whitened = root @ design[:, rows].astype(precision, copy=False)
         variances[rows] = np.einsum("ij,ij->j", whitened, whitened)

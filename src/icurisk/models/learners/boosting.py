@@ -71,7 +71,9 @@ class BoostedTrees(BaseLearner):
         share = float(np.clip((_LONG_ROWS / len(values)) ** 0.4, _LEAST_SHARE, 1))
         share = 1 if is_wide(range(self.n_features_in_)) else share
         trees = round(TREES * self.effort * share)
-        settings = _settings(*values.shape, trees, share) | {"seed": self.random_state}
+        settings = _settings(len(values), values.shape[1], trees, share) | {
+            "seed": self.random_state
+        }
         # Without `keep_training_booster`, LightGBM would print the model and parse it again.
         booster = lightgbm.train(
             settings, lightgbm.Dataset(values, target), trees, keep_training_booster=True

@@ -8,6 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from icurisk.compiling import compiled
 
 _ROWS = 256
+_lowest_bit: Any = trailing_zeros
 
 
 @compiled
@@ -33,5 +34,5 @@ def forest_totals(
                     ruled_out[row] |= mask if side[row] > cut else np.uint32(0)
             leaves = leaf_value[tree]
             for row in range(_ROWS):
-                sums[row] += leaves[trailing_zeros(~np.uint64(ruled_out[row]))]
+                sums[row] += leaves[_lowest_bit(~np.uint64(ruled_out[row]))]
     return totals[: len(values)]
