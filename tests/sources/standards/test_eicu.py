@@ -134,12 +134,13 @@ def test_apache_scores_neither_step_down_stays_nor_those_without_its_values(read
             "patient": f"""{HEADER}
             1,70,a,5,60,Male,MICU,stepdown/other,1,-60,3000,Alive,9000,Alive,,
             2,70,a,5,60,Male,MICU,admit,2,-3060,3000,Alive,6000,Alive,,
-            3,80,b,5,60,Male,MICU,admit,1,-60,3000,Alive,6000,Alive,,""",
+            3,80,b,5,60,Male,MICU,admit,1,-60,3000,Alive,6000,Expired,,""",
             "apacheApsVar": "patientunitstayid,heartrate\n1,140\n2,140",
             "apachePatientResult": """patientunitstayid,apacheversion,apachescore,\
 acutephysiologyscore,predictedhospitalmortality
             1,IVa,47,23,0.1
-            2,IVa,47,23,0.2""",
+            2,IVa,47,23,0.2
+            3,IVa,47,23,0.3""",
         }
     )
     table = icurisk.score("apache4", tmp_path).table
@@ -151,7 +152,7 @@ acutephysiologyscore,predictedhospitalmortality
     options = ReadingOptions(risk="apache_iva_risk")
     counted, first = first_stays(risk_dataset(read_cohort(tmp_path, options), options)[0], options)
     assert first.to_list() == [False, True, True]
-    assert counted.reasons.to_list() == ["step-down unit", None, "no risk in 'apache_iva_risk'"]
+    assert counted.reasons.to_list() == ["step-down unit", None, None]
 
 
 def test_a_repeated_stay_and_an_option_without_effect_are_refused(read, tmp_path):
