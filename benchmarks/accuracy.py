@@ -32,9 +32,9 @@ from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
+from icurisk.validation.performance import paired_differences, performance
 from icurisk.validation.statistics.assessment import repeated_patients
 from icurisk.validation.statistics.metrics import auroc
-from icurisk.validation.statistics.performance import paired_differences, performance
 
 # The design was chosen on the folds of seeds 0 to 2.
 FOLD_SEEDS = (100, 101, 102)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.models.folds import fold_numbers
+from icurisk.validation.performance import paired_differences, performance
 from icurisk.validation.statistics.calibration import hosmer_lemeshow
 from icurisk.validation.statistics.logistic import fit_logistic
-from icurisk.validation.statistics.performance import paired_differences, performance
 from icurisk.validation.statistics.smooth_calibration import calibration_curve
 from tests.reference.validation_r import sample
 

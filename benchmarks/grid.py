@@ -28,9 +28,9 @@ from icurisk.validation.grid.experiment import scaled_fold, selected_folds
 from icurisk.validation.grid.search import halved, ranked, search
 from icurisk.validation.grid.store import STORE, read_store
 from icurisk.validation.grid.workers import local_workers
+from icurisk.validation.performance import performance
 from icurisk.validation.resampling import held_out_risks
 from icurisk.validation.splits import plan_splits
-from icurisk.validation.statistics.performance import performance
 
 # Cheaper on average than the paper's grid, so that overhead weighs more here than there.
 AXES = {"depth": (2, 6), "width": (20, 100), "sampling": ("under", "over", "smote")}

@@ -27,8 +27,8 @@ from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import Spec
+from icurisk.validation.performance import paired_differences
 from icurisk.validation.statistics.metrics import auroc
-from icurisk.validation.statistics.performance import paired_differences
 
 HOURS = (1, 3, 6, 12, 18, 24, 36, 48)
 COMPARED_HOURS = (6, 12, 24, 48)

@@ -11,7 +11,7 @@ import polars as pl
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from benchmarks.timing import process, seconds
-from icurisk.validation.statistics.performance import performance
+from icurisk.validation.performance import performance
 from icurisk.validation.statistics.smooth_calibration import calibration_curve
 from tests.reference.validation_r import sample
 

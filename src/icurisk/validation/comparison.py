@@ -21,11 +21,11 @@ from icurisk.spec import ModelOptions, ValidationOptions
 from icurisk.validation.description.table_one import TableOne, table_one_of
 from icurisk.validation.development import internal_study
 from icurisk.validation.incumbent import find_incumbent
+from icurisk.validation.performance import comparison_statistics, differences
 from icurisk.validation.resampling import held_out_table, held_out_together
 from icurisk.validation.results import ModelResults, StudyResults, model_results
 from icurisk.validation.statistics.assessment import outcomes_of
 from icurisk.validation.statistics.estimates import Difference, point
-from icurisk.validation.statistics.performance import comparison_statistics, differences
 from icurisk.validation.subgroups import groupings
 from icurisk.validation.subject import model_subject
 

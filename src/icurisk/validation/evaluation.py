@@ -17,13 +17,13 @@ from icurisk.validation.description.table_one import table_one_of
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.incumbent import against_incumbent, find_incumbent
 from icurisk.validation.overlap import Overlap, OverlapCounts, find_overlaps
+from icurisk.validation.performance import performance
 from icurisk.validation.results import ValidationResults, model_results
 from icurisk.validation.risk_column import risk_dataset
 from icurisk.validation.splits import Split, fold_splits
 from icurisk.validation.statistics.assessment import outcomes_of
 from icurisk.validation.statistics.estimates import point
 from icurisk.validation.statistics.metrics import Metrics
-from icurisk.validation.statistics.performance import performance
 from icurisk.validation.statistics.sample_size import validation_size
 from icurisk.validation.subgroups import MIN_EVENTS, groupings
 from icurisk.validation.subject import (

@@ -18,17 +18,17 @@ from icurisk.scores.points_table import points_table, same_points
 from icurisk.spec import ReadingOptions
 from icurisk.validation.direction import direction_of
 from icurisk.validation.local_equation import cross_fitted_risks, ranked_by
-from icurisk.validation.risk_column import numeric_column
-from icurisk.validation.splits import Split
-from icurisk.validation.statistics.assessment import Assessment, Discrimination, assess, outcomes_of
-from icurisk.validation.statistics.calibration import logit_of
-from icurisk.validation.statistics.performance import (
+from icurisk.validation.performance import (
     Differences,
     Statistics,
     comparison_statistics,
     differences,
     intervals,
 )
+from icurisk.validation.risk_column import numeric_column
+from icurisk.validation.splits import Split
+from icurisk.validation.statistics.assessment import Assessment, Discrimination, assess, outcomes_of
+from icurisk.validation.statistics.calibration import logit_of
 from icurisk.validation.statistics.ranking import Ranking
 
 _MAX_LACKING_SHARE = 1 / 3

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from icurisk.arrays import Floats, Ints
+from icurisk.validation.performance import intervals
 from icurisk.validation.splits import Split
 from icurisk.validation.statistics.assessment import Assessment
 from icurisk.validation.statistics.logistic import fit_logistic
-from icurisk.validation.statistics.performance import intervals
 from icurisk.validation.statistics.ranking import Ranking
 
 

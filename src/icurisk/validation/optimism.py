@@ -14,11 +14,11 @@ from icurisk.models.recipes.recipe import Recipe
 from icurisk.models.risk_model import RiskModel
 from icurisk.parallel import cluster_map
 from icurisk.spec import ValidationOptions
+from icurisk.validation.performance import intervals, performance, statistics
 from icurisk.validation.resampling import refitted_risks
 from icurisk.validation.statistics.assessment import repeated_patients
 from icurisk.validation.statistics.estimates import PARTS, Estimate, estimate
 from icurisk.validation.statistics.metrics import Metric, Metrics
-from icurisk.validation.statistics.performance import intervals, performance, statistics
 
 SAMPLES = 100
 

@@ -20,11 +20,11 @@ from icurisk.spec import ValidationOptions
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.hour_shifts import HourShift, hour_shifts
 from icurisk.validation.overlap import find_overlaps, known_features
+from icurisk.validation.performance import Differences, paired_differences
 from icurisk.validation.site_summary import SiteSummary, site_summary
 from icurisk.validation.statistics.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.statistics.calibration import calibration_intercept, calibration_line
 from icurisk.validation.statistics.estimates import point
-from icurisk.validation.statistics.performance import Differences, paired_differences
 
 if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel

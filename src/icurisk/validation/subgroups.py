@@ -12,12 +12,12 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.errors import InputError
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import ReadingOptions
+from icurisk.validation.performance import performance
 from icurisk.validation.risk_column import user_column
 from icurisk.validation.statistics.assessment import patients_among
 from icurisk.validation.statistics.calibration import observed_expected
 from icurisk.validation.statistics.estimates import Estimate, Statistic, averaged, share
 from icurisk.validation.statistics.metrics import Metrics
-from icurisk.validation.statistics.performance import performance
 
 MIN_EVENTS = 20
 """The deaths, and the survivors, that a group needs for its metrics to be estimated."""

@@ -9,6 +9,7 @@ from reference.validation_r import ANSWERS, CASES, CURVE_POINTS, sample
 from scipy.special import logit
 from scipy.stats import chi2
 
+from icurisk.validation.performance import performance
 from icurisk.validation.statistics.calibration import (
     calibration_intercept,
     calibration_line,
@@ -17,7 +18,6 @@ from icurisk.validation.statistics.calibration import (
     risk_groups,
 )
 from icurisk.validation.statistics.estimates import Z
-from icurisk.validation.statistics.performance import performance
 from icurisk.validation.statistics.smooth_calibration import calibration_curve
 
 R = json.loads(ANSWERS.read_text())

@@ -9,9 +9,9 @@ from sklearn import metrics as sklearn_metrics
 from statsmodels.stats.multitest import multipletests
 
 from icurisk.validation.comparison import holm
+from icurisk.validation.performance import paired_differences, performance
 from icurisk.validation.statistics.assessment import assess
 from icurisk.validation.statistics.metrics import auroc, brier, decision_metrics, event2
-from icurisk.validation.statistics.performance import paired_differences, performance
 from icurisk.validation.statistics.ranking import Ranking
 
 R = json.loads(ANSWERS.read_text())

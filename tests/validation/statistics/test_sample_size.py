@@ -5,8 +5,8 @@ import pytest
 from reference.validation_r import sample
 
 from icurisk.feature_sets.columns import Column
+from icurisk.validation.performance import performance
 from icurisk.validation.statistics.metrics import auroc
-from icurisk.validation.statistics.performance import performance
 from icurisk.validation.statistics.sample_size import (
     development_size,
     stays_to_develop,

@@ -4,9 +4,9 @@ import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
+from icurisk.validation.performance import performance
 from icurisk.validation.statistics.calibration import HosmerLemeshow, hosmer_lemeshow
 from icurisk.validation.statistics.metrics import Metrics, event2
-from icurisk.validation.statistics.performance import performance
 from icurisk.validation.statistics.ranking import Curves, Ranking
 from icurisk.validation.statistics.smooth_calibration import CalibrationCurve, calibration_curve
 from icurisk.validation.statistics.thresholds import (
