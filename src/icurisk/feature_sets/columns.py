@@ -72,6 +72,12 @@ def common_levels(codes: Floats) -> Floats:
     return common if len(common) else np.zeros(1, dtype=codes.dtype)
 
 
+def one_hot(codes: Floats, levels: Floats, unknown: Floats | np.float32) -> Floats:
+    """A 0/1 column for each level. A row whose code is missing or new gets `unknown`."""
+    matches = codes[:, None] == levels
+    return np.where(matches.any(axis=1, keepdims=True), matches, unknown)
+
+
 def labels_of(column: Column, values: Floats) -> pl.Series:
     """A column as users read it: null where missing, and a category's names for its codes."""
     numbers = pl.Series(column.name, values, nan_to_null=True)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from icurisk.arrays import Floats, Ints
-from icurisk.feature_sets.columns import MIN_MISSING, Column
+from icurisk.feature_sets.columns import MIN_MISSING, Column, one_hot
 from icurisk.stored import Stored, stored
 
 _TAILS = (0.005, 0.995)
@@ -17,12 +17,6 @@ _TAILS = (0.005, 0.995)
 def category_positions(columns: Sequence[Column]) -> tuple[int, ...]:
     """The `categorical` argument of an estimator that takes these columns."""
     return tuple(index for index, column in enumerate(columns) if column.levels is not None)
-
-
-def one_hot(codes: Floats, levels: Floats, unknown: Floats | np.float32) -> Floats:
-    """A 0/1 column for each level. A row whose code is missing or new gets `unknown`."""
-    matches = codes[:, None] == levels
-    return np.where(matches.any(axis=1, keepdims=True), matches, unknown)
 
 
 @stored("encoder")

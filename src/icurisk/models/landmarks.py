@@ -122,9 +122,9 @@ def fit_landmarks(
 
     main = sorted(at_hours).index(data.hours)
     teacher = fit_one(([recorded[main]], samples[main], COMPLETE))
-    lesson = _lesson(teacher, recorded[main], samples[main], data.cohort.stays.height)
+    risks = _teacher_risks(teacher, recorded[main], samples[main], data.cohort.stays.height)
     samples = [
-        _taught(sample, lesson) if sample.hour <= data.hours else sample for sample in samples
+        _distilled(sample, risks) if sample.hour <= data.hours else sample for sample in samples
     ]
     others = [(i, s) for s in states for i in range(len(samples)) if (i, s) != (main, COMPLETE)]
     tasks = [([recorded[i], *[sparse[i]] * (s == SPARSE)], samples[i], s) for i, s in others]
@@ -146,17 +146,17 @@ def fit_landmarks(
     )
 
 
-def _lesson(teacher: Blend, values: Floats, sample: _Sample, stays: int) -> Floats:
+def _teacher_risks(teacher: Blend, values: Floats, sample: _Sample, stays: int) -> Floats:
     """What the blend that knows most says of each of its stays, on the scale of their labels."""
     odds = np.mean([one.decision_function(values) for one in teacher.learners_.values()], axis=0)
-    lesson = np.full(stays, np.nan)
-    lesson[sample.stays] = expit(odds)
-    return lesson
+    risks = np.full(stays, np.nan)
+    risks[sample.stays] = expit(odds)
+    return risks
 
 
-def _taught(sample: _Sample, lesson: Floats) -> _Sample:
-    """How ill a stay turned out to be is a less noisy target than its outcome alone."""
-    own, later = sample.died if sample.labels is None else sample.labels, lesson[sample.stays]
+def _distilled(sample: _Sample, risks: Floats) -> _Sample:
+    """Distillation: how ill a stay turned out to be is a less noisy label than its outcome."""
+    own, later = sample.died if sample.labels is None else sample.labels, risks[sample.stays]
     return replace(sample, labels=np.where(np.isnan(later), own, (own + later) / 2))
 
 

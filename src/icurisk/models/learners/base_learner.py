@@ -7,8 +7,8 @@ import numpy as np
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError
-from icurisk.feature_sets.columns import MIN_MISSING, Column, common_levels
-from icurisk.feature_sets.encoding import category_positions, one_hot
+from icurisk.feature_sets.columns import MIN_MISSING, Column, common_levels, one_hot
+from icurisk.feature_sets.encoding import category_positions
 from icurisk.models.learners.binary import BinaryClassifier, Columns
 from icurisk.stored import Stored
 

@@ -121,7 +121,12 @@ def _relevance(centred: Floats, target: Floats) -> Floats:
     """A scale for each column, from its ridge coefficient and its correlation with the target."""
     slopes = fit_ridge(centred, target, 0.7 * total_variance(centred))[1]
     covariance = (target - target.mean()).astype(np.float32) @ centred
-    evidence = np.abs([slopes, covariance / (centred.std(axis=0) + 0.1)]) + 1e-12
+    return relevance_scales(slopes, covariance / (centred.std(axis=0) + 0.1))
+
+
+def relevance_scales(slopes: Floats, correlations: Floats) -> Floats:
+    """Both kinds of evidence count alike. The scales have a root mean square of 1."""
+    evidence = np.abs([slopes, correlations]) + 1e-12
     scale = (evidence / evidence.sum(axis=1, keepdims=True)).sum(axis=0) ** _RELEVANCE_POWER
     relevance: Floats = (scale * len(scale) ** 0.5 / np.linalg.norm(scale)).astype(np.float32)
     return relevance

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.feature_sets.columns import MIN_MISSING, common_levels
+from icurisk.feature_sets.columns import MIN_MISSING, common_levels, one_hot
 from icurisk.stored import stored
 
 _TAIL = 0.002
@@ -129,8 +129,7 @@ class MonotoneDesign:
 
 def _indicators(codes: Floats, levels: Floats) -> Floats:
     """A missing or new level lies between the known ones."""
-    matches = codes[:, None] == levels
-    return np.where(matches.any(axis=1, keepdims=True), 2.0 * matches, 2 / len(levels))
+    return 2 * one_hot(codes, levels, np.asarray(1 / len(levels)))
 
 
 def _with_sums(numbers: Floats, floors: Floats, sums: Floats) -> Floats:

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from icurisk.arrays import Bools, Floats
 from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.learners.openmp import load_lightgbm
+from icurisk.models.learners.robust_scaling import relevance_scales
 from icurisk.models.learners.trees import MAX_LEAVES, Forest
 from icurisk.models.monotone.design import MonotoneDesign, Role
 from icurisk.stored import Stored, stored
@@ -22,7 +23,6 @@ _FLOOR_FROM, _FLOOR_SLOPE = 0.7, 4.0
 _KNEE = 0.7
 _CAUSES = 6
 _SOFTNESS = 0.6
-_RELEVANCE_POWER = 0.65
 _ITERATIONS = 25
 # Ridge penalties for each column: of the first fit, the shared slopes, and each cause's own.
 _FIRST, _SHARED, _OWN = 0.6, 0.18, 0.5
@@ -219,7 +219,4 @@ def _relevance(problem: _Problem, slopes: Floats) -> Floats:
     spread = np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
     correlation = (target - target.mean()) @ design / (spread + 0.1)
     correlation[problem.rising & (correlation < 0)] *= 0.3
-    evidence = np.abs([slopes, correlation]) + 1e-12
-    scale = (evidence / evidence.sum(axis=1, keepdims=True)).sum(axis=0) ** _RELEVANCE_POWER
-    relevance: Floats = (scale * len(scale) ** 0.5 / np.linalg.norm(scale)).astype(np.float32)
-    return relevance
+    return relevance_scales(slopes, correlation)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite, check_random_state
 
 from icurisk.arrays import Floats
-from icurisk.feature_sets.encoding import one_hot
+from icurisk.feature_sets.columns import one_hot
 from icurisk.models.learners.binary import (
     BinaryClassifier,
     require_number,
