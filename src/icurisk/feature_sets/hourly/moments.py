@@ -38,7 +38,7 @@ def features_at(
     admission = _admission(cohort, columns[: len(columns) - len(measured_columns(signals))])
     numbered = cohort.stays.select("stay_id").with_row_index()
 
-    def batch(part: Cohort) -> list[tuple[Ints, Floats]]:
+    def batch(part: Cohort) -> Sequence[tuple[Ints, Floats]]:
         joined = part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")
         rows = joined["index"].to_numpy()
         events = clean_events(part, signals)[0]
