@@ -13,7 +13,7 @@ import icurisk
 from icurisk.errors import InputError, UsageError
 from icurisk.models.explanation.importance import MIN_STAYS, variable_effects
 from icurisk.models.explanation.shapley import path_contributions, shapley_values
-from icurisk.report.bedside.values import rounded_to_add_up
+from icurisk.report.bedside.values import rounded_to_add_up, what_counts
 from icurisk.report.html import render
 from icurisk.report.model.variables import section
 from icurisk.report.page import Page
@@ -120,6 +120,34 @@ def test_a_deterioration_is_named_with_its_readings(hourly_model):
     assert (course["hours"][-1], course["risks"][-1]) == pytest.approx((120, found["risk"]))
     earlier = icurisk.explain(hourly_model, data, at=100)
     assert max(max(e["hours"], default=0) for e in earlier["variables"]) == 100
+
+
+@pytest.mark.parametrize("hours", [3, 12, 48])
+def test_a_value_that_was_never_abnormal_is_not_blamed_for_lacking_a_recovery(hourly_model, hours):
+    row, events = charted_stay("a", hours, changes=[(0, "BUN", 80)])
+    best = {"Temp": (37.0, "°C"), "pH": (7.4, "pH"), "PaCO2": (42.0, "mmHg")}
+    events += [events[0] | {"variable": n, "value": v, "unit": u} for n, (v, u) in best.items()]
+    found = icurisk.explain(hourly_model, export((row, events)))
+    own = {entry["variable"]: entry["contribution"] for entry in found["variables"]}
+    assert max(own[name] for name in best) < 1e-6
+    assert_points_add_up(found)
+
+
+@pytest.mark.parametrize(
+    ("variable", "normal", "values", "said"),
+    [
+        ("Temp", (36, 38), [37], "normal"),
+        ("Temp", (36, 38), [36.1], "low normal"),
+        ("Temp", (36, 38), [37.9], "high normal"),
+        ("Temp", (36, 38), [36.1, 37], "normal, 36.1 to 37"),
+        ("Temp", (36, 38), [34, 37], "was 34"),
+        ("Temp", (36, 38), [37, 34], ""),
+        ("GCS", (15, 15), [15], "normal"),
+        ("Lactate", (0.5, 2), [0.6], "normal"),
+    ],
+)
+def test_a_reason_says_when_its_readings_are_normal(variable, normal, values, said):
+    assert what_counts({"variable": variable, "normal": normal, "values": values}) == said
 
 
 def test_an_organ_score_gives_its_credit_to_the_measurement_behind_it(ensemble):

@@ -115,11 +115,17 @@ class Variables:
         """The typical stay with which to compare this one.
 
         A model for any hour allows for gaps, so there it is at the same hour, with the same gaps.
+        It has recovered from nothing: most training stays have by their last hour, and a value that
+        was never abnormal would be blamed for the lack of that good sign.
         """
         typical = self.typical_stay()
         if self.model.any_hour:
-            typical = np.where(np.isnan(row), np.nan, self._typical)
+            typical = np.where(np.isnan(row), np.nan, self._typical * ~self._is_recovery)
         return np.where(self.hidden[self.of_column], row, typical)
+
+    @cached_property
+    def _is_recovery(self) -> Bools:
+        return np.array([column.name.endswith(".recovery") for column in self.model.columns])
 
     @cached_property
     def _typical(self) -> Floats:

@@ -15,7 +15,7 @@ from icurisk.report.bedside.values import (
     rounded_to_add_up,
     signed,
     tenths,
-    worst_before,
+    what_counts,
 )
 from icurisk.report.page import Page, Tile
 
@@ -123,7 +123,7 @@ def stay_view(found: StayExplanation) -> StayView:
         groups=sorted(groups, key=lambda group: -group.heading.tenths),
         longest_bar=max(1, *map(abs, sizes), *(abs(group.heading.tenths) for group in groups)),
         reasons=[
-            Line(entry["label"], latest(entry, hour), worst_before(entry), size)
+            Line(entry["label"], latest(entry, hour), what_counts(entry), size)
             for entry, size in sorted(pairs, key=lambda pair: -pair[1])[:_REASONS]
             if size >= _SMALLEST_REASON
         ],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from icurisk.clinical.dictionary import YES_OR_NO
+from icurisk.clinical.harm import Side, harms
 from icurisk.models.explanation.stay import Contribution
 from icurisk.report.tables import number
 
@@ -80,8 +81,8 @@ def background(entry: Contribution, hour: float | None) -> str:
     return "; ".join(parts)
 
 
-def worst_before(entry: Contribution) -> str:
-    """Where the latest reading is better than an earlier one, which may be what counts."""
+def what_counts(entry: Contribution) -> str:
+    """For a variable that raises the risk, where its latest reading does not show why."""
     values, normal = entry["values"], entry["normal"]
     if "value" in entry or not values or normal is None or entry["variable"] == "Urine":
         return ""
@@ -90,4 +91,16 @@ def worst_before(entry: Contribution) -> str:
         return max(normal[0] - value, value - normal[1], 0)
 
     worst = max(values, key=beyond)
-    return f"was {figure(worst)}" if beyond(worst) > 2 * beyond(values[-1]) else ""
+    if beyond(worst):
+        return f"was {figure(worst)}" if beyond(worst) > 2 * beyond(values[-1]) else ""
+    if min(values) < max(values):
+        return f"normal, {figure(min(values))} to {figure(max(values))}"
+    margin = (normal[1] - normal[0]) / 4
+    if worst < normal[0] + margin and _is_harmful(entry, "low"):
+        return "low normal"
+    return "high normal" if worst > normal[1] - margin and _is_harmful(entry, "high") else "normal"
+
+
+def _is_harmful(entry: Contribution, side: Side) -> bool:
+    harm = harms().get(entry["variable"])
+    return harm is not None and side in harm.scales
