@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
 from icurisk.feature_sets.building import in_batches
@@ -38,26 +37,25 @@ def with_last_readings(
     if asked.is_empty() or not groups:
         return asked.with_columns(pl.lit(None, pl.Float64).alias(name) for name in groups)
     rows = asked["stay"].unique(maintain_order=True)
+    numbered = cohort.stays.select("stay_id").with_row_index("row")
 
-    def times(part: Cohort) -> tuple[int, list[pl.DataFrame]]:
+    def of_part(part: Cohort) -> pl.DataFrame:
+        own = part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")["row"]
+        own = own.cast(rows.dtype)
+        found = asked.filter(pl.col("stay").is_in(own.implode()))
         usable = clean(part.events, plausible_bounds())[0].filter(pl.col("hours") >= since)
-        of_group = (readings(usable, *names) for names in groups.values())
-        return part.stays.height, [each.select("stay", "hours").unique() for each in of_group]
-
-    heights, parts = zip(*in_batches(times, cohort, rows.to_numpy().astype(int), 1), strict=True)
-    starts = np.cumsum([0, *heights[:-1]]).tolist()
-    for index, name in enumerate(groups):
-        every = pl.concat(
-            part[index].select(
-                rows.gather(part[index]["stay"] + start), pl.col("hours").alias(name)
+        for name, variables in groups.items():
+            times = readings(usable, *variables).select("stay", "hours").unique()
+            times = times.select(
+                own.gather(times["stay"]).alias("stay"), pl.col("hours").alias(name)
             )
-            for part, start in zip(parts, starts, strict=True)
-        )
-        asked = asked.join_asof(
-            every.sort("stay", name),
-            left_on="hour",
-            right_on=name,
-            by="stay",
-            check_sortedness=False,
-        )
-    return asked
+            found = found.join_asof(
+                times.sort("stay", name),
+                left_on="hour",
+                right_on=name,
+                by="stay",
+                check_sortedness=False,
+            )
+        return found
+
+    return pl.concat(in_batches(of_part, cohort, rows.to_numpy().astype(int), 1))

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -168,9 +167,9 @@ def _dataset_at(
     features = build_features(cohort, rows, feature_set, request)
     built = Dataset(cohort, feature_set, usual, moments["reason"], features, model.outcome)
     dataset, notes = built.aligned(model.columns)
-    values, earlier = dataset.features.values.copy(), hours < latest
-    values[earlier] = features_at(model, cohort, rows[earlier], hours[earlier])
-    return replace(dataset, features=replace(dataset.features, values=values)), notes
+    earlier = hours < latest
+    dataset.features.values[earlier] = features_at(model, cohort, rows[earlier], hours[earlier])
+    return dataset, notes
 
 
 def _with_late_feeds(model: RiskModel, cohort: Cohort, moments: pl.DataFrame) -> pl.DataFrame:
