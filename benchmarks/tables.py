@@ -15,7 +15,7 @@ from icurisk.sources.table import read_table
 from icurisk.spec import Spec
 
 _DISTINCT_STAYS = 50_000
-_COLUMNS = {"BUN": "BUN_mg_dl", "Bilirubin": "Bilirubin_mg_dl", "Urine": "Urine_ml"}
+_COLUMNS = {"BUN": "BUN_mg_dl", "Bilirubin": "Bilirubin_mg_dl", "DailyUrine": "Urine_ml"}
 
 
 def registry(stays: int) -> pl.DataFrame:

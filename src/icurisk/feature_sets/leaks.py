@@ -10,7 +10,7 @@ from icurisk.clinical.recorded_late import recorded_late
 from icurisk.errors import InputError, UsageError, listing, suggestion
 from icurisk.feature_sets.columns import Column
 from icurisk.feature_sets.dataset import Dataset
-from icurisk.sources.names import named
+from icurisk.sources.names import confirm_flag, named
 from icurisk.spec import ReadingOptions
 
 # The best published ICU scores reach about 0.93.
@@ -41,7 +41,7 @@ def refuse_leaks(data: Dataset, options: ReadingOptions) -> None:
         raise InputError(
             f"{data.cohort.name}: the outcome may leak through {signs}. Leave out "
             "what was recorded later. To keep what was truly known in time, give "
-            f"--confirm {','.join([*options.confirm, *suspects])}."
+            f"{confirm_flag(*options.confirm, *suspects)}."
         )
 
 

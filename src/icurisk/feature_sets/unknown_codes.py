@@ -8,7 +8,7 @@ import polars as pl
 from icurisk.arrays import Floats
 from icurisk.errors import InputError, counted
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.names import named
+from icurisk.sources.names import confirm_flag, named
 from icurisk.spec import ReadingOptions
 
 _LOW_CODES = (-1, -9, -99, -999, -9999)
@@ -32,7 +32,7 @@ def refuse_codes_for_unknown(
                 f"{cohort.name}, column '{name}': {code} occurs in {counted(count, 'row')}, "
                 "apart from all other values, like a code for unknown. "
                 f"Give --missing {name}={code} or, if it is a real value, "
-                f"--confirm {','.join([*options.confirm, name])}."
+                f"{confirm_flag(*options.confirm, name)}."
             )
 
 

@@ -21,6 +21,11 @@ def column_key(name: str) -> str:
     return "".join(_KEPT.findall(plain.replace(" ", "_"))) or plain
 
 
+def confirm_flag(*names: str) -> str:
+    """`--confirm` for these columns, spelt so that neither a shell nor the list splits a name."""
+    return "--confirm " + ",".join(re.sub(r"[\s,/()\[\]]+", "_", name).strip("_") for name in names)
+
+
 def named(*names: str | None) -> Callable[[str], bool]:
     """A test of whether a column has one of these names, in any spelling that readers accept."""
     keys = {column_key(name) for name in names if name}

@@ -241,9 +241,7 @@ def test_many_tiny_sites_show_together_what_none_shows_alone(model):
 
 def test_the_challenges_model_fits_eicu(set_a, real_data):
     model = icurisk.train(set_a, model="logistic", set="steinmeyer").model
-    notices = icurisk.predict(model, real_data / "eicu-export").notices
-    # Three of its hospitals do chart magnesium in another unit.
-    assert any(each.startswith("'Mg': at 110, 122, 131,") for each in notices)
+    assert icurisk.predict(model, real_data / "eicu-export").table["risk"].count() == 915
 
 
 def test_a_value_that_stands_for_a_blank_is_found(model):

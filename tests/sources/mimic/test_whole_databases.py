@@ -86,7 +86,11 @@ def test_a_challenge_model_predicts_on_mimic_and_the_reverse(
     demo = real_data / "mimic-iv-demo"
     assert icurisk.predict(logistic_file, demo).table["risk"].count() == 74
     model = icurisk.train(demo, model="logistic").model
-    back = icurisk.predict(model, simulated_sets / "set-b.tar.gz")
+    # A model of one hour stops at the many labs that records never have, until they are confirmed.
+    with pytest.raises(icurisk.InputError, match="'AnionGap': it is empty") as stop:
+        icurisk.predict(model, simulated_sets / "set-b.tar.gz")
+    absent = str(stop.value).rpartition("confirm=")[2].split('"')[1]
+    back = icurisk.predict(model, simulated_sets / "set-b.tar.gz", confirm=absent)
     assert back.table["risk"].count() == 500
     assert "lack" in " ".join(back.notices)
 

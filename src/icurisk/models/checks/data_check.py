@@ -24,7 +24,7 @@ from icurisk.models.checks.profile import partners_of, stay_values
 from icurisk.models.checks.shift import shift_findings, simulation_findings
 from icurisk.models.checks.site_gaps import lacking_sentence, site_rows, sites_lacking_inputs
 from icurisk.models.usual_values import lacking_usual
-from icurisk.sources.names import named
+from icurisk.sources.names import confirm_flag, named
 from icurisk.spec import ReadingOptions
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ def _refusal(source: str, faults: dict[str, str], options: ReadingOptions) -> st
             f"{source} does not fit the model.",
             *lines,
             "Correct the data, or its stated unit. If it is right as it is, give "
-            f"--confirm {','.join([*options.confirm, *faults])}.",
+            f"{confirm_flag(*options.confirm, *faults)}.",
         ]
     )
 
