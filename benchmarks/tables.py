@@ -68,7 +68,7 @@ def run(largest: str = "1000000") -> list[dict]:
                 ),
                 "SAPS II, CSV to CSV": (
                     lambda: icurisk.score("saps2", plain, id="stay_id", out=out),
-                    lambda: pandas_saps2(plain, out),
+                    lambda: pandas_saps2(plain, out.with_name("pandas.csv")),
                 ),
             }
             for case, calls in cases.items():
