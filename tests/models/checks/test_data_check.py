@@ -205,6 +205,17 @@ def test_events_in_another_unit_than_stated(logistic_file):
             icurisk.predict(each, changed)
 
 
+def test_another_unit_at_a_small_site_stops_too(logistic_file):
+    cohort = simulate_cohort(500, seed=5)[0]
+    site = pl.when(pl.int_range(pl.len()) < 20).then(pl.lit("small")).otherwise(pl.lit("large"))
+    cohort = replace(cohort, stays=cohort.stays.with_columns(site=site))
+
+    chosen = (pl.col("variable") == "Lactate") & (pl.col("stay") < 20)
+    value = pl.col("value") * pl.when(chosen).then(9.008).otherwise(1)
+    with pytest.raises(InputError, match=r"'Lactate': at small, .* divided by 9.01"):
+        icurisk.predict(logistic_file, cohort.with_events(cohort.events.with_columns(value)))
+
+
 def test_a_model_of_format_1_is_checked_too():
     table = pl.read_csv(FORMAT_1 / "training.csv")
     model = icurisk.load_model(FORMAT_1 / "table-logistic.icurisk")

@@ -6,15 +6,11 @@ It can stop a run, or name a site whose inputs are lacking. It never changes a v
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-import polars as pl
-
 from icurisk.errors import InputError, counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.findings import Finding
 from icurisk.models.checks.input_faults import (
-    Fault,
     Input,
     find_fault,
     most_common,
@@ -31,8 +27,6 @@ if TYPE_CHECKING:
     from icurisk.models.risk_model import RiskModel
 
 _MOST_FAULTS = 8
-# A few sites' events may be in another unit if that moves their risks by less, on average.
-_FEW_STAYS, _SLIGHT = 0.05, 0.05
 _NEARLY_ALL, _MANY_STAYS, _A_FEED = 0.8, 20, 1 / 3
 
 
@@ -54,13 +48,11 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     ]
     sites = site_rows(data.stays)
     confirmed = named(*options.confirm)
-    faults = {
+    stops = {
         each.name: fault
         for each in inputs
         if not confirmed(each.name) and (fault := find_fault(model, data, each, sites))
     }
-    effects = {name: _effect(model, data, options, name, fault) for name, fault in faults.items()}
-    stops = {name: fault.text for name, fault in faults.items() if effects[name] >= _SLIGHT}
     for each in _empty_inputs(model, data, inputs):
         if not confirmed(each.name):
             usual = each.trained["measured"]
@@ -73,14 +65,6 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
         *data.features.remarks,
         *shift_findings(model, data, found),
         *_counted_findings(model, data),
-        *(
-            Finding(
-                "slight_unit",
-                f"'{name}': {fault.text} That moves the risks of those few stays by "
-                f"{100 * effects[name]:.1f} percentage points on average.",
-            )
-            for name, fault in faults.items()
-        ),
     ]
     if unfit:
         findings.append(Finding("unfit_sites", lacking_sentence(unfit)))
@@ -102,28 +86,6 @@ def _empty_inputs(model: "RiskModel", data: Dataset, inputs: list[Input]) -> lis
     events = sum("readings" in each.trained for each in usual)
     lost = [each for each in empty if "readings" in each.trained]
     return lost if len(lost) > _A_FEED * events else []
-
-
-def _effect(
-    model: "RiskModel", data: Dataset, options: ReadingOptions, name: str, fault: Fault
-) -> float:
-    """How far another unit at a few sites moves their risks; 1 for a fault of any other kind.
-
-    A model reads every variable of an export, and among many hospitals one such slip is usual.
-    """
-    change, rows = fault.change, fault.rows
-    if change is None or rows is None or name not in model.inputs:
-        return 1.0
-    if not data.cohort.source.time_series or len(rows) > _FEW_STAYS * len(data.rows):
-        return 1.0
-    own = data.cohort.take(data.rows[rows])
-    value = pl.col("value")
-    undone = pl.when(pl.col("variable") == name).then((value - change.offset) / change.factor)
-    corrected = own.with_events(own.events.with_columns(value=undone.otherwise(value)))
-    given, right = (model.dataset(each, options)[0].features.values for each in (own, corrected))
-    if not len(given) == len(right) > 0:
-        return 1.0
-    return float(np.abs(model.risk(given) - model.risk(right)).mean())
 
 
 def _refusal(source: str, faults: dict[str, str], options: ReadingOptions) -> str:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtri
 
-from icurisk.arrays import Floats, Ints
+from icurisk.arrays import Floats
 from icurisk.clinical.dictionary import dictionary
 from icurisk.clinical.headers import column_variable, recognise
 from icurisk.errors import listing
@@ -33,7 +33,7 @@ _FEWEST_WITH_EVENTS = 3
 _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
-_SAME_FACTOR, _MANY_ZEROS = 1.5, 0.2
+_MANY_ZEROS = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,6 @@ class Input:
     """One for each stay: a number or a level, or null."""
     partners: dict[str, pl.Series]
     """What a column of two codes is set against."""
-
-
-class Fault(NamedTuple):
-    text: str
-    change: Change | None = None
-    rows: Ints | None = None
-    """Where only some sites have it, their rows."""
 
 
 def trained_quantiles(model: "RiskModel", name: str) -> Floats:
@@ -72,7 +65,7 @@ def trained_quantiles(model: "RiskModel", name: str) -> Floats:
 
 def find_fault(
     model: "RiskModel", data: Dataset, each: Input, sites: dict[str, pl.Series]
-) -> Fault | None:
+) -> str | None:
     """The sites go first, so that the message names the one whose export is at fault."""
     at_sites = {
         site: fault
@@ -90,11 +83,9 @@ def find_fault(
     first = next(iter(at_sites.values()))
     if elsewhere or flagged.all():
         return _changed(model, data, each, each.values, None, _COMMON) or first
-    factors = [fault.change.factor if fault.change else np.nan for fault in at_sites.values()]
-    change = first.change if np.max(factors) < _SAME_FACTOR * np.min(factors) else None
     place = listing(at_sites, most=4)
     place = f"site{'s' * (len(at_sites) > 1)} {place}" if place[0].isdigit() else place
-    return Fault(f"at {place}, {first.text}", change, np.flatnonzero(flagged))
+    return f"at {place}, {first}"
 
 
 def _changed(
@@ -104,28 +95,27 @@ def _changed(
     values: pl.Series,
     rows: pl.Series | None,
     common: float,
-) -> Fault | None:
+) -> str | None:
     # A reader has given the levels of any other feature set the dictionary's own names.
     own_columns = model.feature_set == "table"
     if own_columns and (swap := _swapped(each, values, rows)):
-        return Fault(swap)
+        return swap
     if "levels" in each.trained:
         new = data.new_levels.get(each.name)
         if new is None or not own_columns:
             return None
         new = (new if rows is None else new[rows]).drop_nulls()
-        text = _new_levels(model, each, new, values.count() + len(new), common)
-        return Fault(text) if text else None
+        return _new_levels(model, each, new, values.count() + len(new), common)
     if not values.count() or not values.dtype.is_numeric():
         return None
     numbers = values.drop_nulls().to_numpy()
     codes = _codes(each) if own_columns else None
     recoded = _new_codes(numbers, codes, common) if codes else None
     if own_columns and not codes and (zeros := _new_zeros(model, each, numbers)):
-        return Fault(zeros)
+        return zeros
     if named(*model.reading.get("confirm", ()))(each.name):
         numbers = numbers[~np.isin(numbers, USUAL_CODES)]
-    fault = Fault(recoded) if recoded else _other_unit(model, each, numbers)
+    fault = recoded or _other_unit(model, each, numbers)
     if fault and data.cohort.source.time_series and _rests_on_one(model, each, numbers):
         return None
     return fault
@@ -210,7 +200,7 @@ def _new_zeros(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
     )
 
 
-def _other_unit(model: "RiskModel", each: Input, numbers: Floats) -> Fault | None:
+def _other_unit(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
     reference = Reference.of(each.quantiles)
     if reference is None:
         return None
@@ -232,10 +222,10 @@ def _other_unit(model: "RiskModel", each: Input, numbers: Floats) -> Fault | Non
     usual = f"in training, most lay from {low:.4g} to {high:.4g}"
     if change:
         near = np.median(numbers[numbers != 0])
-        return Fault(f"values lie near {near:.4g}; {usual}. {_advice(change)}", change)
+        return f"values lie near {near:.4g}; {usual}. {_advice(change)}"
     if len(far):
         change = changed_unit(reference, far, changes)
-        return Fault(
+        return (
             f"{len(far):,} of {len(numbers):,} values lie near {np.median(far):.4g}; {usual}. "
             + (_advice(change) if change else "Give them in the unit and on the scale of training.")
         )
