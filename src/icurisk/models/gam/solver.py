@@ -26,6 +26,8 @@ _PILOT_ROWS = 8000
 # Single precision errs by 1e-7 times the variance inflation. Only X'WX has it, never the gradient.
 _MOST_INFLATION = 3000
 _FEW_ROWS = 0.2
+# On fewer rows REML is so flat that a small error can lead to another optimum.
+_MANY_ROWS = 2000
 # `log_det_gradient` matters as coefficients / events. Past this ratio it is left out.
 _EVENTS_PER_COEFFICIENT = 50
 # No sound model of death puts this share of its stays beyond these log odds.
@@ -92,7 +94,7 @@ def _iterate(
     diverged = np.append(False, with_prior[1:])
     exact_reml = len(logs) and min(rate, 1 - rate) * len(died) < _EVENTS_PER_COEFFICIENT * width
     # The more rows, the less each one's weight matters to the penalties.
-    outdated = min(len(died) * 1e-5, 0.05) if len(logs) else 0.0
+    outdated = min(len(died) * 1e-5, 0.05) if len(logs) and len(died) >= _MANY_ROWS else 0.0
     tolerance = max(2e-3, outdated / 5) if len(logs) else 1e-8
     information = _Information(design, outdated)
     posterior, leverages = None, None
