@@ -37,11 +37,9 @@ def with_last_readings(
     if asked.is_empty() or not groups:
         return asked.with_columns(pl.lit(None, pl.Float64).alias(name) for name in groups)
     rows = asked["stay"].unique(maintain_order=True)
-    numbered = cohort.stays.select("stay_id").with_row_index("row")
 
     def of_part(part: Cohort) -> pl.DataFrame:
-        own = part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")["row"]
-        own = own.cast(rows.dtype)
+        own = cohort.rows_of(part).cast(rows.dtype)
         found = asked.filter(pl.col("stay").is_in(own.implode()))
         usable = clean(part.events, plausible_bounds())[0].filter(pl.col("hours") >= since)
         for name, variables in groups.items():

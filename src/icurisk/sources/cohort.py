@@ -199,6 +199,13 @@ class Cohort:
         """An output table, in which row numbers cannot be mistaken for the user's own ids."""
         return table.rename({"stay_id": "row"}) if self.numbered else table
 
+    def rows_of(self, part: "Cohort") -> pl.Series:
+        """For each stay of a part that was taken from this cohort, its row here."""
+        numbered = self.stays.select("stay_id").with_row_index()
+        return part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")[
+            "index"
+        ]
+
     def take(self, rows: Ints) -> "Cohort":
         """The cohort of these distinct rows of `stays`, in this order."""
         if np.array_equal(rows, np.arange(self.stays.height)):

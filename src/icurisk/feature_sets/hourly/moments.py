@@ -36,14 +36,12 @@ def features_at(
     stays, hours = moments
     signals = signals_of(inputs)
     admission = _admission(cohort, columns[: len(columns) - len(measured_columns(signals))])
-    numbered = cohort.stays.select("stay_id").with_row_index()
 
     def batch(part: Cohort) -> Sequence[tuple[Ints, Floats]]:
-        joined = part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")
-        rows = joined["index"].to_numpy()
+        rows = cohort.rows_of(part).to_numpy()
         events = clean_events(part, signals)[0]
         record = Record(charting.applied(events, rows) if charting else events, len(rows), signals)
-        local = np.full(numbered.height, -1)
+        local = np.full(cohort.stays.height, -1)
         local[rows] = np.arange(len(rows))
         own, blocks = np.flatnonzero(local[stays] >= 0), []
         for start in range(0, len(own), _ROWS_AT_ONCE):
