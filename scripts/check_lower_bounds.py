@@ -13,7 +13,7 @@ QUICK_TESTS = (
     "tests/sources/table",
     "tests/sources/engine",
 )
-TEST_TOOLS = ("hypothesis", "pandas", "pyarrow", "pytest", "pytest-xdist", "xlsxwriter")
+TEST_TOOLS = ("pandas", "pyarrow", "pytest", "pytest-xdist", "xlsxwriter")
 
 if __name__ == "__main__":
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
