@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 from typer.models import ArgumentInfo
@@ -9,7 +10,7 @@ from typer.models import ArgumentInfo
 import icurisk
 from icurisk.cli.parameters import command_line_parameters
 from icurisk.commands.declaration import READING
-from icurisk.commands.public import COMMANDS
+from icurisk.commands.public import COMMANDS, JOBS
 from icurisk.models.recipes import MODELS, get_recipe
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
@@ -18,27 +19,28 @@ OPENING = """# Reference
 
 <!-- Written by scripts/make_reference.py. Edit the help and docstrings, then run it. -->
 
-Each command is a Python function of the same name, with the same arguments and options (`_` for
-`-`). In Python, `DATA` may also be a Polars or pandas frame, `out` may be left out, and model
-settings are `settings={...}`. A function returns a [`Result`](#result) and raises
-`icurisk.InputError`; `help(icurisk.train)` lists its keywords and shows an example. The command
-prints that error and exits with status 1, or 2 for wrong options.
+Each command is a Python function of the same name, with the same options (`_` for `-`). There,
+`DATA` may also be a Polars or pandas frame, `out` may be left out, and model settings are
+`settings={...}`. It returns a [`Result`](#result). `help(icurisk.NAME)` shows an example of any
+function or estimator.
 
-Any [shared option](#shared-options) can stand in a `--spec` file, with a model's settings and the
-[column mapping](methods/scores.md#from-a-table). The command line overrides the file, and a
-command passes over the file's options that it cannot use. Given directly, such an option is
-refused. In Python, `spec` may also be a dict. Every report's folder gets the `study.toml` that
-repeats it.
+[Shared options](#shared-options), settings and the [mapping](your-data.md#map-names-and-units) can
+stand in a `--spec` file, or in Python a dict. The command line overrides it. A command passes over
+the file's options that it cannot use, but refuses them if they are given directly. Every report's
+folder has the `study.toml` that repeats it from the same working folder.
 
 ```toml
 outcome = "died"
 predictors = ["age", "lactate", "ward"]
-models = ["logistic", "gam"]
 
 [settings.gam]
 basis_size = 6
 ```
 """
+
+ESTIMATORS = """These are scikit-learn classifiers of arrays, or of pandas or Polars frames. Text
+columns are categories, and a level that training never saw counts as missing. Their shared
+parameters and attributes are:"""
 
 
 def described(parameter):
@@ -56,44 +58,65 @@ def table(headings, rows):
     )
 
 
-def parameter_table(parameters):
-    return table(["", "Meaning"], [[f"`{use}`", text] for use, text in map(described, parameters)])
+def bullets(entries):
+    return "\n".join(f"- `{name}`: {about}" for name, about in entries)
 
 
 def shared_parameters(command):
     every = command_line_parameters(command)
-    return {p.name: p for p in every if p.name in (*command.options, "spec")}
+    return {p.name: p for p in every if p.name in (*command.options, "spec", "scheduler")}
 
 
-def command_section(command):
+def own_parameters(command):
     shared = shared_parameters(command)
-    own = [p for p in command_line_parameters(command) if p.name not in shared]
-    spelt = command.name.replace("_", "-")
+    return [p for p in command_line_parameters(command) if p.name not in shared]
+
+
+def repeated(entries, times):
+    """The entries that occur so often that they are explained once."""
+    return [entry for entry, count in Counter(entries).items() if count >= times]
+
+
+def command_section(command, explained):
+    own = own_parameters(command)
     usage = [described(p)[0] for p in own if p.default is p.empty]
-    yield f"### {spelt}\n\n`{' '.join(['icurisk', spelt, *usage])}`"
+    yield f"### {command.shell_name}"
+    yield f"`{' '.join(['icurisk', command.shell_name, *usage])}`"
     yield command.summary
-    yield parameter_table(own)
+    yield bullets(entry for entry in map(described, own) if entry not in explained)
+    shared = shared_parameters(command)
     reads = set(READING) <= set(command.options)
-    listed = [p for name, p in shared.items() if not (reads and name in READING)]
+    listed = [p for name, p in shared.items() if name != "spec" and not (reads and name in READING)]
     if shared:
         flags = [f"`{described(p)[0].split()[0]}`" for p in listed]
         yield f"Also takes {', '.join(flags + ['the reading options'] * reads)}."
 
 
-def as_markdown(docstring):
-    """A NumPy-style docstring, with its examples as code and its sections as lists."""
+def commands():
+    own = [described(p) for command in COMMANDS.values() for p in own_parameters(command)]
+    explained = repeated(own, times=3)
+    yield "These arguments mean the same in each command that shows them:"
+    yield bullets(explained)
+    shared = {}
+    for job, its_commands in JOBS.items():
+        yield f"## {job}"
+        for command in its_commands:
+            yield from command_section(command, explained)
+            shared |= shared_parameters(command)
+    yield "## Shared options"
+    yield bullets(described(p) for name, p in shared.items() if name not in READING)
+    yield "The reading options:"
+    yield bullets(described(shared[name]) for name in READING if name in shared)
+
+
+def documented(name):
+    """The opening of a NumPy-style docstring, and its parameters and attributes."""
+    docstring = inspect.getdoc(getattr(icurisk, name))
     opening, *sections = re.split(r"\n*^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
-    yield opening
-    for heading, text in zip(sections[::2], sections[1::2], strict=True):
-        if heading == "Examples":
-            yield f"```pycon\n{text}\n```"
-        elif heading in ("Parameters", "Attributes", "Returns", "Raises"):
-            entries = re.findall(r"^(\S.*?)(?: : .*)?$((?:\n +.*)*)", text, re.MULTILINE)
-            yield table(
-                [heading, ""], [[f"`{n}`", " ".join(about.split())] for n, about in entries]
-            )
-        else:
-            yield text
+    texts = dict(zip(sections[::2], sections[1::2], strict=True))
+    listed = "\n".join(texts.get(heading, "") for heading in ("Parameters", "Attributes"))
+    entries = re.findall(r"^(\S.*?)(?: : .*)?$((?:\n +.*)*)", listed, re.MULTILINE)
+    return opening, [(entry, " ".join(about.split())) for entry, about in entries]
 
 
 def model_row(name):
@@ -102,38 +125,48 @@ def model_row(name):
     return [f"`{name}`", f"`{recipe.feature_set.removesuffix('-score')}`", settings]
 
 
-def python_name(name):
-    thing = getattr(icurisk, name)
+def is_estimator(name):
+    return hasattr(getattr(icurisk, name), "get_params")
+
+
+def python_name(name, explained=()):
     yield f"### {name}"
-    if hasattr(thing, "get_params"):
-        defaults = thing().get_params()
-        given = (f"{key}={defaults[key]!r}" for key in inspect.signature(thing).parameters)
+    if is_estimator(name):
+        estimator = getattr(icurisk, name)
+        defaults = estimator().get_params()
+        given = (f"{key}={defaults[key]!r}" for key in inspect.signature(estimator).parameters)
         yield f"`icurisk.{name}({', '.join(given)})`"
-    yield from as_markdown(inspect.getdoc(thing))
+    opening, entries = documented(name)
+    yield opening
+    yield bullets(entry for entry in entries if entry not in explained)
+
+
+def python_names():
+    names = [name for name in icurisk.__all__ if name not in COMMANDS]
+    estimators = list(filter(is_estimator, names))
+    explained = repeated((entry for name in estimators for entry in documented(name)[1]), times=2)
+    yield "## Estimators"
+    yield ESTIMATORS
+    yield bullets(sorted(explained))
+    for name in estimators:
+        yield from python_name(name, explained)
+    yield "## Other Python names"
+    for name in names:
+        if name not in estimators:
+            yield from python_name(name)
 
 
 def parts():
     yield OPENING.rstrip()
-    yield "## Commands"
-    shared = {}
-    for command in COMMANDS.values():
-        yield from command_section(command)
-        shared |= shared_parameters(command)
-    yield "## Shared options"
-    yield parameter_table(p for name, p in shared.items() if name not in READING)
-    yield "The reading options:"
-    yield parameter_table(shared[name] for name in READING if name in shared)
+    yield from commands()
     yield "## Models"
     yield "On a table, a model takes the named predictors instead. `--setting` changes a setting."
     yield table(["Model", "Features on time series", "Settings"], map(model_row, MODELS))
-    yield "## Estimators and other Python names"
-    for name in icurisk.__all__:
-        if name not in COMMANDS:
-            yield from python_name(name)
+    yield from python_names()
 
 
 def reference():
-    return "\n\n".join(parts()) + "\n"
+    return "\n\n".join(filter(None, parts())) + "\n"
 
 
 if __name__ == "__main__":

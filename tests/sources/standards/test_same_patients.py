@@ -1,4 +1,4 @@
-"""The MIMIC-IV demo in four formats. docs/data/standards.md explains each difference."""
+"""The MIMIC-IV demo in four formats. docs/data/standards.md says why they differ."""
 
 import polars as pl
 import pytest
