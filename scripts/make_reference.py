@@ -142,7 +142,7 @@ def python_name(name, explained=()):
 
 
 def python_names():
-    names = [name for name in icurisk.__all__ if name not in COMMANDS]
+    names = [name for name in sorted(icurisk.__all__) if name not in COMMANDS]
     estimators = list(filter(is_estimator, names))
     explained = repeated((entry for name in estimators for entry in documented(name)[1]), times=2)
     yield "## Estimators"

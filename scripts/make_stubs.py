@@ -1,6 +1,5 @@
 """Write the commands' signatures where editors and type checkers read them."""
 
-import re
 from pathlib import Path
 from textwrap import indent
 
@@ -35,10 +34,7 @@ def definition(command):
 
 def stubs():
     """The text of each stub, by its path."""
-    names = PACKAGE / "__init__.pyi"
-    imports = "".join(f"from .commands.public import {n} as {n}\n" for n in sorted(COMMANDS))
     return {
-        names: re.sub(r"(from \.commands\.public .*\n)+", imports, names.read_text("utf-8")),
         PACKAGE / "commands" / "public.pyi": "\n".join(
             [OPENING, *map(definition, COMMANDS.values())]
         ),

@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from icurisk import __version__
 from icurisk.errors import InputError, UsageError
+from icurisk.version import __version__
 
 _CONNECT_SECONDS = 10
 

@@ -28,7 +28,7 @@ class Faults:
     def __init__(self) -> None:
         self._errors: dict[str, InputError] = {}
 
-    def __enter__(self) -> "Faults":
+    def __enter__(self) -> Faults:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

@@ -91,7 +91,7 @@ class EventsMapping(EventTable):
     tables: dict[str, EventTable] = field(default_factory=dict)
     """By the name of a file without its ending, a subfolder, or a database's table."""
 
-    def of(self, name: str) -> "EventsMapping":
+    def of(self, name: str) -> EventsMapping:
         own = next((m for key, m in self.tables.items() if key.lower() == name), EventTable())
         stated = {key: value for key, value in asdict(own).items() if value is not None}
         times = ("time", "clock", "hours", "minutes")

@@ -6,16 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
+lazy import cloudpickle
 
 from icurisk.cluster import current_cluster
 from icurisk.progress import progress
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 # One thread feeds them, so more would only hold more items in memory.
 _MOST_STREAM_THREADS = 6
@@ -28,7 +26,7 @@ class _Worker(threading.local):
 _worker = _Worker()
 
 
-def parallel_map(
+def parallel_map[Item, Answer](
     work: Callable[[Item], Answer], items: Sequence[Item], jobs: int | None, label: str
 ) -> list[Answer]:
     """Apply `work` to each item on `jobs` threads (None: one a core), keeping the order.
@@ -59,7 +57,7 @@ def parallel_map(
             return list(pool.imap(run, items))
 
 
-def cluster_map(
+def cluster_map[Answer, Item](
     work: Callable[[Any], Answer],
     items: Sequence[Item],
     jobs: int | None,
@@ -74,7 +72,6 @@ def cluster_map(
     cluster = current_cluster()
     if cluster is None or _worker.busy:
         return parallel_map(lambda item: work(load(item)), items, jobs, label)
-    import cloudpickle
 
     shared, answers = cluster.share(cloudpickle.dumps(work)), []
     with progress(label, len(items)) as advance, cluster.watched():
@@ -90,7 +87,6 @@ def cluster_map(
 
 
 def _on_worker(work: bytes, item: bytes) -> bytes:
-    import cloudpickle
 
     function, argument = pickle.loads(work), pickle.loads(item)
     # Never undone, since the worker's other threads run tasks too.
@@ -102,7 +98,7 @@ def _on_worker(work: bytes, item: bytes) -> bytes:
         _worker.busy = False
 
 
-def pipelined(
+def pipelined[Item, Answer](
     work: Callable[[Item], Answer], items: Iterable[Item], jobs: int | None
 ) -> Iterator[Answer]:
     """`map` on threads that run only a few items ahead, for a stream too long to hold.

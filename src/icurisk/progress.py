@@ -5,6 +5,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress
+
 _drawing = threading.Lock()
 
 
@@ -15,10 +19,6 @@ def progress(label: str, total: float | None, done: float = 0) -> Iterator[Calla
         yield lambda _amount: None
         return
     try:
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress
-
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(escape(label), total=total, completed=int(done))
             yield lambda amount: bar.advance(task, amount)

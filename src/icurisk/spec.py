@@ -8,15 +8,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
+
+lazy import tomli_w
+lazy from pydantic import TypeAdapter, ValidationError
 
 from icurisk.errors import InputError, UsageError, suggestion
 from icurisk.mapping import DateOrder, EventsMapping, StaysMapping, VariableMapping
+lazy from icurisk.files import PathLike
 
-if TYPE_CHECKING:
-    from icurisk.files import PathLike
-
-SpecSource: TypeAlias = "RunOptions | Mapping[str, Any] | PathLike | None"
+type SpecSource = "RunOptions | Mapping[str, Any] | PathLike | None"
 
 _CODES = "str | float | Sequence[str | float]"
 
@@ -73,7 +74,7 @@ class RunOptions:
         """A copy with `changes`, where None takes an option back."""
         return type(self)(**self._given_values() | changes)
 
-    def over(self, fallback: "RunOptions") -> Self:
+    def over(self, fallback: RunOptions) -> Self:
         """These options, with those that were not given taken from `fallback`."""
         known = {each.name for each in fields(self)}
         inherited = {k: v for k, v in fallback._given_values().items() if k in known}
@@ -214,7 +215,6 @@ class Spec(ValidationOptions, AuditOptions):
     )
 
     def to_toml(self) -> str:
-        import tomli_w
 
         return tomli_w.dumps(self.given())
 
@@ -282,7 +282,7 @@ def load_spec(source: SpecSource = None, /, **options: Any) -> Spec:
     return _validated(base | given, "")
 
 
-def read_toml(path: "PathLike") -> dict[str, Any]:
+def read_toml(path: PathLike) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -292,7 +292,6 @@ def read_toml(path: "PathLike") -> dict[str, Any]:
 
 
 def _validated(options: dict[str, Any], place: str) -> Spec:
-    from pydantic import ValidationError
 
     known = {option.name: option for option in fields(Spec)}
     prepared = {}
@@ -325,6 +324,5 @@ def _as_typed(value: Any, annotation: Any) -> Any:
 
 @cache
 def _adapter() -> Any:
-    from pydantic import TypeAdapter
 
     return TypeAdapter(Spec)

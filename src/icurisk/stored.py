@@ -5,9 +5,9 @@ from functools import cache
 from typing import Annotated, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 _T = TypeVar("_T")
-_Class = TypeVar("_Class", bound=type)
 _MARK = object()
 
+# Not a `type` statement, whose alias would hide the mark from `get_type_hints`.
 Stored = Annotated[_T, _MARK]
 """Marks an attribute as saved: `forest_: Stored[Forest]`. With no mark, all fields are saved."""
 
@@ -20,7 +20,7 @@ class Field(NamedTuple):
     annotation: object
 
 
-def stored(part: str) -> Callable[[_Class], _Class]:
+def stored[Class: type](part: str) -> Callable[[Class], Class]:
     """Let a class be saved under this name, which never changes once it is released.
 
     A field's name in the file is its attribute's, without a trailing underscore. An attribute
@@ -28,7 +28,7 @@ def stored(part: str) -> Callable[[_Class], _Class]:
     formats lack takes the class's default. No field may hold a patient's row.
     """
 
-    def register(kind: _Class) -> _Class:
+    def register(kind: Class) -> Class:
         if PARTS.setdefault(part, kind) is not kind:
             raise TypeError(f"two classes are stored as '{part}'")
         return kind

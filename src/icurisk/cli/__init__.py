@@ -6,14 +6,14 @@ import signal
 import sys
 from io import TextIOWrapper
 
+lazy from icurisk.cli.app import build_app
+
 
 def main() -> None:
     # The libraries create many lasting objects as they load. Searching those for garbage,
     # then and again at exit, would take a fifth of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-
-    from icurisk.cli.app import build_app
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):

@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,6 @@ from pydantic import TypeAdapter
 
 from icurisk.arrays import Floats
 from icurisk.errors import InputError, listing
-
-Shape = TypeVar("Shape")
 
 # Converted values are rounded, or 102.6 µmol/L of bilirubin would fall just short of 6 mg/dL.
 CONVERTED_DIGITS = 9
@@ -29,7 +27,7 @@ _FILES = ("variables.toml", "score_inputs.toml", "apache_diagnoses.toml")
 _CODE_SYSTEM = re.compile(r"(?i)^(?:(?:https?://)?loinc(?:\.org)?|omop)\s*[/:|_ ]+")
 
 
-def load_data_file(package: str, name: str, shape: type[Shape]) -> Shape:
+def load_data_file[Shape](package: str, name: str, shape: type[Shape]) -> Shape:
     """A TOML file shipped in `package`, checked against `shape`. An unknown key is an error."""
     text = files(package).joinpath(name).read_text(encoding="utf-8")
     return TypeAdapter(shape).validate_python(tomllib.loads(text), extra="forbid")

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, REPORT_OUT, command
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.report.audit.page import audit_page
+lazy from icurisk.report.audit.unit import unit_paths
+lazy from icurisk.validation.audit.expected import expected_by_column, expected_by_model
+lazy from icurisk.validation.audit.suitability import check_model
+lazy from icurisk.validation.audit.summary import AuditResults, audit_admissions
+lazy from icurisk.validation.audit.units import unit_summaries
 
 
 @command(
@@ -38,14 +43,6 @@ def audit(
     >>> result.table["admissions"].sum()
     400
     """
-    import polars as pl
-
-    from icurisk.report.audit.page import audit_page
-    from icurisk.report.audit.unit import unit_paths
-    from icurisk.validation.audit.expected import expected_by_column, expected_by_model
-    from icurisk.validation.audit.suitability import check_model
-    from icurisk.validation.audit.summary import AuditResults, audit_admissions
-    from icurisk.validation.audit.units import unit_summaries
 
     call = call.with_risks_from(model)
     spec = call.spec

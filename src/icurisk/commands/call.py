@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 from zipfile import is_zipfile
 
 from icurisk.commands.declaration import COLUMNS, MAPPING, NOTATION
@@ -23,14 +23,16 @@ from icurisk.scores.catalogue import score_names, score_of_model
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.reading import Data, read_cohort
 from icurisk.spec import OPTIONS, Spec
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.feature_sets.scoring import refuse_other_score
+lazy from icurisk.models.prediction import read_to_predict
+lazy from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.storage.model_file import load_model
+lazy from icurisk.report.html import render
 
 # With the types that commands' signatures use, so that each needs one import.
 __all__ = ["Call", "Data", "Model", "PathLike", "Result"]
 
-Model: TypeAlias = "RiskModel | PathLike"
+type Model = "RiskModel | PathLike"
 
 DEFAULT_HOURS = 48.0
 
@@ -76,24 +78,21 @@ class Call:
         return cohort
 
     @staticmethod
-    def load(model: Model) -> "RiskModel":
-        from icurisk.models.risk_model import RiskModel
-        from icurisk.models.storage.model_file import load_model
+    def load(model: Model) -> RiskModel:
 
         return model if isinstance(model, RiskModel) else load_model(model)
 
     def read_for(
         self, model: Model, data: Data, until: float | None = None
-    ) -> tuple["RiskModel", Cohort, Spec]:
+    ) -> tuple[RiskModel, Cohort, Spec]:
         """The model, the data as that model reads it, and the options of that reading."""
         fitted, spec = self._with_options(model, data)
         return fitted, self.read(data, spec, until), spec
 
     def read_to_predict(
         self, model: Model, data: Data, only_stay: str | None = None
-    ) -> tuple["RiskModel", Cohort, Spec]:
+    ) -> tuple[RiskModel, Cohort, Spec]:
         """Like `read_for`, with the latest data of every stay that is going on."""
-        from icurisk.models.prediction import read_to_predict
 
         fitted, spec = self._with_options(model, data)
         return (
@@ -102,12 +101,12 @@ class Call:
             spec,
         )
 
-    def _with_options(self, model: Model, data: Data) -> tuple["RiskModel", Spec]:
+    def _with_options(self, model: Model, data: Data) -> tuple[RiskModel, Spec]:
         fitted = self.load(model)
         self.refuse_unused_columns(fitted.feature_set, checked=True)
         return fitted, fitted.reading_spec(self.spec, data)
 
-    def with_risks_from(self, model: "Model | None") -> "Call":
+    def with_risks_from(self, model: Model | None) -> Call:
         """For commands that take a model or a column of risks. A model beats a spec's column."""
         if ("risk" in self.given) if model is not None else (self.spec.risk is None):
             raise UsageError("Give either --model MODEL, or --risk COL with --outcome COL.")
@@ -135,8 +134,6 @@ class Call:
         if not (scores := named.intersection(score_names())):
             self.refuse(["score"], f"{when}, without a score such as --incumbent saps2")
         elif self.spec.score is not None:
-            from icurisk.feature_sets.scoring import refuse_other_score
-
             refuse_other_score(self.spec.score, list(filter(None, scores)))
 
     def refuse_unused_notation(self, name: str, files: Sequence[Path]) -> None:
@@ -155,7 +152,6 @@ class Call:
     @staticmethod
     def page(page: Page, data: Mapping[str, Any], file: PathLike | None) -> Result:
         """The result of a command that makes one HTML file, written to `file` if there is one."""
-        from icurisk.report.html import render
 
         if file is not None:
             write_text(render(page)[0], file)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from collections.abc import Mapping
+
+lazy import polars as pl
 
 from icurisk.commands.declaration import (
     DATA,
@@ -17,11 +20,12 @@ from icurisk.commands.declaration import (
 from icurisk.commands.held_out import HELD_OUT, check_held_out, with_held_out
 from icurisk.errors import UsageError
 from icurisk.models.recipes import FORMULA, MODELS, SCORE_MODELS
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.feature_sets.catalogue import choose_set
+lazy from icurisk.models.recipes.classifier import classifier_recipes
+lazy from icurisk.models.recipes.formula import choose_recipes, for_reading, on_own_predictors
+lazy from icurisk.report.comparison import comparison_page
+lazy from icurisk.validation.comparison import compare_recipes
 
 MODELS_FOR_TABLES = ("logistic", "gam", "gam-cutoffs", "boosting")
 MODELS_FOR_EVENTS = ("saps2-custom", "gam", "logistic", "boosting")
@@ -56,13 +60,6 @@ def compare(
     >>> result.table.select("model", "auroc", "auroc_low", "auroc_high").shape
     (2, 4)
     """
-    import polars as pl
-
-    from icurisk.feature_sets.catalogue import choose_set
-    from icurisk.models.recipes.classifier import classifier_recipes
-    from icurisk.models.recipes.formula import choose_recipes, for_reading, on_own_predictors
-    from icurisk.report.comparison import comparison_page
-    from icurisk.validation.comparison import compare_recipes
 
     call.refuse_unused_folds()
     check_held_out(held_out, out)

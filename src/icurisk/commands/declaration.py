@@ -4,6 +4,9 @@ This module and the commands' own import no numerical library until a command ru
 `icurisk --help` reads them all.
 """
 
+# A class evaluates its fields' types, which would load the lazy imports.
+from __future__ import annotations
+
 import inspect
 import os
 import re
@@ -13,14 +16,14 @@ from functools import wraps
 from inspect import Parameter, Signature
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from icurisk.errors import UsageError, suggestion
 from icurisk.messages import PythonWording
 from icurisk.spec import OPTIONS, Spec, load_spec
-
-if TYPE_CHECKING:
-    from icurisk.commands.result import Result
+lazy from icurisk.cluster import on_cluster
+lazy from icurisk.commands.call import Call
+lazy from icurisk.commands.result import Result
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ InputError
 
 @dataclass(frozen=True)
 class Command:
-    function: Callable[..., "Result"]
+    function: Callable[..., Result]
     arguments: Mapping[str, Argument]
     options: Sequence[str]
     """The shared options that it takes: fields of `Spec`."""
@@ -138,10 +141,8 @@ class Command:
         )
         return "\n".join([about.rstrip(), "", *lines, "", _RETURNS, heading + examples])
 
-    def run(self, values: Mapping[str, Any]) -> "Result":
+    def run(self, values: Mapping[str, Any]) -> Result:
         """Run it on its arguments and options, by name. None stands for not given."""
-        from icurisk.cluster import on_cluster
-        from icurisk.commands.call import Call
 
         own = {k: v for k, v in values.items() if k in self.arguments and v is not None}
         given = {k: v for k, v in values.items() if k not in self.arguments and v is not None}
@@ -190,20 +191,20 @@ DECLARED: dict[str, Command] = {}
 
 def command(
     *arguments: Argument, options: Sequence[str] = (), more_help: str = ""
-) -> Callable[[Callable[..., "Result"]], Callable[..., "Result"]]:
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Declare `function(call, ...)` as a command, and give the function that Python users call.
 
     The docstring's first line is also the command's help. Its Parameters are written from here.
     """
 
-    def declare(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
+    def declare(function: Callable[..., Result]) -> Callable[..., Result]:
         shared = [SCHEDULER] * ("cache" in options) + [SPEC] * bool(options)
         described = {each.name: each for each in (*arguments, *shared)}
         declared = DECLARED[function.__name__] = Command(function, described, options, more_help)
         signature = declared.signature
 
         @wraps(function)
-        def in_python(*positional: Any, **keywords: Any) -> "Result":
+        def in_python(*positional: Any, **keywords: Any) -> Result:
             known = {k: v for k, v in keywords.items() if k in signature.parameters}
             values = keywords | signature.bind(*positional, **known).arguments
             names = {"spec", *(name for each in DECLARED.values() for name in each.arguments)}

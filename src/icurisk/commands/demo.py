@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import command, output
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.public import evaluate, explain, predict, simulate, train
 
 _STAYS = 2000
 _QUICK = {"effort": 0.2}
@@ -37,7 +35,6 @@ def demo(call: Call, *, out: PathLike = "icurisk-demo") -> Result:
     >>> [path.name for path in result.written]
     ['simulated.icurisk', 'risks.csv', 'stay.html', 'report.html']
     """
-    from icurisk.commands.public import evaluate, explain, predict, simulate, train
 
     folder = Path(out)
     model, risks, page = (folder / n for n in ("simulated.icurisk", "risks.csv", "stay.html"))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from icurisk.commands.declaration import DATA, READING, REPORT_OUT, command
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.call import DEFAULT_HOURS, Call, Data, PathLike, Result
+lazy from icurisk.report.description import description_page
+lazy from icurisk.sources.reading import read_cohort
+lazy from icurisk.sources.survey import Survey
+lazy from icurisk.validation.description.summary import describe_cohort
 
 
 @command(
@@ -31,11 +31,6 @@ def describe(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     >>> list(result["table_one"]["groups"])
     ['Died', 'Survived']
     """
-    from icurisk.commands.call import DEFAULT_HOURS
-    from icurisk.report.description import description_page
-    from icurisk.sources.reading import read_cohort
-    from icurisk.sources.survey import Survey
-    from icurisk.validation.description.summary import describe_cohort
 
     survey, hours = Survey(), call.spec.hours or DEFAULT_HOURS
     cohort = call.read(read_cohort(data, call.spec, hours, table_reader=survey.read))

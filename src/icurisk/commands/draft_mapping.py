@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from icurisk.commands.declaration import MAPPING, NOTATION, Argument, command, output
 from icurisk.errors import UsageError
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.files import write_text
+lazy from icurisk.sources.drafting.drafter import open_drafter
 
 
 @command(
@@ -39,9 +39,6 @@ def draft_mapping(
     >>> "[events]" in result["mapping"]
     True
     """
-    from icurisk.commands.result import Result
-    from icurisk.files import write_text
-    from icurisk.sources.drafting.drafter import open_drafter
 
     drafter = open_drafter(data, call.spec)
     call.refuse_unused_notation(drafter.name, drafter.files)

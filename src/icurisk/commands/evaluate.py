@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, REPORT_OUT, command
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
-    from icurisk.validation.evaluation import ColumnEvaluation, ModelEvaluation
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.report.evaluation import evaluation_page, score_page
+lazy from icurisk.validation.by_hour import hours_to_read
+lazy from icurisk.validation.evaluation import (
+    ColumnEvaluation,
+    ModelEvaluation,
+    evaluate_column,
+    evaluate_model,
+)
+lazy from icurisk.validation.score_column import evaluate_score
 
 
 @command(
@@ -37,10 +42,6 @@ def evaluate(
     >>> 0.5 < auroc["low"] < auroc["estimate"] < auroc["high"]
     True
     """
-    from icurisk.report.evaluation import evaluation_page, score_page
-    from icurisk.validation.by_hour import hours_to_read
-    from icurisk.validation.evaluation import evaluate_column, evaluate_model
-    from icurisk.validation.score_column import evaluate_score
 
     spec = call.spec
     if (

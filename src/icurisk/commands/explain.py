@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+lazy import numpy as np
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, Argument, command, output
 from icurisk.errors import InputError, UsageError, listing
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
-    from icurisk.sources.cohort import Cohort
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.files import check_page_name
+lazy from icurisk.models.checks.shift import simulation_findings
+lazy from icurisk.models.explanation.stay import explain_stays
+lazy from icurisk.models.prediction import predict_cohort
+lazy from icurisk.report.bedside.stay import explanation_page
+lazy from icurisk.sources.cohort import Cohort
 
 
 @command(
@@ -41,13 +44,6 @@ def explain(
     >>> 0 < result["risk"] < 1
     True
     """
-    import numpy as np
-
-    from icurisk.files import check_page_name
-    from icurisk.models.checks.shift import simulation_findings
-    from icurisk.models.explanation.stay import explain_stays
-    from icurisk.models.prediction import predict_cohort
-    from icurisk.report.bedside.stay import explanation_page
 
     check_page_name(out)
     fitted, cohort, reading = call.read_to_predict(

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+lazy import polars as pl
 
 from icurisk.commands.declaration import DATA, FEATURES, READING, TABLE_OUT, command
 from icurisk.errors import InputError
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.result import table_result
+lazy from icurisk.feature_sets.catalogue import choose_set
+lazy from icurisk.feature_sets.columns import labels_of
+lazy from icurisk.feature_sets.dataset import build_dataset
+lazy from icurisk.files import check_table_name
 
 
 @command(DATA, TABLE_OUT, options=(*FEATURES, *READING))
@@ -25,13 +28,6 @@ def features(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     >>> icurisk.features("records/set-a", set="steinmeyer").table.columns[:3]
     ['stay_id', 'patient_id', 'died']
     """
-    import polars as pl
-
-    from icurisk.commands.result import table_result
-    from icurisk.feature_sets.catalogue import choose_set
-    from icurisk.feature_sets.columns import labels_of
-    from icurisk.feature_sets.dataset import build_dataset
-    from icurisk.files import check_table_name
 
     check_table_name(out)
     cohort = call.read(data)

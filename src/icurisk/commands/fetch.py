@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import Argument, command
 from icurisk.errors import UsageError, suggestion
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.sources.fetch import download, downloads
 
 
 @command(
@@ -30,8 +28,6 @@ def fetch(
     >>> icurisk.fetch("physionet2012", to="data")["folder"]  # doctest: +SKIP
     'data'
     """
-    from icurisk.commands.result import Result
-    from icurisk.sources.fetch import download, downloads
 
     if name not in downloads():
         raise UsageError(f"There is no data set '{name}'. {suggestion(name, downloads())}")

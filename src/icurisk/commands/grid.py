@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from icurisk.commands.declaration import DATA, FEATURES, READING, REPORT_OUT, Argument, command
 from icurisk.models.recipes import get_recipe
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.cluster import current_cluster
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.files import protect_inputs, protect_other_files, write_text
+lazy from icurisk.models.network.setting import best_published
+lazy from icurisk.models.training import settings_for, training_data
+lazy from icurisk.report.grid import grid_page
+lazy from icurisk.validation.grid.definition import load_grid
+lazy from icurisk.validation.grid.search import search
+lazy from icurisk.validation.grid.store import STORE
+lazy from icurisk.validation.grid.summary import GridResults, experiment_table, summarise
 
 BEST, SEARCHED = "best.toml", "searched.toml"
 _BEST_MARK = f"# icurisk train DATA --spec {BEST}"
@@ -46,15 +53,6 @@ def grid(
     >>> icurisk.grid(data, grid=small, jobs=1, **columns).table.height
     4
     """
-    from icurisk.cluster import current_cluster
-    from icurisk.files import protect_inputs, protect_other_files, write_text
-    from icurisk.models.network.setting import best_published
-    from icurisk.models.training import settings_for, training_data
-    from icurisk.report.grid import grid_page
-    from icurisk.validation.grid.definition import load_grid
-    from icurisk.validation.grid.search import search
-    from icurisk.validation.grid.store import STORE
-    from icurisk.validation.grid.summary import GridResults, experiment_table, summarise
 
     if current_cluster():
         call.refuse(["jobs"], "with --scheduler, whose workers all run")

@@ -1,18 +1,14 @@
 """The file of held-out risks, which `train` and `compare` share."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from icurisk.commands.declaration import Argument
 from icurisk.errors import UsageError
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from icurisk.commands.call import PathLike, Result
+lazy from icurisk.commands.call import PathLike, Result
+lazy from icurisk.files import check_table_name, write_table
 
 HELD_OUT = Argument(
     "held_out",
@@ -24,7 +20,6 @@ HELD_OUT = Argument(
 
 
 def check_held_out(file: PathLike | None, report: PathLike | bool | None) -> None:
-    from icurisk.files import check_table_name
 
     check_table_name(file)
     if file is None or report is None or isinstance(report, bool):
@@ -37,7 +32,6 @@ def check_held_out(file: PathLike | None, report: PathLike | bool | None) -> Non
 
 
 def with_held_out(result: Result, risks: pl.DataFrame, file: PathLike | None) -> Result:
-    from icurisk.files import write_table
 
     if file is not None:
         write_table(risks, file)

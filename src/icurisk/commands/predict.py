@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, TABLE_OUT, command
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.commands.result import table_result
+lazy from icurisk.files import check_table_name
+lazy from icurisk.models.prediction import predict_cohort
+lazy from icurisk.report.tables import number
 
 
 @command(MODEL, DATA, TABLE_OUT, options=("at", "every", "threshold", *APPLYING))
@@ -28,10 +28,6 @@ def predict(call: Call, model: Model, data: Data, *, out: PathLike | None = None
     >>> icurisk.predict(model, data).table.columns
     ['stay_id', 'risk', 'prediction', 'note']
     """
-    from icurisk.commands.result import table_result
-    from icurisk.files import check_table_name
-    from icurisk.models.prediction import predict_cohort
-    from icurisk.report.tables import number
 
     check_table_name(out)
     fitted, cohort, reading = call.read_to_predict(model, data)

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, MODEL_OUT, REPORT, command
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
-    from icurisk.models.history import ParentFile
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.models.history import ParentFile
+lazy from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.storage.model_file import save_model
+lazy from icurisk.report.recalibration import recalibration_page
+lazy from icurisk.validation.by_hour import hours_to_read
+lazy from icurisk.validation.recalibration import recalibrated
 
 
 @command(
@@ -44,11 +46,6 @@ def recalibrate(
     >>> len(local.recalibrations)
     1
     """
-    from icurisk.models.risk_model import RiskModel
-    from icurisk.models.storage.model_file import save_model
-    from icurisk.report.recalibration import recalibration_page
-    from icurisk.validation.by_hour import hours_to_read
-    from icurisk.validation.recalibration import recalibrated
 
     parent = call.load(model)
     _, cohort, reading = call.read_for(parent, data, hours_to_read(parent, call.spec.at))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from icurisk.commands.declaration import DATA, READING, REPORT_OUT, Argument, command
 from icurisk.errors import UsageError, suggestion
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.report.studies.papoila import papoila_page
+lazy from icurisk.report.studies.steinmeyer import steinmeyer_page
+lazy from icurisk.studies.papoila import reproduce_papoila
+lazy from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer
 
 # Each paper, with the options that only the other one uses.
 _UNUSED = {
@@ -44,10 +46,6 @@ def reproduce(
     >>> "gam" in result["models"]
     True
     """
-    from icurisk.report.studies.papoila import papoila_page
-    from icurisk.report.studies.steinmeyer import steinmeyer_page
-    from icurisk.studies.papoila import reproduce_papoila
-    from icurisk.studies.steinmeyer import read_sets, reproduce_steinmeyer
 
     if paper not in _UNUSED:
         raise UsageError(f"There is no paper '{paper}'. {suggestion(paper, _UNUSED)}")

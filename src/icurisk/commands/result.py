@@ -4,18 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from icurisk.files import PathLike, write_table
 from icurisk.report.page import Page
-
-if TYPE_CHECKING:
-    from icurisk.feature_sets.flow import SourceFlow
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.feature_sets.flow import SourceFlow
+lazy from icurisk.models.risk_model import RiskModel
+lazy from icurisk.report.html import render
+lazy from icurisk.report.wording import flow_sentences
 
 SIMULATED_NOTICE = "The data is simulated: no figure here describes real patients."
+
+
+# An alias, since a dataclass would load a lazy import that its field names.
+type Trained = RiskModel
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +54,7 @@ class Result(Mapping[str, Any]):
     notices: Sequence[str] = ()
     data: Mapping[str, Any] = field(default_factory=dict)
     table: pl.DataFrame = field(default_factory=pl.DataFrame)
-    model: "RiskModel | None" = None
+    model: Trained | None = None
     page: Page | None = None
     written: Sequence[PathLike] = ()
     held_out: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -72,7 +76,6 @@ class Result(Mapping[str, Any]):
         if self.page is None:
             text = f'<p style="white-space: pre-wrap">{escape(repr(self))}</p>'
             return text + (self.table._repr_html_() if self.table.width else "")
-        from icurisk.report.html import render
 
         frame = "width: 100%; height: 44rem; border: 0; background: white"
         return f'<iframe style="{frame}" srcdoc="{escape(render(self.page)[0])}"></iframe>'
@@ -82,11 +85,10 @@ def table_result(
     table: pl.DataFrame,
     summary: str,
     notices: Sequence[str],
-    flow: "SourceFlow",
+    flow: SourceFlow,
     out: PathLike | None,
 ) -> Result:
     """The result of a command that makes a table, written to the file `out` if there is one."""
-    from icurisk.report.wording import flow_sentences
 
     if out is not None:
         write_table(table, out)

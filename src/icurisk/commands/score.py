@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import DATA, READING, TABLE_OUT, Argument, command
 from icurisk.errors import listing
 from icurisk.scores.catalogue import score_names
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
-    from icurisk.feature_sets.scoring import Scored
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.result import table_result
+lazy from icurisk.feature_sets.flow import source_flow
+lazy from icurisk.feature_sets.scoring import Scored, score_cohort
+lazy from icurisk.files import check_table_name
+lazy from icurisk.report.tables import number
+lazy from icurisk.scores.points_table import points_table
 
 
 @command(
@@ -32,11 +34,6 @@ def score(call: Call, name: str, data: Data, *, out: PathLike | None = None) -> 
     >>> icurisk.score("saps2", "simulated/registry.csv").table.columns[:4]
     ['stay_id', 'score', 'risk', 'missing_items']
     """
-    from icurisk.commands.result import table_result
-    from icurisk.feature_sets.flow import source_flow
-    from icurisk.feature_sets.scoring import score_cohort
-    from icurisk.files import check_table_name
-    from icurisk.scores.points_table import points_table
 
     points_table(name)
     check_table_name(out)
@@ -52,7 +49,6 @@ def score(call: Call, name: str, data: Data, *, out: PathLike | None = None) -> 
 
 
 def _summary(scored: Scored) -> str:
-    from icurisk.report.tables import number
 
     scores, risks = scored.table["score"], scored.table["risk"]
     title = f"Partial {scored.title}" if scored.partial else scored.title

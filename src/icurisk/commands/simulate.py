@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from icurisk.commands.declaration import Argument, command, output
 from icurisk.spec import load_spec
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.call import Call, PathLike, Result
+lazy from icurisk.commands.result import SIMULATED_NOTICE
+lazy from icurisk.sources.simulation.layouts import write_simulation
 
 
 @command(
@@ -42,8 +42,6 @@ def simulate(
     >>> result.table.shape
     (20, 3)
     """
-    from icurisk.commands.result import SIMULATED_NOTICE, Result
-    from icurisk.sources.simulation.layouts import write_simulation
 
     truth = write_simulation(Path(out), stays, layout, load_spec(seed=seed).seed, sets, archive)
     deaths = int(truth["died"].sum())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import (
     DATA,
@@ -18,9 +17,19 @@ from icurisk.commands.held_out import HELD_OUT, check_held_out, with_held_out
 from icurisk.errors import UsageError
 from icurisk.models.recipes import DEFAULT_MODEL, FORMULA, MODELS, SCORE_MODELS
 from icurisk.scores.catalogue import score_of_model
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, PathLike, Result
+lazy from icurisk.commands.result import SIMULATED_NOTICE
+lazy from icurisk.models.checks.site_gaps import lacking_sentence, sites_lacking_inputs
+lazy from icurisk.models.landmarks import LANDMARK_HOURS
+lazy from icurisk.models.recipes.ensemble import with_directions
+lazy from icurisk.models.recipes.formula import choose_recipes, for_reading, separated_predictors
+lazy from icurisk.models.storage.model_file import save_model
+lazy from icurisk.models.training import train_model, training_data
+lazy from icurisk.report.development import training_page
+lazy from icurisk.report.model.odds_ratios import separation_notices
+lazy from icurisk.report.tables import number
+lazy from icurisk.report.wording import flow_sentences
+lazy from icurisk.validation.development import check_validation, validate_training
 
 
 @command(
@@ -63,18 +72,6 @@ def train(
     >>> icurisk.train(data, outcome="died", predictors=["Age", "GCS"], model="gam").model
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
-    from icurisk.commands.result import SIMULATED_NOTICE, Result
-    from icurisk.models.checks.site_gaps import lacking_sentence, sites_lacking_inputs
-    from icurisk.models.landmarks import LANDMARK_HOURS
-    from icurisk.models.recipes.ensemble import with_directions
-    from icurisk.models.recipes.formula import choose_recipes, for_reading, separated_predictors
-    from icurisk.models.storage.model_file import save_model
-    from icurisk.models.training import train_model, training_data
-    from icurisk.report.development import training_page
-    from icurisk.report.model.odds_ratios import separation_notices
-    from icurisk.report.tables import number
-    from icurisk.report.wording import flow_sentences
-    from icurisk.validation.development import check_validation, validate_training
 
     if not report:
         call.refuse({*VALIDATION, "journal"} - {"site"}, "without --report DIR")

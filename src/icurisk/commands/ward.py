@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, command, output
 from icurisk.errors import NoStaysError, UsageError
-
-if TYPE_CHECKING:
-    from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.files import check_page_name
+lazy from icurisk.models.moments import WHOLE_STAY_HOURS
+lazy from icurisk.models.ward import empty_ward, ward_of
+lazy from icurisk.report.bedside.ward import ward_page
+lazy from icurisk.sources.reading import is_database
 
 
 @command(MODEL, DATA, output("FILE.html", "The page to write."), options=("threshold", *APPLYING))
@@ -27,11 +29,6 @@ def ward(call: Call, model: Model, data: Data, *, out: PathLike | None = None) -
     >>> len(icurisk.ward(model, "today", out="ward.html")["stays"])
     5
     """
-    from icurisk.files import check_page_name
-    from icurisk.models.moments import WHOLE_STAY_HOURS
-    from icurisk.models.ward import empty_ward, ward_of
-    from icurisk.report.bedside.ward import ward_page
-    from icurisk.sources.reading import is_database
 
     check_page_name(out)
     fitted = call.load(model)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -23,10 +22,8 @@ BATCH_EVENTS = 1_500_000
 
 _LABEL = "Summarising stays"
 
-Answer = TypeVar("Answer")
 
-
-def in_batches(
+def in_batches[Answer](
     work: Callable[[Cohort], Answer],
     cohort: Cohort,
     rows: Ints,

@@ -2,6 +2,8 @@
 
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from icurisk.arrays import Floats, Ints
 
@@ -14,8 +16,6 @@ def joined_with_copies(patients: Ints, values: Floats) -> Ints:
     repeated = np.flatnonzero(rows.hash_rows().is_duplicated().to_numpy())
     if not len(repeated):
         return patients
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
 
     # How many other rows would match by chance, if the columns were independent.
     log_share = pl.sum_horizontal((pl.len().over(name) / pl.len()).log() for name in rows.columns)

@@ -70,7 +70,7 @@ class Dataset:
             return patients
         return joined_with_copies(patients, self.features.values)
 
-    def without(self, unwanted: Bools, reason: str) -> "Dataset":
+    def without(self, unwanted: Bools, reason: str) -> Dataset:
         """Leave out the included stays that are marked, for this reason."""
         if not unwanted.any():
             return self
@@ -80,7 +80,7 @@ class Dataset:
             features=replace(self.features, values=self.features.values[~unwanted]),
         )
 
-    def labelled(self) -> "Dataset":
+    def labelled(self) -> Dataset:
         """Only the stays whose outcome is known. They must include deaths and survivors."""
         name = self.cohort.name
         if self.cohort.outcome_fault:
@@ -109,7 +109,7 @@ class Dataset:
             "remarks": list(map(str, self.features.remarks)),
         }
 
-    def aligned(self, columns: Sequence[Column]) -> "tuple[Dataset, dict[int, list[str]]]":
+    def aligned(self, columns: Sequence[Column]) -> tuple[Dataset, dict[int, list[str]]]:
         """The dataset with a fitted model's columns, and notes by row on categories new to it.
 
         A column that the source cannot record, and a category that the model never saw, become

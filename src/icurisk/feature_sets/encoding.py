@@ -82,7 +82,7 @@ def _summary(present: Floats) -> tuple[float, ...]:
         return 0.0, 0.0, 0.0, 0.0, 1.0
     low, high, median = np.quantile(present, (*_TAILS, 0.5))
     if low == high:  # A rare flag, which the quantiles would erase. Its scale stays bounded.
-        low, high = present.min(), present.max()
+        low, high = float(present.min()), float(present.max())
         return low, high, median, median, (high - low) or 1.0
     clipped = np.clip(present, low, high)
-    return low, high, median, clipped.mean(), clipped.std()
+    return low, high, median, float(clipped.mean()), float(clipped.std())

@@ -7,6 +7,7 @@ from typing import Self, TypedDict
 import numpy as np
 from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
+lazy from sklearn.feature_selection import chi2
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import UsageError
@@ -76,7 +77,6 @@ class FeatureSelector(TransformerMixin, BaseEstimator):
 
 
 def rank_by_chi_square(values: Floats, died: Ints) -> tuple[Floats, Ints]:
-    from sklearn.feature_selection import chi2
 
     # A column of zeros has no expected count, and no information.
     scores = np.zeros(values.shape[1])

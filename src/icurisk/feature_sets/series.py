@@ -37,7 +37,7 @@ class Series:
     value: Floats
 
     @classmethod
-    def of(cls, events: pl.DataFrame, stays: int, variables: Sequence[str]) -> "Series":
+    def of(cls, events: pl.DataFrame, stays: int, variables: Sequence[str]) -> Series:
         """The readings of these variables. Ties in time go by value, so row order never counts."""
         position = positions(events["variable"], variables)
         rows = np.flatnonzero((position >= 0) & events["value"].is_not_null().to_numpy())
@@ -46,12 +46,12 @@ class Series:
         order = run_order(cell, hours, value)
         return cls(stays, tuple(variables), cell[order], hours[order], value[order])
 
-    def where(self, keep: Bools) -> "Series":
+    def where(self, keep: Bools) -> Series:
         if keep.all():
             return self
         return replace(self, cell=self.cell[keep], hours=self.hours[keep], value=self.value[keep])
 
-    def between(self, start: float, end: float) -> "Series":
+    def between(self, start: float, end: float) -> Series:
         """The readings after `start`, up to and including `end`. A start of 0 includes hour 0."""
         after = self.hours >= 0 if start == 0 else self.hours > start
         return self.where(after & (self.hours <= end))

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy from psutil import pid_exists
+
 from icurisk.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -56,6 +58,5 @@ def _remove_abandoned(folder: Path) -> None:
 
 
 def _is_running(process: int) -> bool:
-    from psutil import pid_exists
 
     return process == os.getpid() or pid_exists(process)

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
+lazy from sklearn.base import clone
+lazy from sklearn.utils.validation import has_fit_parameter
 
 from icurisk.arrays import Floats, Ints
 from icurisk.models.calibration import balanced_threshold, blend_weights, log_probabilities
@@ -71,8 +73,6 @@ class Blend:
     ) -> Self:
         """`folds` gives each row's fold. Learners that can take `soft_labels` learn them."""
         # Imported here, since a model that is only applied may not need scikit-learn at all.
-        from sklearn.base import clone
-        from sklearn.utils.validation import has_fit_parameter
 
         self.usual_, values = usual, filled(values, usual)
         if self.single_fit and not (self.calibrate or self.keep_folds):
@@ -116,7 +116,6 @@ class Blend:
         return self
 
     def _fit_once(self, values: Floats, died: Ints) -> Self:
-        from sklearn.base import clone
 
         ((name, learner),) = self.learners.items()
         self.learners_, self.fold_learners_ = {name: clone(learner).fit(values, died)}, []

@@ -68,7 +68,7 @@ class HourlyBlend:
         """None are kept: they serve audits, which need a model of the first day."""
         return []
 
-    def with_threshold(self, threshold: float) -> "HourlyBlend":
+    def with_threshold(self, threshold: float) -> HourlyBlend:
         marks = tuple(replace(mark, threshold=threshold) for mark in self.landmarks)
         return replace(self, landmarks=marks)
 

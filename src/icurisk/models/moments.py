@@ -5,7 +5,6 @@ there is no risk then, and a `remark` on the age of the data.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -16,9 +15,7 @@ from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.feeds import sources_of_input, with_last_readings
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.elapsed import hours_between
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 FIRST_HOUR = 1.0
 WHOLE_STAY_HOURS = 365 * 24.0
@@ -37,7 +34,7 @@ _GRACE_HOURS = 1.0
 _HOUR, _LAST, _SILENT = pl.col("hour"), pl.col("last"), pl.col("silent")
 
 
-def progress_of(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
+def progress_of(model: RiskModel, cohort: Cohort) -> pl.DataFrame:
     """For each stay: its `last` reading, whether it is `going_on`, and for how long `silent`."""
     stays = cohort.stays.with_row_index("stay").with_columns(
         hour="hours_observed", in_unit=hours_in_unit(cohort)
@@ -66,7 +63,7 @@ def hours_in_unit(cohort: Cohort) -> pl.Expr:
     return pl.max_horizontal("hours_observed", hours_between("admitted_at", now))
 
 
-def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
+def usual_moments(model: RiskModel, cohort: Cohort) -> pl.DataFrame:
     """One a stay: its latest data if it is going on, and otherwise the model's own hour."""
     finished = moments_at(model, cohort, model.hours)
     if cohort.has_ends:
@@ -99,7 +96,7 @@ def usual_moments(model: "RiskModel", cohort: Cohort) -> pl.DataFrame:
     return chosen.select(finished.columns).sort("stay")
 
 
-def moments_at(model: "RiskModel", cohort: Cohort, hour: float) -> pl.DataFrame:
+def moments_at(model: RiskModel, cohort: Cohort, hour: float) -> pl.DataFrame:
     """One a stay, all at this hour. With `only_stopped`, nothing but its silence bars a risk."""
     stays = cohort.stays.with_row_index("stay").with_columns(hour=pl.lit(hour, pl.Float64))
     last = _last_readings(model, cohort, stays.select("stay", "hour"))["last"]
@@ -123,7 +120,7 @@ def moments_at(model: "RiskModel", cohort: Cohort, hour: float) -> pl.DataFrame:
     )
 
 
-def course_moments(model: "RiskModel", cohort: Cohort, hours: Sequence[float]) -> pl.DataFrame:
+def course_moments(model: RiskModel, cohort: Cohort, hours: Sequence[float]) -> pl.DataFrame:
     """Each of these rising hours at which a stay is in the unit; one row for a stay at none."""
     observed = pl.col("hours_observed")
     progress = progress_of(model, cohort)
@@ -153,7 +150,7 @@ def course_moments(model: "RiskModel", cohort: Cohort, hours: Sequence[float]) -
     return pl.concat([within, outside], how="diagonal").sort("stay", maintain_order=True)
 
 
-def moments_within(model: "RiskModel", cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
+def moments_within(model: RiskModel, cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
     """Of each `stay` and `hour`, in rising order, at which the stay is known to be in the unit."""
     found = _last_readings(model, cohort, asked)
     silent = found["hour"] - found["last"]
@@ -174,7 +171,7 @@ def course_hours(cohort: Cohort, every: float) -> list[float]:
     return [round(step * every, 9) for step in range(first, max(int(longest / every), first) + 2)]
 
 
-def without_unfilled(model: "RiskModel", data: Dataset) -> Dataset:
+def without_unfilled(model: RiskModel, data: Dataset) -> Dataset:
     """Leave out the stays whose readings stop long before the hour that the risk would be for."""
     cohort = data.cohort
     if not cohort.source.time_series:
@@ -191,7 +188,7 @@ def without_unfilled(model: "RiskModel", data: Dataset) -> Dataset:
     return data.without(stopped, _stopped_reason(model, data.hours))
 
 
-def window_moments(model: "RiskModel", data: Dataset, as_it_was: bool) -> pl.DataFrame:
+def window_moments(model: RiskModel, data: Dataset, as_it_was: bool) -> pl.DataFrame:
     """One a stay, for a model of a fixed window. That is stale once a stay goes on beyond it."""
     own = pl.lit(data.reasons)
     if as_it_was or not data.cohort.source.time_series:
@@ -235,15 +232,15 @@ def _exclusions(cohort: Cohort, hour: float) -> pl.Expr:
     return pl.lit(exclusion_reasons(cohort, hour, keep_short_stays=False))
 
 
-def _past_last_hour(model: "RiskModel", hour: pl.Expr) -> pl.Expr:
+def _past_last_hour(model: RiskModel, hour: pl.Expr) -> pl.Expr:
     return pl.when(hour > model.last_hour).then(pl.lit(_past_reason(model)))
 
 
-def _past_reason(model: "RiskModel") -> str:
+def _past_reason(model: RiskModel) -> str:
     return f"past hour {model.last_hour:g}, the last that this model knows"
 
 
-def _stopped(model: "RiskModel", cohort: Cohort, judged: pl.Series, silent: pl.Series) -> pl.Series:
+def _stopped(model: RiskModel, cohort: Cohort, judged: pl.Series, silent: pl.Series) -> pl.Series:
     """Which stays were `silent` for too long. `judged` holds that once for each eligible stay.
 
     Where the source's author chose the stays, each has its whole window, even the few in which
@@ -254,18 +251,18 @@ def _stopped(model: "RiskModel", cohort: Cohort, judged: pl.Series, silent: pl.S
     return (silent > longest).fill_null(False) & cut
 
 
-def _stopped_reason(model: "RiskModel", hour: float) -> str:
+def _stopped_reason(model: RiskModel, hour: float) -> str:
     return f"no readings in the {_longest_silence(model):g} hours before hour {hour:g}"
 
 
-def _longest_silence(model: "RiskModel") -> float:
+def _longest_silence(model: RiskModel) -> float:
     """Longer for a model of a unit that charts only now and then."""
     most = max((each.get("readings") or 0 for each in model.profile.case_mix.values()), default=0)
     limit = _LONGEST_OUTAGE if model.any_hour else min(_LONGEST_IN_A_WINDOW, model.hours / 2)
     return max(limit, float(np.ceil(2 * model.hours / most))) if most else limit
 
 
-def _last_readings(model: "RiskModel", cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
+def _last_readings(model: RiskModel, cohort: Cohort, asked: pl.DataFrame) -> pl.DataFrame:
     charted = (name for name in model.inputs if name not in MEASURED_AT_ADMISSION)
     names = [source for name in charted for source in (name, *sources_of_input(name))]
     return with_last_readings(cohort, asked, {"last": names})

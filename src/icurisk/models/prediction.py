@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy import pandas as pd
+lazy from narwhals.dependencies import is_pandas_like_dataframe
 
 from icurisk.errors import UsageError
 from icurisk.feature_sets.building import build_features
@@ -208,7 +210,6 @@ def _silence() -> pl.Expr:
 
 def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float | None) -> Any:
     """`RiskModel.predict`."""
-    from narwhals.dependencies import is_pandas_like_dataframe
 
     wording = PythonWording([data, spec])
     with wording.in_errors():
@@ -222,7 +223,6 @@ def predict_frame(model: RiskModel, data: Data, spec: SpecSource, **given: float
 
 
 def _with_index_of(frame: Any, table: pl.DataFrame) -> Any:
-    import pandas as pd
 
     columns = table.to_dict(as_series=False)
     return pd.DataFrame(columns, frame.index).astype({"risk": float, "prediction": "Int8"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,8 +30,7 @@ from icurisk.sources.names import named
 from icurisk.sources.reading import Data, is_database
 from icurisk.spec import ReadingOptions, Remembered, load_spec
 from icurisk.stored import stored
-
-Options = TypeVar("Options", bound=ReadingOptions)
+lazy from icurisk.models.prediction import predict_frame
 
 
 @stored("risk_model")
@@ -191,7 +190,6 @@ class RiskModel:
         >>> model.predict(stays.loc[[7, 3]])["risk"].index.to_list()
         [7, 3]
         """
-        from icurisk.models.prediction import predict_frame
 
         return predict_frame(self, data, spec, at=at, every=every, threshold=threshold)
 
@@ -233,7 +231,7 @@ class RiskModel:
         """
         return partial_function_frame(self)
 
-    def reading_spec(self, spec: Options, data: Data = None) -> Options:
+    def reading_spec[Options: ReadingOptions](self, spec: Options, data: Data = None) -> Options:
         """The spec under which to read `data`. A table is read as the training table was."""
         if spec.hours not in (None, self.hours):
             hint = "Use --at, not --hours." if self.any_hour else "Leave --hours out."

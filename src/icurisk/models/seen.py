@@ -30,7 +30,7 @@ class SeenRows:
     """The numbers of decimals to which the rows were also hashed, each with its `chance`."""
 
     @classmethod
-    def of(cls, values: Floats, folds: Ints, typed: bool = True) -> "SeenRows":
+    def of(cls, values: Floats, folds: Ints, typed: bool = True) -> SeenRows:
         """Rows that are `typed` in a table, not computed from events, may come back rounded."""
         places = (_DECIMALS if len(values) <= _MOST_ROWS else (2,)) * typed
         every, keys = [], []

@@ -1,16 +1,12 @@
 """A fitted model's coefficients and partial functions, as tables."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
 from icurisk.errors import UsageError
 from icurisk.models.blend import Blend
 from icurisk.models.recipes import FORMULA, get_recipe
-
-if TYPE_CHECKING:
-    from icurisk.models.recipes.recipe import Details
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.recipes.recipe import Details
+lazy from icurisk.models.risk_model import RiskModel
 
 _NUMBERS = ("coefficient", "standard_error", "odds_ratio", "low", "high", "p")
 _COEFFICIENTS = pl.Schema(
@@ -22,7 +18,7 @@ _PARTIAL_FUNCTIONS = pl.Schema(
 )
 
 
-def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
+def coefficient_frame(model: RiskModel) -> pl.DataFrame:
     details = _details(model)
     rows: list[tuple[object, ...]]
     fit = (
@@ -51,7 +47,7 @@ def coefficient_frame(model: "RiskModel") -> pl.DataFrame:
     return pl.DataFrame(rows, _COEFFICIENTS, orient="row")
 
 
-def partial_function_frame(model: "RiskModel") -> pl.DataFrame:
+def partial_function_frame(model: RiskModel) -> pl.DataFrame:
     details = _details(model)
     if "partial_functions" not in details:
         raise UsageError(
@@ -68,7 +64,7 @@ def partial_function_frame(model: "RiskModel") -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=_PARTIAL_FUNCTIONS), every], how="diagonal_relaxed")
 
 
-def _details(model: "RiskModel") -> "Details":
+def _details(model: RiskModel) -> Details:
     if model.recalibrations:
         raise UsageError(
             "This model was recalibrated, so its terms no longer give its risks. Ask the original "

@@ -5,7 +5,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from icurisk import __version__
 from icurisk.arrays import Ints
 from icurisk.errors import UsageError, suggestion
 from icurisk.feature_sets.catalogue import FeatureSet, choose_set
@@ -26,6 +25,7 @@ from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.usual_values import usual_values
 from icurisk.sources.cohort import Cohort
 from icurisk.spec import ModelOptions
+from icurisk.version import __version__
 
 
 def training_data(cohort: Cohort, recipe: Recipe, options: ModelOptions) -> Dataset:

@@ -4,16 +4,13 @@ A learner would otherwise take the effect of a missing value from those few outc
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.columns import MIN_MISSING, Column
 from icurisk.feature_sets.dataset import Dataset
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 
 def usual_values(values: Floats, columns: Sequence[Column], patients: Ints) -> Floats:
@@ -38,7 +35,7 @@ def filled(values: Floats, usual: Floats | None) -> Floats:
     return np.where(gaps, usual, values) if gaps.any() else values
 
 
-def lacking_usual(model: "RiskModel", data: Dataset) -> dict[str, Bools]:
+def lacking_usual(model: RiskModel, data: Dataset) -> dict[str, Bools]:
     """By variable, the stays that get its usual value. A new level has a note of its own."""
     usual, found = model.blend.usual_, dict[str, Bools]()
     for index in () if usual is None else np.flatnonzero(~np.isnan(usual)):

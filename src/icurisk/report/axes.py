@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.axis import Axis
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.arrays import Floats
 from icurisk.report.style import BLUE, GREY, PALETTE
 from icurisk.validation.statistics.estimates import PARTS, Estimate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure as Canvas
 
 _LONGEST_LABEL = 28
 
@@ -26,7 +23,7 @@ def shortened(label: str, most: int = _LONGEST_LABEL) -> str:
     return label if len(label) <= most else f"{label[: most - 1]}…"
 
 
-def panel_grid(canvas: "Canvas", count: int, columns: int, y_label: str = "") -> list["Axes"]:
+def panel_grid(canvas: Canvas, count: int, columns: int, y_label: str = "") -> list[Axes]:
     """`count` panels in rows. With `y_label`, they share their vertical axis."""
     grid = canvas.subplots(math.ceil(count / columns), columns, sharey=bool(y_label), squeeze=False)
     for axes in grid[:, 0]:
@@ -36,7 +33,7 @@ def panel_grid(canvas: "Canvas", count: int, columns: int, y_label: str = "") ->
     return list(grid.flat[:count])
 
 
-def as_percent(*axes: "Axis") -> None:
+def as_percent(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_formatter(lambda value, _position: f"{100 * value:g}\u00a0%")
 
@@ -46,7 +43,7 @@ def estimate_arrays(metrics: Sequence[Estimate | None]) -> Floats:
     return np.array([[each and each[part] for each in metrics] for part in PARTS], dtype=float)
 
 
-def forest_panel(axes: "Axes", metrics: Sequence[Estimate | None], reference: float) -> None:
+def forest_panel(axes: Axes, metrics: Sequence[Estimate | None], reference: float) -> None:
     """One panel of a forest plot, with the first metric at the top."""
     value, low, high = estimate_arrays(metrics)
     rows = np.arange(len(metrics))

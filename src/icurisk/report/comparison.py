@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.report.axes import forest_panel
@@ -43,9 +45,6 @@ from icurisk.validation.comparison import ComparedModel, ComparisonResults, Pair
 from icurisk.validation.results import ModelResults, StudyResults, ValidationResults
 from icurisk.validation.statistics.assessment import Assessment
 from icurisk.validation.statistics.estimates import point
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 Models = Mapping[str, ComparedModel]
 
@@ -114,7 +113,7 @@ def differences_section(pairs: list[Pair]) -> Section:
     leader = pairs[0]["model"]
     against = [pair for pair in pairs if pair["model"] == leader]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
         forest_panel(left, [pair["auroc"] for pair in against], 0)
         forest_panel(right, [pair["brier"] for pair in against], 0)

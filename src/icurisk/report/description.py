@@ -1,7 +1,9 @@
 """The report of `describe`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import counted, listing
 from icurisk.report.axes import shortened
@@ -12,9 +14,6 @@ from icurisk.report.validation.table_one import table_one_sections
 from icurisk.report.wording import flow_sentences
 from icurisk.validation.description.gaps import Missingness
 from icurisk.validation.description.summary import Description
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _KINDS = {
     "totals": "Row of totals",
@@ -109,8 +108,7 @@ def _missing_sections(missing: Missingness, stays: int) -> list[Section]:
     if not patterns:
         return []
 
-    def draw(canvas: "Canvas") -> None:
-        from matplotlib.colors import ListedColormap
+    def draw(canvas: Canvas) -> None:
 
         axes = canvas.add_subplot(ylabel="Stays with the pattern")
         marks = [[name in pattern["missing"] for name in names] for pattern in patterns]

@@ -1,7 +1,8 @@
 """The page of `icurisk grid`: the ranking, the box plots and the paper's conclusions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import counted
 from icurisk.report.axes import panel_grid
@@ -13,9 +14,6 @@ from icurisk.validation.grid.conclusions import Conclusion
 from icurisk.validation.grid.experiment import ScoreName
 from icurisk.validation.grid.summary import Box, GridResults, SearchSummary
 from icurisk.validation.statistics.metrics import Metric
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 METRIC_NAMES: dict[ScoreName, str] = {
     "minimum_score": "Score",
@@ -112,7 +110,7 @@ def _box_figure(metric: Metric, by_axis: Mapping[str, list[Box]], splits: int) -
     columns = min(len(by_axis), _PANELS_PER_ROW)
     rows = -(-len(by_axis) // columns)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         panels = panel_grid(canvas, len(by_axis), columns, METRIC_NAMES[metric])
         if rows == 1 and (grid := panels[0].get_gridspec()):
             grid.set_width_ratios([len(boxes) + 1 for boxes in by_axis.values()])

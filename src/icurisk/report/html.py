@@ -8,10 +8,10 @@ from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from icurisk import __version__
 from icurisk.report import tables
 from icurisk.report.page import TABLES, Attachment, Figure, Flow, Page, Table
 from icurisk.report.style import for_print, svg_of
+from icurisk.version import __version__
 
 
 def render(page: Page, journal: bool = False) -> tuple[str, dict[str, str | bytes]]:

@@ -1,13 +1,15 @@
 """What a report is made of. Every string in it is plain text, and is escaped in the HTML."""
 
+# A class evaluates its fields' types, which would load the lazy imports.
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+lazy from matplotlib.figure import Figure as Canvas
 
-    from icurisk.feature_sets.flow import Flow as CohortFlow
+lazy from icurisk.feature_sets.flow import Flow as CohortFlow
 
 HALF = (5.0, 4.0)
 """Inches of a figure that shares its row with another."""
@@ -43,7 +45,7 @@ class Tile:
 class Flow:
     """The cohort flow diagram."""
 
-    flow: "CohortFlow"
+    flow: CohortFlow
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Figure:
 
     name: str
     caption: str
-    draw: Callable[["Canvas"], object]
+    draw: Callable[[Canvas], object]
     size: tuple[float, float] = HALF
 
     @property

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.report.axes import as_percent, colour, estimate_arrays, shortened
 from icurisk.report.page import HALF, WIDE, Figure
@@ -14,17 +16,13 @@ from icurisk.validation.statistics.assessment import Assessment, Discrimination
 from icurisk.validation.statistics.estimates import bounds, point
 from icurisk.validation.statistics.metrics import Metric
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
 Assessments = Mapping[str, Assessment]
 
 _PANELS_PER_ROW = 3
 
 
 def roc_figure(assessments: Mapping[str, Discrimination], name: str = "roc") -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = _unit_square(canvas, "1 − specificity", "Sensitivity")
         _reference(axes, [0, 1], [0, 1])
         curves = (each["roc"] for each in assessments.values())
@@ -36,7 +34,7 @@ def roc_figure(assessments: Mapping[str, Discrimination], name: str = "roc") -> 
 
 
 def precision_recall_figure(assessments: Assessments, name: str = "precision-recall") -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = _unit_square(canvas, "Sensitivity (recall)", "Precision (positive predictive value)")
         first = next(iter(assessments.values()))
         _reference(axes, [0, 1], [first["deaths"] / first["stays"]] * 2)
@@ -55,7 +53,7 @@ def calibration_figure(assessments: Assessments, name: str = "calibration") -> F
     rows = math.ceil(count / columns)
     top = max(_highest_risk(assessment) for assessment in assessments.values())
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         for index, (label, assessment) in enumerate(assessments.items()):
             axes = canvas.add_subplot(rows, columns, index + 1)
             _calibration_panel(axes, assessment, top, colour(index))
@@ -74,7 +72,7 @@ def calibration_figure(assessments: Assessments, name: str = "calibration") -> F
 
 
 def decision_figure(assessments: Assessments, name: str = "decision-curve") -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Threshold probability", ylabel="Net benefit")
         first = next(iter(assessments.values()))
         rate, curve = first["deaths"] / first["stays"], first["decision_curve"]
@@ -94,23 +92,23 @@ def decision_figure(assessments: Assessments, name: str = "decision-curve") -> F
     return Figure(name, caption, draw)
 
 
-def _unit_square(canvas: "Canvas", across: str, up: str) -> "Axes":
+def _unit_square(canvas: Canvas, across: str, up: str) -> Axes:
     axes = canvas.add_subplot(xlim=(0, 1), ylim=(0, 1.01), xlabel=across, ylabel=up)
     as_percent(axes.xaxis, axes.yaxis)
     return axes
 
 
-def _reference(axes: "Axes", x: list[float], y: list[float]) -> None:
+def _reference(axes: Axes, x: list[float], y: list[float]) -> None:
     axes.plot(x, y, color=GREY, linewidth=1, linestyle="--")
 
 
-def _lines(axes: "Axes", curves: Iterable[tuple[list[float], list[float]]]) -> None:
+def _lines(axes: Axes, curves: Iterable[tuple[list[float], list[float]]]) -> None:
     for index, (x, y) in enumerate(curves):
         axes.plot(x, y, color=colour(index), linestyle=DASHES[index % len(DASHES)])
 
 
 def _legend(
-    axes: "Axes",
+    axes: Axes,
     assessments: Mapping[str, Discrimination],
     metric: Metric,
     loc: Literal["lower right", "upper right"],
@@ -130,7 +128,7 @@ def _highest_risk(assessment: Assessment) -> float:
     return min(math.ceil(10 * highest + 0.2) / 10, 1.0)
 
 
-def _calibration_panel(axes: "Axes", assessment: Assessment, top: float, ink: str) -> None:
+def _calibration_panel(axes: Axes, assessment: Assessment, top: float, ink: str) -> None:
     shares = np.array(assessment["risk_histogram"])
     floor = -0.1 * top
     heights = floor * (1 - 0.85 * np.sqrt(shares / shares.max()))

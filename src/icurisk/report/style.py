@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO, StringIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib.figure
+lazy import matplotlib.style
+lazy from matplotlib.figure import Figure as Canvas
+lazy from matplotlib.text import Text
 
 from icurisk.report.page import Figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 INK = "#1c2833"
 GREY = "#8a96a3"
@@ -77,7 +79,6 @@ def svg_of(figure: Figure) -> str:
 
 def for_print(figure: Figure) -> dict[str, bytes]:
     """The figure at the width of one or two of a journal's columns, by file suffix."""
-    from matplotlib.text import Text
 
     scale = (_TWO_COLUMNS if figure.is_wide else _ONE_COLUMN) / figure.size[0]
     pdf, png = BytesIO(), BytesIO()
@@ -92,9 +93,7 @@ def for_print(figure: Figure) -> dict[str, bytes]:
 
 
 @contextmanager
-def _drawn(figure: Figure, scale: float, style: dict[str, Any]) -> Iterator["Canvas"]:
-    import matplotlib.figure
-    import matplotlib.style
+def _drawn(figure: Figure, scale: float, style: dict[str, Any]) -> Iterator[Canvas]:
 
     with matplotlib.style.context(["default", _STYLE, style]), warnings.catch_warnings():
         if not style:

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
+from typing import NamedTuple, SupportsFloat
 
 import polars as pl
 
 from icurisk.files import csv_text
 from icurisk.report.page import Cell, Table
-
-if TYPE_CHECKING:
-    from icurisk.validation.statistics.estimates import Estimate
+lazy from icurisk.validation.statistics.estimates import Estimate
 
 ABSENT = "–"
 TOO_SMALL = "too small to judge"
@@ -44,7 +42,7 @@ def number(value: SupportsFloat | None, form: str | None = None) -> str:
     return text.replace("%", "\u00a0%").replace("inf", "∞")
 
 
-def limits(interval: "Estimate", form: str | None = None) -> str:
+def limits(interval: Estimate, form: str | None = None) -> str:
     """`0.80 to 0.84`, or nothing where there is no interval."""
     low, high = number(interval["low"], form), number(interval["high"], form)
     return "" if ABSENT in (low, high) else f"{low} to {high}"

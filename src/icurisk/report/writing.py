@@ -11,11 +11,12 @@ from threading import current_thread, main_thread
 
 import numpy as np
 
-from icurisk import __version__
 from icurisk.errors import InputError
 from icurisk.files import PathLike, flush_to_disk, is_page, protect_other_files, staged
 from icurisk.report.page import Page
 from icurisk.spec import Spec, load_spec
+from icurisk.version import __version__
+lazy from icurisk.report.html import render
 
 REPORT, RESULTS, STUDY = "report.html", "results.json", "study.toml"
 
@@ -28,7 +29,6 @@ _ATTACHMENT = re.compile(
 
 def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: PathLike) -> Path:
     """Write the folder, and return the page's path. No file is replaced until all are written."""
-    from icurisk.report.html import render
 
     root = Path(folder)
     html, attachments = render(page, spec.journal)

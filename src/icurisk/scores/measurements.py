@@ -23,7 +23,7 @@ class Readings(NamedTuple):
     value: Floats
 
     @classmethod
-    def of(cls, per_stay: Floats) -> "Readings":
+    def of(cls, per_stay: Floats) -> Readings:
         stay = np.flatnonzero(~np.isnan(per_stay))
         return cls(stay, per_stay[stay])
 

@@ -176,7 +176,7 @@ class Cohort:
         frames = [store] if isinstance(store, pl.DataFrame) else store.frames()
         return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
 
-    def around(self, row: int) -> "Cohort":
+    def around(self, row: int) -> Cohort:
         """The stays whose events are read together with this one's."""
         store = self.event_store
         if isinstance(store, pl.DataFrame):
@@ -184,10 +184,10 @@ class Cohort:
         near = self.take(np.flatnonzero(store.part == store.part[row]))
         return near.with_events(near.events)
 
-    def with_events(self, events: pl.DataFrame) -> "Cohort":
+    def with_events(self, events: pl.DataFrame) -> Cohort:
         return replace(self, event_store=events)
 
-    def until(self, hours: float) -> "Cohort":
+    def until(self, hours: float) -> Cohort:
         """The cohort without its later events."""
         store = self.event_store
         if isinstance(store, Partitions):
@@ -199,14 +199,14 @@ class Cohort:
         """An output table, in which row numbers cannot be mistaken for the user's own ids."""
         return table.rename({"stay_id": "row"}) if self.numbered else table
 
-    def rows_of(self, part: "Cohort") -> pl.Series:
+    def rows_of(self, part: Cohort) -> pl.Series:
         """For each stay of a part that was taken from this cohort, its row here."""
         numbered = self.stays.select("stay_id").with_row_index()
         return part.stays.select("stay_id").join(numbered, "stay_id", maintain_order="left")[
             "index"
         ]
 
-    def take(self, rows: Ints) -> "Cohort":
+    def take(self, rows: Ints) -> Cohort:
         """The cohort of these distinct rows of `stays`, in this order."""
         if np.array_equal(rows, np.arange(self.stays.height)):
             return self

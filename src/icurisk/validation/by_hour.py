@@ -1,7 +1,7 @@
 """A model for any hour, judged at each hour on the stays that are still in the unit then."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,7 @@ from icurisk.models.moments import course_moments
 from icurisk.sources.cohort import Cohort
 from icurisk.validation.alerts import Alerts, alert_results
 from icurisk.validation.subgroups import GroupResults, group_results
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 CHECKED_EVERY = 6
 """Hours between the risks that can raise an alert."""
@@ -39,7 +37,7 @@ class WholeStays(TypedDict):
 
 
 def checked_course(
-    model: "RiskModel", cohort: Cohort, rows: Ints, threshold: float | None, jobs: int | None
+    model: RiskModel, cohort: Cohort, rows: Ints, threshold: float | None, jobs: int | None
 ) -> pl.DataFrame:
     """The `risks_at_checks` from which `whole_stay_results` are made."""
     hours = sorted({*_SHOWN_HOURS, *range(CHECKED_EVERY, LAST_CHECKED + 1, CHECKED_EVERY)})
@@ -48,7 +46,7 @@ def checked_course(
 
 
 def risks_at_checks(
-    model: "RiskModel", cohort: Cohort, rows: Ints, hours: Sequence[float], jobs: int | None = None
+    model: RiskModel, cohort: Cohort, rows: Ints, hours: Sequence[float], jobs: int | None = None
 ) -> pl.DataFrame:
     """`stay`, `hour`, `risk` and `threshold`, while the stays at `rows` are in the unit.
 
@@ -101,7 +99,7 @@ def _at_hour(stays: pl.DataFrame) -> HourResults:
     }
 
 
-def hours_to_read(model: "RiskModel", at: float | None) -> float | None:
+def hours_to_read(model: RiskModel, at: float | None) -> float | None:
     """How much of each stay a validation needs, where that is more than the model's window."""
     if not model.any_hour:
         return None

@@ -1,6 +1,6 @@
 """External validation: a finished model, or a column of risks, on the data at hand."""
 
-from typing import TYPE_CHECKING, TypedDict, final
+from typing import TypedDict, final
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -32,9 +32,8 @@ from icurisk.validation.subject import (
     Subject,
     model_subject,
 )
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.checks.data_check import check_data
+lazy from icurisk.models.risk_model import RiskModel
 
 _INCUMBENT_FOLDS = 5
 
@@ -82,9 +81,8 @@ def evaluate_column(cohort: Cohort, spec: Spec) -> ColumnEvaluation:
     }
 
 
-def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> ModelEvaluation:
+def evaluate_model(model: RiskModel, cohort: Cohort, spec: Spec) -> ModelEvaluation:
     """`spec` is the model's `reading_spec`. Nothing, not even the threshold, is fitted here."""
-    from icurisk.models.checks.data_check import check_data
 
     every, notes = model.dataset(cohort, spec)
     findings, unfit_sites = check_data(model, every, spec)
@@ -121,7 +119,7 @@ def evaluate_model(model: "RiskModel", cohort: Cohort, spec: Spec) -> ModelEvalu
     }
 
 
-def _by_hour(model: "RiskModel", cohort: Cohort, spec: ModelOptions) -> WholeStays | None:
+def _by_hour(model: RiskModel, cohort: Cohort, spec: ModelOptions) -> WholeStays | None:
     if not model.any_hour or spec.at is not None:
         return None
     every = np.arange(cohort.stays.height)

@@ -4,7 +4,7 @@ The stays that last two days are a sicker group than those in the unit at hour 6
 differs between hospitals. One intercept therefore cannot serve every hour.
 """
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,7 @@ from icurisk.arrays import Ints
 from icurisk.sources.cohort import Cohort
 from icurisk.validation.by_hour import risks_at_checks
 from icurisk.validation.statistics.calibration import calibration_intercept
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 _HOURS = (1.0, 3.0, 6.0, 12.0, 24.0, 48.0, 96.0, 168.0)
 _NEAREST = 0.2
@@ -32,7 +30,7 @@ class HourShift(TypedDict):
 
 
 def hour_shifts(
-    updated: "RiskModel", cohort: Cohort, rows: Ints, own_hour: float, fewest: int
+    updated: RiskModel, cohort: Cohort, rows: Ints, own_hour: float, fewest: int
 ) -> list[HourShift]:
     """What to add to the log odds, at each hour with the `fewest` deaths and survivors."""
     hours = [hour for hour in _HOURS if abs(np.log(hour / own_hour)) > _NEAREST]

@@ -1,7 +1,7 @@
 """Overlap between the stays that a model is validated on and those that it was fitted to."""
 
 import math
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.models.course import features_at
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 # Coincidence alone passes this many standard errors about once in 2,000 evaluations.
 _CRITICAL_Z = 3.3
@@ -52,7 +50,7 @@ class Overlap(NamedTuple):
         }
 
 
-def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
+def find_overlaps(model: RiskModel, data: Dataset) -> list[Overlap]:
     """The overlap of labelled stays with the training stays, then with each recalibration's."""
     stays, deaths = len(data.rows), int(data.died.sum())
     flows = (model.training, *model.recalibrations)
@@ -81,7 +79,7 @@ def find_overlaps(model: "RiskModel", data: Dataset) -> list[Overlap]:
     return found
 
 
-def known_features(model: "RiskModel", data: Dataset) -> tuple[Floats, Bools]:
+def known_features(model: RiskModel, data: Dataset) -> tuple[Floats, Bools]:
     """The features by which a model knows its stays, and the stays that are too short for them.
 
     Those are the features at its own hour, whatever the hour of the data.

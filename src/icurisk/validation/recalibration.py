@@ -1,7 +1,7 @@
 """Logistic recalibration to local outcomes, with as many parameters as the deaths support."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from scipy.special import expit, logit
@@ -25,9 +25,7 @@ from icurisk.validation.site_summary import SiteSummary, site_summary
 from icurisk.validation.statistics.assessment import Assessment, assess, repeated_patients
 from icurisk.validation.statistics.calibration import calibration_intercept, calibration_line
 from icurisk.validation.statistics.estimates import point
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 # Of deaths, or of survivors if they are fewer.
 MIN_EVENTS_FOR_INTERCEPT, MIN_EVENTS_FOR_SLOPE = 25, 100
@@ -111,8 +109,8 @@ def fit_update(died: Ints, logits: Floats, kind: UpdateKind) -> Update:
 
 
 def recalibrated(
-    model: "RiskModel", data: Dataset, spec: ValidationOptions, parent: ParentFile
-) -> tuple["RiskModel", RecalibrationResults]:
+    model: RiskModel, data: Dataset, spec: ValidationOptions, parent: ParentFile
+) -> tuple[RiskModel, RecalibrationResults]:
     """The updated model, what changed, and the cross-validated gain."""
     findings, unfit_sites = check_data(model, data, spec)
     if model.any_hour:  # It is calibrated for inputs that are missing.
@@ -195,7 +193,7 @@ def recalibrated(
     }
 
 
-def _local_stays(model: "RiskModel", data: Dataset) -> tuple[Dataset, bool]:
+def _local_stays(model: RiskModel, data: Dataset) -> tuple[Dataset, bool]:
     """Without the stays that the model was fitted to; and whether some may be undetected."""
     data = data.labelled()
     found, rows = find_overlaps(model, data), data.rows

@@ -13,6 +13,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.folds import fold_numbers
 from icurisk.spec import ValidationOptions
 from icurisk.validation.risk_column import user_column
+lazy from icurisk.models.blend import INNER_FOLDS
 
 LATEST_SHARE = 0.3
 MAX_SITES = 250
@@ -187,7 +188,6 @@ def _required(data: Dataset, field: str, split: str, option: str) -> pl.Series:
 
 
 def _check_training(died: Ints, patients: Ints, where: str) -> None:
-    from icurisk.models.blend import INNER_FOLDS  # Imports scikit-learn, which is slow.
 
     deaths = len(np.unique(patients[died == 1]))
     survivors = len(np.unique(patients)) - deaths

@@ -1,12 +1,10 @@
 """What was validated, as a record from which a methods section can be written."""
 
-from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.history import TrainingRecord
-
-if TYPE_CHECKING:
-    from icurisk.models.recipes.recipe import Method
+lazy from icurisk.models.recipes.recipe import Method
 
 
 class PastRecalibration(TypedDict):
@@ -45,7 +43,7 @@ class ColumnSubject(TypedDict):
 Subject = ModelSubject | ColumnSubject
 
 
-def model_subject(method: "Method", data: Dataset) -> ModelSubject:
+def model_subject(method: Method, data: Dataset) -> ModelSubject:
     features = [column for column in data.features.columns if not column.helper]
     return {
         "kind": "model",

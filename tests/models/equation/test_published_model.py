@@ -86,7 +86,7 @@ def test_a_wide_regression_has_its_equation_and_calculator_too(page, tmp_path):
     data = model.dataset(cohort, spec)[0]
     found, values = full_model(model, data), data.features.values[:4]
     assert "bend" in found["equation"]["calibration"][-1]
-    labelled = pl.DataFrame(map(labels_of, model.columns, values.T)).to_dicts()
+    labelled = pl.DataFrame(map(labels_of, model.columns, values.T, strict=True)).to_dicts()
     text = equation_text(found["equation"])
     worked = [printed_equation.risk(text, patient) for patient in labelled]
     np.testing.assert_allclose(worked, model.risk(values), atol=1e-6)

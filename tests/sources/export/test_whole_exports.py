@@ -82,7 +82,8 @@ def test_records_and_their_export_in_si_units_give_the_same_features_and_risks(
     ours, theirs = (icurisk.predict(model, d).table["risk"] for d in (tmp_path, records))
     # The readings of one real record stop early. In an export, that could be a feed that failed.
     assert (ours.null_count(), theirs.count()) == (int(source == "set_a"), 200)
-    assert ours.drop_nulls().equals(theirs.filter(ours.is_not_null()))
+    same_stays = records.take(ours.is_not_null().arg_true().to_numpy())
+    assert ours.drop_nulls().equals(icurisk.predict(model, same_stays).table["risk"])
 
 
 def test_a_simulated_export_reads_back_whole(tmp_path):

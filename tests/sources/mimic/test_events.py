@@ -190,4 +190,4 @@ def test_the_future_changes_no_feature(mimic):
     mimic.add("services", transfertime=50, curr_service="SURG")
     mimic.add("icustays", STAY=101, intime=100, outtime=101)
     mimic.change("admissions", hospital_expire_flag=1, deathtime=102, dischtime=102)
-    assert all(map(pl.DataFrame.equals, before, tables()))
+    assert all(map(pl.DataFrame.equals, before, tables(), strict=True))

@@ -51,7 +51,7 @@ def test_orchestra_gives_the_figures_of_the_r_package_ems(real_data, score):
         "most",
         "least",
     ]
-    assert all(map(str.startswith, result.table["quadrant"], quadrants))
+    assert all(map(str.startswith, result.table["quadrant"], quadrants, strict=True))
     assert result["resources"]["unusable"] == {"negative": 6}
     assert "from 0.42 (D) to 1.35 (J)" in result.summary[1]
     assert "3 above the 99.8 % limit (A, B, J); 1 below the 99.8 % limit (D)" in result.summary[2]

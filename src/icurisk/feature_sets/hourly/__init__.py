@@ -27,6 +27,7 @@ from icurisk.feature_sets.hourly.summaries import (
 )
 from icurisk.feature_sets.rich.admission import admission_columns
 from icurisk.sources.cohort import Cohort
+lazy from icurisk.feature_sets.hourly.windows import summarise
 
 _BEDSIDE = ("vital signs", "GCS", "urine", "treatments")
 _LARGEST = 1e30
@@ -84,7 +85,6 @@ class Record:
 
     def at(self, stays: Ints, hours: Floats) -> Floats:
         """The `measured_columns` of each stay at its hour. Later readings have no part in them."""
-        from icurisk.feature_sets.hourly.windows import summarise  # Imports Numba, which is slow.
 
         signals, summaries = self.signals, summaries_of(self.signals)
         channels = list(dict.fromkeys((s.signal.name, s.side) for s in summaries))

@@ -31,7 +31,7 @@ class Charting:
     signals: tuple[Signal, ...]
 
     @classmethod
-    def drawn(cls, stays: int, signals: tuple[Signal, ...], seed: int) -> "Charting":
+    def drawn(cls, stays: int, signals: tuple[Signal, ...], seed: int) -> Charting:
         rng = np.random.default_rng(seed)
         spacing = np.empty((stays, len(signals)), dtype=np.float32)
         for feed, (lacking, hours) in _HABITS.items():

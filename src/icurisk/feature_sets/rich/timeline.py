@@ -25,14 +25,12 @@ class Timeline:
     totals: NDArray[Any]
 
     @classmethod
-    def of(cls, window: Series, hours: float) -> "Timeline":
+    def of(cls, window: Series, hours: float) -> Timeline:
         step = np.minimum(window.hours * (STEPS / hours), STEPS - 1).astype(np.int64)
         place = window.cell * STEPS + step
         shape = (window.stays, len(window.variables), STEPS)
-        counts, totals = (
-            np.bincount(place, weights, minlength=np.prod(shape)).reshape(shape)
-            for weights in (None, window.value)
-        )
+        counts = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
+        totals = np.bincount(place, window.value, minlength=counts.size).reshape(shape)
         return cls(window.variables, hours, counts, totals)
 
     @property

@@ -4,7 +4,7 @@ It can stop a run, or name a site whose inputs are lacking. It never changes a v
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from icurisk.errors import InputError, counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
@@ -22,9 +22,7 @@ from icurisk.models.checks.site_gaps import lacking_sentence, site_rows, sites_l
 from icurisk.models.usual_values import lacking_usual
 from icurisk.sources.names import confirm_flag, named
 from icurisk.spec import ReadingOptions
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 _MOST_FAULTS = 8
 _NEARLY_ALL, _MANY_STAYS, _A_FEED = 0.8, 20, 1 / 3
@@ -37,7 +35,7 @@ class DataCheck(NamedTuple):
     """The sites whose risks cannot be compared with the others', each with the reason."""
 
 
-def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> DataCheck:
+def check_data(model: RiskModel, data: Dataset, options: ReadingOptions) -> DataCheck:
     """Stop where a unit or a coding has changed. `data` is as `model.dataset` gives it."""
     found = stay_values(data)
     partners = partners_of(data, found, model.profile.case_mix)
@@ -71,7 +69,7 @@ def check_data(model: "RiskModel", data: Dataset, options: ReadingOptions) -> Da
     return DataCheck(findings, unfit)
 
 
-def _empty_inputs(model: "RiskModel", data: Dataset, inputs: list[Input]) -> list[Input]:
+def _empty_inputs(model: RiskModel, data: Dataset, inputs: list[Input]) -> list[Input]:
     """Those that nearly all training stays had and none has here, where that spoils the risks.
 
     A model of events takes a test that nobody ordered for a sign of health. It bears the loss of a
@@ -100,7 +98,7 @@ def _refusal(source: str, faults: dict[str, str], options: ReadingOptions) -> st
     )
 
 
-def _trained_shares(model: "RiskModel", options: ReadingOptions) -> dict[str, float]:
+def _trained_shares(model: RiskModel, options: ReadingOptions) -> dict[str, float]:
     """The share of training stays that had each input, apart from those that are confirmed."""
     columns = zip(model.columns, model.profile.missing.tolist(), strict=True)
     shares = {column.variable: 1 - missing for column, missing in columns}
@@ -109,7 +107,7 @@ def _trained_shares(model: "RiskModel", options: ReadingOptions) -> dict[str, fl
     return {name: share for name, share in shares.items() if not named(*options.confirm)(name)}
 
 
-def _counted_findings(model: "RiskModel", data: Dataset) -> Iterator[Finding]:
+def _counted_findings(model: RiskModel, data: Dataset) -> Iterator[Finding]:
     for name, levels in data.new_levels.items():
         if count := levels.count():
             yield Finding(

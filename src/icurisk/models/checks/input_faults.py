@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -25,9 +24,7 @@ from icurisk.models.checks.unit_changes import (
     usual_changes,
 )
 from icurisk.sources.names import named
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 _FEWEST_WITH_EVENTS = 3
 _ALPHA = 0.001
@@ -47,7 +44,7 @@ class Input:
     """What a column of two codes is set against."""
 
 
-def trained_quantiles(model: "RiskModel", name: str) -> Floats:
+def trained_quantiles(model: RiskModel, name: str) -> Floats:
     trained = model.profile.case_mix[name]
     if "quantiles" in trained:
         return np.array(trained["quantiles"])
@@ -64,7 +61,7 @@ def trained_quantiles(model: "RiskModel", name: str) -> Floats:
 
 
 def find_fault(
-    model: "RiskModel", data: Dataset, each: Input, sites: dict[str, pl.Series]
+    model: RiskModel, data: Dataset, each: Input, sites: dict[str, pl.Series]
 ) -> str | None:
     """The sites go first, so that the message names the one whose export is at fault."""
     at_sites = {
@@ -89,7 +86,7 @@ def find_fault(
 
 
 def _changed(
-    model: "RiskModel",
+    model: RiskModel,
     data: Dataset,
     each: Input,
     values: pl.Series,
@@ -121,7 +118,7 @@ def _changed(
     return fault
 
 
-def _rests_on_one(model: "RiskModel", each: Input, numbers: Floats) -> bool:
+def _rests_on_one(model: RiskModel, each: Input, numbers: Floats) -> bool:
     """Events have stated units, so an extreme value that stands alone is a very sick patient."""
     ordered = np.sort(numbers[numbers != 0])
     return len(ordered) < _FEWEST_WITH_EVENTS or not all(
@@ -142,7 +139,7 @@ def _swapped(each: Input, values: pl.Series, rows: pl.Series | None) -> str | No
 
 
 def _new_levels(
-    model: "RiskModel", each: Input, new: pl.Series, stays: int, common: float
+    model: RiskModel, each: Input, new: pl.Series, stays: int, common: float
 ) -> str | None:
     levels = each.trained["levels"]
     # Good and Turing: new levels are about as common as those that training saw only once.
@@ -188,7 +185,7 @@ def _new_codes(numbers: Floats, codes: list[float], common: float) -> str | None
     )
 
 
-def _new_zeros(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
+def _new_zeros(model: RiskModel, each: Input, numbers: Floats) -> str | None:
     """Zero fits every unit, so it needs a check of its own: exports write it for a blank."""
     position = [column.name for column in model.columns].index(each.name)
     least, count = model.profile.quantiles[0, position], int((numbers == 0).sum())
@@ -200,7 +197,7 @@ def _new_zeros(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
     )
 
 
-def _other_unit(model: "RiskModel", each: Input, numbers: Floats) -> str | None:
+def _other_unit(model: RiskModel, each: Input, numbers: Floats) -> str | None:
     reference = Reference.of(each.quantiles)
     if reference is None:
         return None

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from icurisk.errors import listing
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.hourly.signals import pooled
 from icurisk.findings import Finding
 from icurisk.models.checks.profile import StayValues, Summary, stay_values, summarised
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 Flag = Literal[
     "absent", "measured less", "measured more", "charted less", "charted more", "values differ"
@@ -49,7 +47,7 @@ class Shift(TypedDict):
     sentences: list[str]
 
 
-def simulation_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
+def simulation_findings(model: RiskModel, data: Dataset) -> list[Finding]:
     """Whether the model was fitted to simulated stays. Simulated `data` has its own notice."""
     if data.cohort.simulated:
         return []
@@ -63,13 +61,13 @@ def simulation_findings(model: "RiskModel", data: Dataset) -> list[Finding]:
 
 
 def shift_findings(
-    model: "RiskModel", data: Dataset, found: StayValues | None = None
+    model: RiskModel, data: Dataset, found: StayValues | None = None
 ) -> list[Finding]:
     """The variables that the data lacks, and those charted very differently, by `Flag`."""
     return _findings(shift(model, data, found)["variables"])
 
 
-def shift(model: "RiskModel", data: Dataset, found: StayValues | None = None) -> Shift:
+def shift(model: RiskModel, data: Dataset, found: StayValues | None = None) -> Shift:
     stays = len(data.rows)
     here = summarised(found or stay_values(data)) if stays else {}
     variables: list[VariableShift] = [

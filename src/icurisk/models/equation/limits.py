@@ -1,15 +1,11 @@
 """The stays to which a regression's equation does not apply."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.models.blend import Blend
 from icurisk.models.recipes import FORMULA
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 
 def complete_cases(data: Dataset) -> Dataset:
@@ -17,11 +13,11 @@ def complete_cases(data: Dataset) -> Dataset:
     return data.without(incomplete, "a predictor is missing, and the model is for complete cases")
 
 
-def needs_every_value(model: "RiskModel") -> bool:
+def needs_every_value(model: RiskModel) -> bool:
     return model.settings.get("incomplete") == "drop"
 
 
-def within_limits(model: "RiskModel", data: Dataset) -> Dataset:
+def within_limits(model: RiskModel, data: Dataset) -> Dataset:
     """`data`, which has the model's columns, without the stays that it can give no risk."""
     if needs_every_value(model):
         data = complete_cases(data)

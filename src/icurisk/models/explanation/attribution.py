@@ -41,7 +41,9 @@ def attribute(
     references = np.stack([variables.reference_for(row) for row in rows])
     if variables.derived.any():
         stays = (cohort.take(np.array([stay])) for stay in range(len(rows)))
-        found = np.vstack(list(map(partial(_through_derived, variables), rows, references, stays)))
+        found = np.vstack(
+            list(map(partial(_through_derived, variables), rows, references, stays, strict=True))
+        )
     else:
         pairs = _PAIRS_AT_ANY_HOUR if variables.model.any_hour else _PAIRS
         found = shapley_values(variables.logit, rows, references, variables.of_column, pairs)
@@ -61,7 +63,7 @@ def attribute(
 def changes(variables: Variables, before: Floats, now: Floats) -> list[Floats]:
     """For each stay, the percentage points that each variable adds between two of its rows."""
     found = shapley_values(variables.logit, now, before, variables.of_column, pairs=1)
-    return list(map(_in_points, found, variables.logit(before), variables.logit(now)))
+    return list(map(_in_points, found, variables.logit(before), variables.logit(now), strict=True))
 
 
 def _in_points(log_odds: Floats, start: float, end: float) -> Floats:

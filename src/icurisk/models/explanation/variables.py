@@ -35,7 +35,7 @@ class Variables:
     """The series that count as part of another variable."""
 
     @classmethod
-    def of(cls, model: RiskModel) -> "Variables":
+    def of(cls, model: RiskModel) -> Variables:
         names = [column.variable for column in model.columns]
         merged = {}
         if model.feature_set != "table" and not model.any_hour:

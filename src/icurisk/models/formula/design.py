@@ -72,7 +72,7 @@ class Design:
     @classmethod
     def of(
         cls, formula: Formula, inputs: Sequence[Column], values: Floats, indicators: bool
-    ) -> "Design":
+    ) -> Design:
         design, positions = cls(inputs), input_positions(formula, inputs)
         for position in positions.values():
             column = np.sort(values[:, position])

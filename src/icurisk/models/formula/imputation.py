@@ -41,7 +41,9 @@ def completed_sets(
         random = np.random.default_rng([seed, number])
         table = np.vstack([standard[sources], np.ones(len(died)), died - died.mean()])
         table[:-2][by_outcome] *= table[-1]
-        donors = {o: random.choice(known, len(lacking)) for o, (lacking, known) in gaps.items()}
+        donors: dict[int, Ints] = {
+            o: random.choice(known, len(lacking)) for o, (lacking, known) in gaps.items()
+        }
 
         def give(owner: int, table: Floats = table, donors: dict[int, Ints] = donors) -> Ints:
             own, lacking = np.flatnonzero(owners[sources] == owner), gaps[owner][0]

@@ -25,7 +25,7 @@ class Pooled:
     residual_df: int
 
     @classmethod
-    def of(cls, fits: Sequence[Fit], rows: int) -> "Pooled":
+    def of(cls, fits: Sequence[Fit], rows: int) -> Pooled:
         count, estimates = len(fits), np.array([fit.coefficients for fit in fits])
         apart = estimates - estimates.mean(axis=0)
         aliased = np.all([fit.aliased for fit in fits], axis=0)

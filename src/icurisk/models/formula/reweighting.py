@@ -32,7 +32,7 @@ class Reweighting:
     penalties: Floats
 
     @classmethod
-    def of(cls, blend: object, values: Floats, died: Ints) -> "Reweighting | None":
+    def of(cls, blend: object, values: Floats, died: Ints) -> Reweighting | None:
         """None unless the blend was just fitted to these stays, and learnt only coefficients."""
         learner = blend.learners_.get(FORMULA) if isinstance(blend, Blend) else None
         if not isinstance(blend, Blend) or learner is None or blend.calibrate:

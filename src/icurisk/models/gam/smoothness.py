@@ -53,7 +53,7 @@ class WorkingModel:
     the weights. With it the criterion has the gradient of the exact Laplace approximation."""
 
     def solve(self, penalties: Floats) -> Posterior:
-        factor, failed = dpotrf(self.information + np.diag(penalties), lower=True)
+        factor, failed = dpotrf(np.add(self.information, np.diag(penalties)), lower=True)
         if failed:
             raise np.linalg.LinAlgError("the penalised information is not positive definite")
         root = dtrtri(factor, lower=True)[0]

@@ -197,7 +197,7 @@ class _Information:
 
     def _inflation(self, penalties: Floats) -> float:
         """The largest variance inflation factor."""
-        factor, failed = dpotrf(self.matrix + np.diag(penalties), lower=True)
+        factor, failed = dpotrf(np.add(self.matrix, np.diag(penalties)), lower=True)
         if failed or not np.isfinite(factor).all():
             return np.inf
         return float(np.max((dtrtri(factor, lower=True)[0] ** 2).sum(0) * np.diag(self.matrix)))

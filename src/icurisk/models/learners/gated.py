@@ -14,6 +14,7 @@ from icurisk.models.network.architecture import Array, Dropout, Weights, outputs
 from icurisk.models.network.losses import log_loss
 from icurisk.models.network.schedule import Schedule
 from icurisk.stored import Stored, stored
+lazy from icurisk.models.network.trainer import train
 
 _UNITS = 64
 # Each network draws its own rows from larger data, which bounds its memory.
@@ -50,7 +51,6 @@ class GatedNetworks(BaseLearner):
     members_: Stored[list[list[Floats]]] = field(init=False)
 
     def _learn(self, values: Floats, target: Floats) -> None:
-        from icurisk.models.network.trainer import train
 
         self.scaling_ = WeightedScaling.of(values, target)
         width = len(self.scaling_.centre)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+lazy from scipy.sparse.linalg import LinearOperator
+lazy from sklearn.utils.extmath import randomized_svd
 
 from icurisk.arrays import Floats, Ints
 from icurisk.models.learners.base_learner import BaseLearner
@@ -119,7 +121,6 @@ class _WithProducts:
         return (np.vstack([self.columns[rows].T, products]) - np.float32(self.centre[:, None])).T
 
     def centred(self) -> Design:
-        from scipy.sparse.linalg import LinearOperator
 
         return LinearOperator(
             (len(self.columns), len(self.centre)),
@@ -145,7 +146,6 @@ class _WithProducts:
 def _leading_directions(centred: Floats, count: int) -> Floats:
     if count == 0:
         return np.empty((centred.shape[1], 0), dtype=np.float32)
-    from sklearn.utils.extmath import randomized_svd
 
     directions: Floats = randomized_svd(centred, count, n_iter=3, random_state=0)[2].T
     return directions

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
+lazy from scipy.linalg import cholesky, solve_triangular
+lazy from scipy.optimize import Bounds, minimize
+lazy from scipy.sparse.linalg import aslinearoperator
 
 from icurisk.arrays import Floats, Ints
 
@@ -27,7 +30,6 @@ def fit_lbfgs(
     `penalise` multiplies the slopes by the penalty matrix. `start` holds the intercept, then the
     slopes. The `tolerances` are for the loss and for its gradient.
     """
-    from scipy.optimize import Bounds, minimize  # Slow to import, and only training needs it.
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         slopes, shrinkage = weights[1:], penalise(weights[1:])
@@ -64,8 +66,6 @@ def fit_long_ridge(
 
     The search runs in coordinates in which the sample's curvature is the same in every direction.
     """
-    from scipy.linalg import cholesky, solve_triangular
-    from scipy.sparse.linalg import aslinearoperator
 
     rate, identity = target.mean(), np.eye(design.shape[1])
     total_weight = len(target) * rate * (1 - rate)
@@ -78,7 +78,7 @@ def fit_long_ridge(
         target,
         lambda along: penalty * (axes @ along) @ axes,
         np.append(logit(rate), np.zeros(len(axes))),
-        intercept_scale=total_weight**-0.5,
+        intercept_scale=float(total_weight) ** -0.5,
         tolerances=(2e-6, 1e-5),
     )
     return intercept, axes @ along

@@ -28,6 +28,7 @@ from icurisk.models.network.architecture import (
 from icurisk.models.network.losses import Loss, log_loss, squared_error
 from icurisk.models.network.schedule import Schedule
 from icurisk.stored import Stored, stored
+lazy from icurisk.models.network.trainer import train
 
 # Each loss, and the size of its gradient beside the log loss's: 2p(1 - p) at a usual risk.
 _LOSSES = {"kl": (log_loss, 1.0), "mse": (squared_error, 0.3)}
@@ -85,7 +86,6 @@ class _Network(BinaryClassifier):
         values: Floats,
         died: Ints,
     ) -> None:
-        from icurisk.models.network.trainer import train
 
         inputs = self.encoder_.transform(values)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

@@ -41,7 +41,7 @@ class RobustScaling:
     flagged: Ints
 
     @classmethod
-    def of(cls, values: Floats) -> "RobustScaling":
+    def of(cls, values: Floats) -> RobustScaling:
         missing = np.isnan(values)
         ordered, present = np.sort(values.T, axis=1).T, (~missing).sum(axis=0)
         places = np.round(np.r_[0, _QUANTILES, 1][:, None] * np.maximum(present - 1, 0)).astype(int)
@@ -83,7 +83,7 @@ class WeightedScaling:
     relevance: Floats
 
     @classmethod
-    def of(cls, values: Floats, target: Floats) -> "WeightedScaling":
+    def of(cls, values: Floats, target: Floats) -> WeightedScaling:
         rows = sample_rows(len(values))
         sample = values[rows]
         scaling = RobustScaling.of(sample)

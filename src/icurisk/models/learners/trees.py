@@ -10,6 +10,7 @@ import numpy as np
 
 from icurisk.arrays import Floats, Ints
 from icurisk.stored import stored
+lazy from icurisk.models.learners.tree_loop import forest_totals
 
 MAX_LEAVES = 32
 
@@ -40,7 +41,7 @@ class Forest:
     """Trees by leaves, from left to right."""
 
     @classmethod
-    def from_lightgbm(cls, model_text: str) -> "Forest":
+    def from_lightgbm(cls, model_text: str) -> Forest:
         blocks = model_text.partition("end of trees")[0].split("\nTree=")[1:]
         trees = [
             dict(line.split("=") for line in block.split("\n") if "=" in line) for block in blocks
@@ -90,7 +91,6 @@ class Forest:
         return totals
 
     def _compiled_total(self, values: Floats) -> Floats:
-        from icurisk.models.learners.tree_loop import forest_totals
 
         # Compiled code checks no index, so these arrays are made such that none can stray.
         column = np.arange(2 * values.shape[1])[self.column.T]

@@ -64,7 +64,7 @@ class MonotoneDesign:
     danger_points: Floats
 
     @classmethod
-    def of(cls, values: Floats, roles: tuple[Role, ...]) -> "MonotoneDesign":
+    def of(cls, values: Floats, roles: tuple[Role, ...]) -> MonotoneDesign:
         numbers = [role for role in roles if not role.category]
         categories = [role for role in roles if role.category]
         sign_of_sum = {name: role.direction for role in numbers for name in role.totals}

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
+lazy from scipy.optimize import Bounds, minimize
 
 from icurisk.arrays import Bools, Floats
 from icurisk.models.folds import USUAL_ROWS
@@ -170,7 +171,6 @@ class _Problem:
         self, slopes: Floats, intercept: Floats, shared: float, own: float = 0.0
     ) -> tuple[Floats, Floats]:
         """Slopes and intercepts of each cause, from this start and under these ridge penalties."""
-        from scipy.optimize import Bounds, minimize
 
         causes = slopes.shape[1]
         # With the same curvature for the intercepts as for the slopes, the fit converges sooner.

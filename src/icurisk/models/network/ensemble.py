@@ -21,6 +21,7 @@ from icurisk.models.network.sampling import Sampling, check_enough, resampled
 from icurisk.models.network.schedule import Schedule
 from icurisk.parallel import parallel_map
 from icurisk.stored import Stored, stored
+lazy from icurisk.models.network.trainer import train
 
 LOSSES = {"f1": soft_f1, "log": log_loss}
 # The paper says only "a normal distribution"; 0.05 is the deviation of Keras's.
@@ -108,7 +109,6 @@ class NetworkEnsemble(BinaryClassifier):
     _allow_nan = False
 
     def fit(self, X: Any, y: Any) -> Self:
-        from icurisk.models.network.trainer import train
 
         self.check_settings()
         exact, died = self._training_data(X, y)

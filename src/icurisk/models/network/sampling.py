@@ -3,6 +3,8 @@
 from typing import Literal
 
 import numpy as np
+lazy from imblearn.over_sampling import SMOTE, RandomOverSampler
+lazy from imblearn.under_sampling import RandomUnderSampler
 
 from icurisk.arrays import Floats, Ints
 from icurisk.errors import InputError
@@ -27,8 +29,6 @@ def resampled(
 ) -> tuple[Floats, Ints]:
     if sampling == "none":
         return values, died
-    from imblearn.over_sampling import SMOTE, RandomOverSampler
-    from imblearn.under_sampling import RandomUnderSampler
 
     seed = int(rng.integers(2**31))
     sampler = {

@@ -1,12 +1,10 @@
 """The names of the models. `icurisk --help` lists them, so this module imports no learner."""
 
-from typing import TYPE_CHECKING
-
 from icurisk.errors import UsageError, suggestion
 from icurisk.scores.catalogue import score_names
-
-if TYPE_CHECKING:
-    from icurisk.models.recipes.recipe import Recipe
+lazy from icurisk.models.recipes.catalogue import RECIPES
+lazy from icurisk.models.recipes.recipe import Recipe
+lazy from icurisk.models.recipes.score import score_recipe
 
 DEFAULT_MODEL = "ensemble"
 FORMULA = "formula"
@@ -28,9 +26,7 @@ MODELS = (
 )
 
 
-def get_recipe(name: str) -> "Recipe":
-    from icurisk.models.recipes.catalogue import RECIPES
-    from icurisk.models.recipes.score import score_recipe
+def get_recipe(name: str) -> Recipe:
 
     recipe = RECIPES.get(name) or score_recipe(name)
     if recipe is None:

@@ -30,7 +30,7 @@ def _cutoff_details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     return {"points_table": table, "partial_functions": functions}
 
 
-RECIPES = (
+RECIPES: tuple[Recipe, ...] = (
     Recipe(
         "gam",
         "a binomial generalised additive model, with a penalised cubic regression spline of up to "

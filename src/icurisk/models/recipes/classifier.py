@@ -48,7 +48,7 @@ class PreparedClassifier(ClassifierMixin, BaseEstimator):
     def _prepared(self, values: Floats) -> Floats | pl.DataFrame:
         if self.encoder_ is not None:
             return self.encoder_.transform(values)
-        return pl.DataFrame(list(map(labels_of, self.columns, values.T)))
+        return pl.DataFrame(list(map(labels_of, self.columns, values.T, strict=True)))
 
 
 def classifier_recipes(classifiers: Mapping[str, Any], taken: Sequence[str]) -> list[Recipe]:

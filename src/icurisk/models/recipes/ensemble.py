@@ -47,7 +47,7 @@ def with_directions(recipe: Recipe, harmful: Sequence[str], feature_set: str) ->
     return replace(recipe, learners=learners, method=method)
 
 
-RECIPES = (
+RECIPES: tuple[Recipe, ...] = (
     Recipe(
         "ensemble",
         "a blend of gradient-boosted trees, a ridge logistic regression with interactions between "

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from icurisk.errors import UsageError
 from icurisk.feature_sets.columns import Column
@@ -22,8 +21,6 @@ from icurisk.models.recipes.recipe import Design, Details, Recipe
 from icurisk.scores.catalogue import score_of_model
 from icurisk.sources.names import folded, named
 from icurisk.spec import ModelOptions
-
-Options = TypeVar("Options", bound=ModelOptions)
 
 _IMPUTATIONS = 20
 _DEATH = named("died", "death", "mortality", "In-hospital_death", "hospital_expire_flag")
@@ -54,7 +51,7 @@ def choose_recipes(names: Sequence[str], options: ModelOptions) -> list[Recipe]:
     return [change(r) if is_so else r for r, is_so in zip(recipes, applies, strict=True)]
 
 
-def for_reading(
+def for_reading[Options: ModelOptions](
     recipes: Sequence[Recipe], options: Options, beside_others: bool = False
 ) -> Options:
     """The options with the formulas' outcome, and with their variables as a table's predictors."""

@@ -27,7 +27,7 @@ def _details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     return {} if glm is None else {"odds_ratios": odds_ratios(glm, columns)}
 
 
-RECIPES = (
+RECIPES: tuple[Recipe, ...] = (
     Recipe(
         "logistic",
         f"a logistic regression (by maximum likelihood on up to {MOST_NARROW_COLUMNS} features; on "

@@ -60,7 +60,7 @@ def _encoded_names(encoder: Encoder, columns: tuple[Column, ...]) -> list[str]:
     ]
 
 
-RECIPES = (
+RECIPES: tuple[Recipe, ...] = (
     Recipe(
         name="network",
         method="an ensemble of feed-forward neural networks on selected features "

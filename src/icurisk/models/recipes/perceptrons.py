@@ -53,7 +53,7 @@ def _gann_details(blend: Blend, columns: tuple[Column, ...]) -> Details:
     }
 
 
-RECIPES = (
+RECIPES: tuple[Recipe, ...] = (
     _perceptron("mse", "mean squared error"),
     _perceptron("kl", "Kullback-Leibler distance"),
     Recipe(

@@ -1,33 +1,34 @@
 """`Recipe`: a named way to join learners to a feature set."""
 
+# A class evaluates its fields' types, which would load the lazy imports.
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 from icurisk.feature_sets.columns import Column
 from icurisk.models.blend import Blend, Learner
 from icurisk.stored import stored
-
-if TYPE_CHECKING:
-    from icurisk.feature_sets.dataset import Dataset
-    from icurisk.models.formula.summary import Regression
-    from icurisk.models.formula.syntax import Formula
-    from icurisk.models.gam.details import OddsRatios, PartialFunctions
-    from icurisk.models.hourly_blend import HourlyBlend
-    from icurisk.models.learners.cutoffs import BedsideScore
-    from icurisk.models.recipes.network import Selection
-    from icurisk.models.recipes.score import EquationDetails
+lazy from icurisk.feature_sets.dataset import Dataset
+lazy from icurisk.models.formula.summary import Regression
+lazy from icurisk.models.formula.syntax import Formula
+lazy from icurisk.models.gam.details import OddsRatios, PartialFunctions
+lazy from icurisk.models.hourly_blend import HourlyBlend
+lazy from icurisk.models.learners.cutoffs import BedsideScore
+lazy from icurisk.models.recipes.network import Selection
+lazy from icurisk.models.recipes.score import EquationDetails
 
 
 class Details(TypedDict, total=False):
     """What a fitted model can show of itself. `report/model/sections.py` draws each part."""
 
-    odds_ratios: "OddsRatios"
-    points_table: "BedsideScore"
-    partial_functions: "PartialFunctions"
-    regression: "Regression"
-    score_equation: "EquationDetails"
-    selection: "Selection"
+    odds_ratios: OddsRatios
+    points_table: BedsideScore
+    partial_functions: PartialFunctions
+    regression: Regression
+    score_equation: EquationDetails
+    selection: Selection
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,13 @@ class Recipe:
     """Its learners must see every missing value, as multiple imputation does."""
     by_hour: str | None = None
     """The `method` of a recipe that, on the hourly set, is fitted at landmark hours."""
-    formula: "Formula | None" = None
-    narrowed: Callable[["Dataset"], "Dataset"] = lambda data: data
+    formula: Formula | None = None
+    narrowed: Callable[[Dataset], Dataset] = lambda data: data
     """Cuts a feature set's training data down to the columns and stays that it learns from."""
     stated: Mapping[str, str] = field(default_factory=dict)
     """The options that made this recipe. A trained model keeps them among its settings."""
 
-    def details_of(self, blend: "Blend | HourlyBlend", columns: tuple[Column, ...]) -> Details:
+    def details_of(self, blend: Blend | HourlyBlend, columns: tuple[Column, ...]) -> Details:
         return self.details(blend, columns) if isinstance(blend, Blend) else {}
 
     def is_by_hour(self, feature_set: str) -> bool:

@@ -73,7 +73,9 @@ class ScoreEquation(BinaryClassifier):
         self.errors_[[0, *terms]] = [glm.intercept_error_, *glm.standard_errors_]
         if not (table.is_log_odds and self.coefficients_[1] > 0):
             per_point, per_log_point = self.coefficients_[1:3]
-            self.span_ = _rising_span(per_point, per_log_point, score.min(), score.max())
+            self.span_ = _rising_span(
+                per_point, per_log_point, float(score.min()), float(score.max())
+            )
         return self
 
     @property
@@ -213,4 +215,4 @@ def score_recipe(model: str) -> Recipe | None:
     return recipe(method, learners=partial(_published_learner, name, models[model]), learnt=False)
 
 
-RECIPES = tuple(filter(None, map(score_recipe, ("saps2", "saps2-custom"))))
+RECIPES: tuple[Recipe, ...] = tuple(filter(None, map(score_recipe, ("saps2", "saps2-custom"))))

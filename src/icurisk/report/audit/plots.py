@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+lazy from matplotlib.figure import Figure as Canvas
+lazy from matplotlib.transforms import Bbox
 
 from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Figure
@@ -15,10 +19,6 @@ from icurisk.validation.audit.over_time import Period
 from icurisk.validation.audit.ratios import Funnel
 from icurisk.validation.audit.resources import StayLength
 from icurisk.validation.audit.sites import Site
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 ALARMS: tuple[Verdict, ...] = ("above 99.8", "below 99.8")
 WARNINGS: tuple[Verdict, ...] = ("above 95", "below 95")
@@ -77,7 +77,7 @@ def _funnel(
     def place(site: _Mark) -> tuple[float, float]:
         return max(site.size, left), min(site.ratio, top)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel=labels[0], ylabel=labels[1])
         if right > 20 * left:
             axes.set_xscale("log")
@@ -118,7 +118,7 @@ def _funnel_scale(sites: Sequence[_Mark], curves: FunnelCurves) -> tuple[float, 
     return max(lowest - margin, 0), highest + margin
 
 
-def _draw_limits(axes: "Axes", curves: FunnelCurves) -> None:
+def _draw_limits(axes: Axes, curves: FunnelCurves) -> None:
     axes.axhline(1, color=INK, linewidth=1)
     sizes, chance, widened = curves["expected"], curves["chance_limits"], curves["limits"]
     for percent, dashes in (("95", "--"), ("99.8", "-")):
@@ -139,9 +139,8 @@ def _labelled_sites(sites: Sequence[_Mark]) -> list[_Mark]:
     return (outer if len(sites) > _MANY_SITES else outer + inner)[:_MAX_LABELS]
 
 
-def label_marks(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) -> None:
+def label_marks(axes: Axes, named: Sequence[tuple[str, tuple[float, float]]]) -> None:
     """Put each name at the first corner of its mark that is free, or else leave it out."""
-    from matplotlib.transforms import Bbox
 
     if named:
         axes.figure.draw_without_rendering()  # type: ignore[union-attr]
@@ -168,7 +167,7 @@ def label_marks(axes: "Axes", named: Sequence[tuple[str, tuple[float, float]]]) 
 
 
 def periods_figure(periods: Sequence[Period], overall: float) -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(ylabel=_RATIO)
         axes.axhline(1, color=GREY, linewidth=1, linestyle="--")
         axes.axhline(overall, color=INK, linewidth=1)
@@ -193,8 +192,7 @@ def periods_figure(periods: Sequence[Period], overall: float) -> Figure:
 def course_figure(name: str, title: str, monitored: Cusum) -> Figure:
     course, alarm = monitored["chart"], monitored["alarm"]
 
-    def draw(canvas: "Canvas") -> None:
-        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+    def draw(canvas: Canvas) -> None:
 
         days = np.array(course["day"], dtype="datetime64[D]")
         vlad, cusum = canvas.subplots(2, sharex=True)

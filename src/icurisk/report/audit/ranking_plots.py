@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.report.audit.plots import label_marks
 from icurisk.report.audit.words import QUADRANTS
@@ -14,10 +15,6 @@ from icurisk.report.style import BLUE, GREY, INK, RED
 from icurisk.validation.audit.resources import Medians
 from icurisk.validation.audit.sites import Site
 from icurisk.validation.statistics.estimates import point
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _MAX_NAMED, _MAX_LABELS = 40, 15
 _SIDES = {
@@ -34,7 +31,7 @@ def shrunken_figure(sites: Sequence[Site]) -> Figure:
     raw = np.array([site["smr"]["estimate"] for site in ranked])
     edge = 1.05 * max(high.max(), min(raw.max(), 2 * high.max()))
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Observed / expected deaths (SMR)", xlim=(0, edge))
         places, size = np.arange(len(ranked)), 6 if named else 2.5
         hollow = {"color": GREY, "fillstyle": "none", "markersize": size + 2, "clip_on": False}
@@ -60,7 +57,7 @@ def efficiency_figure(sites: Sequence[Site], medians: Medians) -> Figure:
     marks = [(site["site"], (site["smr"]["estimate"], point(site["sru"]))) for site in sites]
     marks.sort(key=lambda mark: -math.dist(mark[1], (medians["smr"], medians["sru"])))
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot()
         size = 6.5 if len(marks) <= _MAX_NAMED else 4
         axes.plot(*np.transpose([place for _, place in marks]), "o", color=BLUE, markersize=size)
@@ -74,7 +71,7 @@ def efficiency_figure(sites: Sequence[Site], medians: Medians) -> Figure:
     return Figure("efficiency", caption, draw, (WIDE[0], 5.0))
 
 
-def draw_matrix(axes: "Axes", medians: Medians, technical: bool) -> None:
+def draw_matrix(axes: Axes, medians: Medians, technical: bool) -> None:
     """The axes, cuts and corners of the efficiency matrix, around marks that are already drawn."""
     axes.set(xlabel="Mortality (SMR)", ylabel="Resource use (SRU)")
     axes.axvline(medians["smr"], color=INK, linewidth=1)

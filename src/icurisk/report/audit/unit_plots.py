@@ -1,9 +1,9 @@
 """The figures of a unit's own report. Peers are bare marks, without a name, size or interval."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.report.audit.ranking_plots import draw_matrix
 from icurisk.report.page import WIDE, Figure
@@ -12,15 +12,12 @@ from icurisk.validation.audit.over_time import Period
 from icurisk.validation.audit.ratios import Smr
 from icurisk.validation.audit.resources import Medians
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
 _SIZE = (4.4, 3.6)
 _MANY_PEERS = 60
 
 
 def among_peers_figure(own: Smr, peers: Sequence[float]) -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Units, from lowest to highest", ylabel="Shrunken SMR")
         below, through = (
             np.searchsorted(peers, round(own["estimate"], 2), side) for side in ("left", "right")
@@ -41,7 +38,7 @@ def among_peers_figure(own: Smr, peers: Sequence[float]) -> Figure:
 def matrix_figure(
     own: tuple[float, float], peers: Sequence[tuple[float, float]], medians: Medians, place: str
 ) -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot()
         size = 3 if len(peers) > _MANY_PEERS else 6
         axes.plot(*np.transpose(peers), "o", color=GREY, markersize=size)
@@ -55,7 +52,7 @@ def matrix_figure(
 
 
 def course_figure(course: Sequence[Period], overall: float) -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(ylabel="SMR")
         places = np.arange(len(course))
         ratio, low, high = np.array([list(row["smr"].values()) for row in course]).T

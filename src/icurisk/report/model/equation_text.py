@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from icurisk import __version__
 from icurisk.models.equation.extraction import Equation, Input
 from icurisk.models.equation.sums import Quantity
+from icurisk.version import __version__
 
 _SOLVING = (
     "# Where several are missing, their lines are linear equations in each other: solve them "

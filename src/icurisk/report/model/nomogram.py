@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from textwrap import fill
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.models.equation.extraction import Equation
 from icurisk.models.equation.nomogram import Mark, Nomogram, Scale
 from icurisk.report.axes import shortened
 from icurisk.report.page import WIDE, Figure
 from icurisk.report.style import BLUE, INK, LIGHT, RED
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 # Heights are in lines of text, and widths in points of the nomogram.
 _LINE_INCHES, _CHARACTER_WIDTH, _LEFT = 0.165, 0.92, -36
@@ -48,7 +46,7 @@ def nomogram_figure(nomogram: Nomogram, equation: Equation) -> Figure:
     ]
     tops = np.cumsum([1.6, *(depth + 1.5 for depth in depths)])
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         canvas.set_layout_engine("none")
         axes = canvas.add_axes((0, 0, 1, 1), xlim=(_LEFT, 106), ylim=(tops[-1] - 1, 0))
         axes.set_axis_off()
@@ -104,7 +102,7 @@ def _tiers(marks: Sequence[Mark], every: bool = False) -> list[tuple[Mark, int]]
     return placed
 
 
-def _draw_line(axes: "Axes", line: _Line, y: float) -> None:
+def _draw_line(axes: Axes, line: _Line, y: float) -> None:
     weight = "bold" if line.colour == BLUE else "normal"
     axes.text(
         _LEFT + 0.5, y - 0.45, line.title, va="top", fontsize=9.5, color=line.colour, weight=weight

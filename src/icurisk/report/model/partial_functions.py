@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.models.gam.details import PartialFunction, PartialFunctions
@@ -14,13 +15,10 @@ from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.style import BLUE, GREY, RED
 from icurisk.report.tables import p_cell
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
 _PANELS_PER_ROW = 4
 _MAX_PANELS = 32
 _MAX_LEVELS, _MAX_LINES = 15, 60
+_ROUNDING = 1e-9
 _MIN_EDF = 0.05
 _TERM_TYPES = {"smooth": "spline", "linear": "line", "category": "category", "constant": "constant"}
 
@@ -29,7 +27,9 @@ def section(details: PartialFunctions) -> Section:
     blocks: list[Block] = [*separation_notices(details["separated"])]
     ranked = sorted(details["terms"], key=_effect_size, reverse=True)
     # A term that is shrunk away has a band of no width, which would look like certainty.
-    shown = [term for term in ranked if _effect_size(term) > 0 and term.get("edf", 1) >= _MIN_EDF]
+    shown = [
+        term for term in ranked if _effect_size(term) > _ROUNDING and term.get("edf", 1) >= _MIN_EDF
+    ]
     flat = [term["name"] for term in ranked if term not in shown]
     if curves := [term for term in shown if "values" in term]:
         blocks.append(_curves(curves))
@@ -63,7 +63,7 @@ def _curves(ranked: Sequence[PartialFunction]) -> Figure:
     estimates = np.concatenate([term["function"]["estimate"] for term in terms])
     limits = (min(estimates.min(), -0.5) - 0.3, max(estimates.max(), 0.5) + 0.3)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         # Fixed margins: with this many panels, a solved layout takes longer than the drawing.
         canvas.set_layout_engine("none")
         height = canvas.get_figheight()
@@ -88,7 +88,7 @@ def _curves(ranked: Sequence[PartialFunction]) -> Figure:
     return Figure("partial-functions", caption, draw, (WIDE[0], 0.2 + 2.15 * rows))
 
 
-def _curve(axes: "Axes", term: PartialFunction, limits: tuple[float, float]) -> None:
+def _curve(axes: Axes, term: PartialFunction, limits: tuple[float, float]) -> None:
     low, high = limits
     function, rug = term["function"], np.array(term["rug"])
     floor = low - 0.1 * (high - low)
@@ -111,7 +111,7 @@ def _categories(terms: Sequence[PartialFunction]) -> Figure:
         for level in np.argsort(term["rug"], kind="stable")[::-1][:_MAX_LEVELS]
     ][:_MAX_LINES]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Log odds", ylim=(len(levels) - 0.5, -0.5))
         axes.axvline(0, color=GREY, linewidth=0.8)
         places = range(len(levels))

@@ -1,7 +1,8 @@
 """The bedside score of `gam-cutoffs`: points for each band, and the risk of each total."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.models.learners.cutoffs import BedsideScore
@@ -10,9 +11,6 @@ from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.model.score_equation import signed
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.tables import number
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 def section(details: BedsideScore) -> Section:
@@ -34,7 +32,7 @@ def section(details: BedsideScore) -> Section:
     if details["unused"]:
         caption += f" No points come from {listing(details['unused'], most=30)}."
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Score", ylabel="Risk of death", ylim=(0, 1))
         axes.plot(risks)
         axes.margins(x=0)

@@ -1,9 +1,11 @@
 """A formula's Wald tests, odds ratios, effect plots and coefficients."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.models.formula.summary import EffectPlot, Regression
 from icurisk.report.axes import as_percent, panel_grid, shortened
@@ -11,10 +13,6 @@ from icurisk.report.model.odds_ratios import separation_notices
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.style import PALETTE
 from icurisk.report.tables import p_cell
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _PANELS_PER_ROW, _MOST_PANELS, _MOST_LEVELS = 3, 30, 15
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "osD^vP"
@@ -105,7 +103,7 @@ def _effects(details: Regression) -> Figure:
     plots = details["effects"][:_MOST_PANELS]
     highest = max(max(curve["estimate"]) for plot in plots for curve in plot["curves"].values())
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         for axes, plot in zip(
             panel_grid(canvas, len(plots), _PANELS_PER_ROW, "Risk"), plots, strict=True
         ):
@@ -130,7 +128,7 @@ def _effects(details: Regression) -> Figure:
     )
 
 
-def _effect(axes: "Axes", plot: EffectPlot) -> None:
+def _effect(axes: Axes, plot: EffectPlot) -> None:
     curves, levels = plot["curves"], plot.get("levels", [])[:_MOST_LEVELS]
     for index, curve in enumerate(curves.values()):
         risk, low, high = expit([curve["estimate"], curve["low"], curve["high"]])

@@ -1,6 +1,6 @@
 """The equation that turns a severity score into a risk."""
 
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.models.recipes.score import EquationDetails
@@ -8,9 +8,6 @@ from icurisk.report.axes import as_percent
 from icurisk.report.page import Block, Figure, Notice, Section, Table, Text
 from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import number
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _TERMS = {
     "intercept": "Intercept",
@@ -80,7 +77,7 @@ def _coefficients(details: EquationDetails) -> Table:
     return Table("score-equation", caption, rows, formats)
 
 
-def _draw(canvas: "Canvas", details: EquationDetails) -> None:
+def _draw(canvas: Canvas, details: EquationDetails) -> None:
     axes = canvas.subplots()
     axes.plot(details["scores"], details["risks"], color=BLUE, label="Refitted")
     if details["refitted"] and details["published_risks"] is not None:

@@ -1,15 +1,12 @@
 """The features that a network model selected, and their scores."""
 
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.feature_sets.selection import FeatureRanking
 from icurisk.models.recipes.network import Selection
 from icurisk.report.grid import networks_phrase
 from icurisk.report.page import Figure, Section, Table, Text
 from icurisk.report.style import BLUE, GREY, RED
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 SCORE_NAMES = {"chi2": "Chi-square", "mrmr": "mRMR score"}
 
@@ -34,7 +31,7 @@ def score_curve(ranking: FeatureRanking) -> Figure:
     scores, kept, elbow = ranking["scores"], ranking["kept"], ranking["elbow"]
     name = SCORE_NAMES[ranking["method"]]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel="Rank of the feature", ylabel=name)
         axes.plot(range(1, len(scores) + 1), scores, color=GREY)
         axes.plot(range(1, kept + 1), scores[:kept], color=BLUE, label=f"kept: {kept:,}")

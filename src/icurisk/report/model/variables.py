@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.models.explanation.importance import EffectCurve, Importance, VariableEffects
 from icurisk.report.axes import panel_grid, shortened
 from icurisk.report.page import WIDE, Figure, Section, Table, Text
 from icurisk.report.style import BLUE, GREY, INK
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _TITLE = "What the model relies on"
 _BARS = 20
@@ -59,7 +56,7 @@ def section(details: VariableEffects) -> Section:
     )
 
 
-def _draw_bars(entries: Sequence[Importance], canvas: "Canvas") -> None:
+def _draw_bars(entries: Sequence[Importance], canvas: Canvas) -> None:
     axes = canvas.subplots()
     axes.barh(range(len(entries)), [entry["importance"] for entry in entries], color=BLUE)
     axes.set_yticks(range(len(entries)), [shortened(entry["label"]) for entry in entries])
@@ -67,14 +64,14 @@ def _draw_bars(entries: Sequence[Importance], canvas: "Canvas") -> None:
     axes.grid(visible=False, axis="y")
 
 
-def _draw_curves(entries: Sequence[Importance], canvas: "Canvas") -> None:
+def _draw_curves(entries: Sequence[Importance], canvas: Canvas) -> None:
     panels = panel_grid(canvas, len(entries), _PANELS_PER_ROW, "Log odds")
     for axes, entry in zip(panels, entries, strict=True):
         axes.set_title(shortened(entry["label"]), fontsize=9.5)
         _draw_curve(axes, entry["curve"])
 
 
-def _draw_curve(axes: "Axes", curve: EffectCurve) -> None:
+def _draw_curve(axes: Axes, curve: EffectCurve) -> None:
     points = curve["points"][:_LEVELS] if curve["categorical"] else curve["points"]
     values = [point["value"] for point in points]
     effects, lows, highs = np.reshape(

@@ -1,7 +1,8 @@
 """Feature rankings beside Steinmeyer and Wiese's."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.feature_sets.selection import FeatureRanking
@@ -10,9 +11,6 @@ from icurisk.report.page import Block, Figure, Section, Table, Text
 from icurisk.report.style import BLUE
 from icurisk.studies.steinmeyer.challenge import ChallengeResults
 from icurisk.studies.steinmeyer.mimic import MimicResults, Rank
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 def challenge_rankings(results: ChallengeResults) -> Section:
@@ -103,7 +101,7 @@ def _rank_blocks(name: str, text: str, rows: Sequence[Rank]) -> list[Block]:
 
 
 def _statistics_figure(counts: Mapping[str, int], top: str) -> Figure:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         names = sorted(counts, key=lambda name: counts[name])
         axes = canvas.add_subplot(xlabel=f"Features in the {top}")
         axes.barh(

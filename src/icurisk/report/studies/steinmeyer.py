@@ -1,7 +1,8 @@
 """The page of `reproduce steinmeyer`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.report.grid import (
     METRIC_NAMES,
@@ -21,9 +22,6 @@ from icurisk.studies.steinmeyer import SteinmeyerResults
 from icurisk.studies.steinmeyer.challenge import ChallengeResults
 from icurisk.studies.steinmeyer.trials import THRESHOLD_METRICS, SharedResults
 from icurisk.validation.grid.experiment import ScoreName
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _SHOWN: tuple[ScoreName, ...] = (
     "accuracy",
@@ -161,7 +159,7 @@ def _samplers_section(results: SharedResults) -> Section:
 
 
 def _threshold_section(results: SharedResults) -> Section:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         panels = canvas.subplots(1, 2, sharey=True)
         for axes, (loss, curves) in zip(panels, results["thresholds"].items(), strict=True):
             for name in THRESHOLD_METRICS:

@@ -1,6 +1,5 @@
 """A methods section written from what was run, and the TRIPOD+AI items that it answers."""
 
-from icurisk import __version__
 from icurisk.errors import counted, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.flow import Flow
@@ -13,6 +12,7 @@ from icurisk.validation.results import StudyResults, ValidationResults
 from icurisk.validation.splits import Scheme
 from icurisk.validation.statistics.assessment import Assessment
 from icurisk.validation.subject import ModelSubject, PastRecalibration, Subject
+from icurisk.version import __version__
 
 _FEATURE_SETS = {
     "hourly": "how far each measurement lay in its harmful direction, lately and over two days",

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.report.axes import colour, estimate_arrays, shortened
@@ -16,10 +17,6 @@ from icurisk.validation.by_hour import WholeStays
 from icurisk.validation.by_period import PeriodResults, Periods
 from icurisk.validation.statistics.estimates import Estimate, point
 from icurisk.validation.subgroups import GroupResults
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _MOST_INPUTS, _MOST_TICKS = 5, 12
 # An input is named when its share of stays is so far below that of its best period.
@@ -139,7 +136,7 @@ def _most_varied(periods: Sequence[PeriodResults]) -> list[str]:
 def _figure(
     name: str, labels: Sequence[str], groups: Sequence[GroupResults], across: str
 ) -> list[Figure]:
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         left, right = canvas.subplots(1, 2)
         for axes, title, metrics in (
             (left, "AUROC", [group["auroc"] for group in groups]),
@@ -158,7 +155,7 @@ def _figure(
 
 
 def _draw_completeness(
-    labels: Sequence[str], periods: Sequence[PeriodResults], canvas: "Canvas"
+    labels: Sequence[str], periods: Sequence[PeriodResults], canvas: Canvas
 ) -> None:
     axes = canvas.add_subplot(ylabel="% of stays", ylim=(-3, 103))
     names = _most_varied(periods)
@@ -170,7 +167,7 @@ def _draw_completeness(
     _label_across(axes, labels)
 
 
-def _label_across(axes: "Axes", labels: Sequence[str]) -> None:
+def _label_across(axes: Axes, labels: Sequence[str]) -> None:
     long = max(map(len, labels)) > 4
     step = -(-len(labels) // _MOST_TICKS) if long else 1
     axes.set_xticks(

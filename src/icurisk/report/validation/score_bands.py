@@ -1,8 +1,7 @@
 """What a column of points says by itself: mortality by band, and its local equation."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.report.axes import as_percent, shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
@@ -10,9 +9,6 @@ from icurisk.report.style import BLUE, GREY
 from icurisk.report.tables import number
 from icurisk.validation.score_column import Band, ScoreResults
 from icurisk.validation.statistics.estimates import PARTS, point
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 def score_sentences(name: str, found: ScoreResults) -> list[str]:
@@ -30,7 +26,7 @@ def score_sentences(name: str, found: ScoreResults) -> list[str]:
 def bands_section(name: str, found: ScoreResults) -> Section:
     bands = found["bands"]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot(xlabel=shortened(name), ylabel="Mortality")
         scores = [band["mean"] for band in bands]
         value, low, high = np.array([[b["mortality"][p] for b in bands] for p in PARTS], float)

@@ -1,7 +1,9 @@
 """Results by subgroup, as a forest plot and a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.report.axes import forest_panel, shortened
@@ -11,9 +13,6 @@ from icurisk.validation.results import ModelResults
 from icurisk.validation.statistics.estimates import bounds, point
 from icurisk.validation.statistics.metrics import Metrics
 from icurisk.validation.subgroups import MIN_EVENTS, GroupResults, Subgroup
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 TOO_SMALL_RULE = (
     f"A group with fewer than {MIN_EVENTS} deaths or survivors is {TOO_SMALL}, except by "
@@ -99,7 +98,7 @@ def _outliers(groups: Sequence[Subgroup]) -> str:
 def _forest(judged: Sequence[Subgroup], overall: Metrics) -> Figure:
     shown = judged[:_MOST_PLOTTED]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         left, right = canvas.add_subplot(1, 2, 1), canvas.add_subplot(1, 2, 2)
         forest_panel(left, [group["auroc"] for group in shown], point(overall["auroc"]))
         forest_panel(right, [group["observed_expected"] for group in shown], 1)

@@ -41,7 +41,7 @@ class _Sample:
     partial: bool
 
     @classmethod
-    def of(cls, part: Part, stays: Sheet, stay_headers: dict[str, str]) -> "_Sample":
+    def of(cls, part: Part, stays: Sheet, stay_headers: dict[str, str]) -> _Sample:
         table = part.open(numeric=named(*roles()["events"]["value"].usual))
         rows = table.sample()
         headers, guessed = find_roles("events", rows, shared_id(stays, rows, stay_headers))

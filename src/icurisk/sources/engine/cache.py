@@ -84,7 +84,7 @@ class Entry:
         streams: Sequence[Stream],
         options: ReadingOptions,
         settings: object,
-    ) -> "Entry | None":
+    ) -> Entry | None:
         """None for events that cannot be cached, or that are as quickly read again."""
         if not all(stream.files for stream in streams):
             return None
@@ -104,7 +104,7 @@ class Entry:
     def load(self) -> Store | None:
         try:
             store = Store.opened(self.path)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with suppress(OSError):
             self.path.touch()

@@ -64,7 +64,7 @@ class Runs:
         parts = max(1, -(-self.events // PARTITION_EVENTS))
         cuts = ends.searchsorted(np.arange(1, parts) * (self.events / parts)) + 1
         edges = sorted({0, self._stays, *np.minimum(cuts << self._shift, self._stays).tolist()})
-        return list(map(range, edges, edges[1:])) or [range(0)]
+        return list(map(range, edges, edges[1:], strict=False)) or [range(0)]
 
     def read(self, stays: range) -> Arrays:
         """The events of one of the `ranges`, in the order in which each stay's were added."""

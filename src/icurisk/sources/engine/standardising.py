@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,8 +11,6 @@ from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.engine.kinds import FLAGS, Arrays
 from icurisk.sources.engine.meanings import Target, is_yes_or_no
 from icurisk.sources.event_rules import from_running_totals, rises_and_falls, without_duplicates
-
-Item = TypeVar("Item", bound=Hashable)
 
 
 class Standardiser:
@@ -83,7 +80,7 @@ class Standardiser:
         return values
 
 
-def _numbered(items: Sequence[Item], first: Item) -> tuple[list[Item], list[int]]:
+def _numbered[Item: Hashable](items: Sequence[Item], first: Item) -> tuple[list[Item], list[int]]:
     """The distinct items, which start with `first`, and each item's position among them."""
     position = {item: index for index, item in enumerate(dict.fromkeys([first, *items]))}
     return list(position), [position[item] for item in items]

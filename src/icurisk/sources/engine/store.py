@@ -42,7 +42,7 @@ class Store:
         weakref.finalize(self, file.close)
 
     @classmethod
-    def opened(cls, path: Path) -> "Store":
+    def opened(cls, path: Path) -> Store:
         """Raises `OSError` or `ValueError` unless the file is there and complete."""
         store = cls(path.open("rb"))
         end = store._file.seek(-_FOOT_BYTES, io.SEEK_END)

@@ -66,7 +66,7 @@ class Batch:
     """By header."""
     rows: pl.Series
 
-    def where(self, keep: pl.Series) -> "Batch":
+    def where(self, keep: pl.Series) -> Batch:
         if keep.all():
             return self
         positions = keep.arg_true()

@@ -146,13 +146,13 @@ class Columns:
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_stays(cls, export: Export, options: ReadingOptions) -> "Columns":
+    def of_stays(cls, export: Export, options: ReadingOptions) -> Columns:
         stated, usual = _sought("stays", options)
         sheet = export.read_stays(options, named(*stated.values(), *chain(*usual.values())))
         return cls._found("stays", sheet, stated, usual)
 
     @classmethod
-    def of_events(cls, part: Part, stay_id: str) -> "tuple[Columns, LongTable]":
+    def of_events(cls, part: Part, stay_id: str) -> tuple[Columns, LongTable]:
         """`stay_id` is the stays table's header for it, which the events table may share."""
         stated, usual = _sought("events", part.options)
         if "stay" in usual:
@@ -171,7 +171,7 @@ class Columns:
         sheet: Sheet,
         stated: dict[str, str],
         usual: Mapping[str, Sequence[str]],
-    ) -> "Columns":
+    ) -> Columns:
         headers = {role: name for role, name in stated.items() if name}
         taken = named(*headers.values())
         for role, names in usual.items():

@@ -24,6 +24,7 @@ from icurisk.sources.warehouse.blocks import blocks, opened, text_size
 from icurisk.sources.warehouse.database import Relation
 from icurisk.sources.warehouse.folder import parquet_batches
 from icurisk.spec import ReadingOptions
+lazy from icurisk.sources.warehouse.tokenizer import Coded, split
 
 STREAMED_BYTES = 2**25
 """A smaller file is read whole, which is quicker."""
@@ -132,7 +133,7 @@ class _Text(LongTable):
     options: ReadingOptions
 
     @classmethod
-    def opened(cls, path: Path, start: bytes, options: ReadingOptions, wanted: Wanted) -> "_Text":
+    def opened(cls, path: Path, start: bytes, options: ReadingOptions, wanted: Wanted) -> _Text:
         with decoding(path.name, options.encoding):
             plain = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
             first = next(blocks(path, 0, encoding=options.encoding, size=_TOP_BYTES), b"")
@@ -142,7 +143,6 @@ class _Text(LongTable):
         return cls(_sheet(body, positions), path, body, encoding, options)
 
     def batches(self, headers: list[str], stays: Stays | None = None) -> Iterator[Batch]:
-        from icurisk.sources.warehouse.tokenizer import Coded, split
 
         body = self.body
         positions = [body.header.index(header) for header in headers]

@@ -47,7 +47,7 @@ class Evidence:
     untimed_names: dict[str, Cells] = field(default_factory=dict)
     """The variables that have a day without a time, each with the first such cell."""
 
-    def add(self, later: "Evidence") -> None:
+    def add(self, later: Evidence) -> None:
         self.matched |= later.matched
         self.timed |= later.timed
         self.days_alone = self.days_alone or later.days_alone

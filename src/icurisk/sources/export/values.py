@@ -34,7 +34,7 @@ class Words:
     words: Counter[tuple[str, str]] = field(default_factory=Counter)
     first: dict[tuple[str, str], Cells] = field(default_factory=dict)
 
-    def add(self, later: "Words") -> None:
+    def add(self, later: Words) -> None:
         self.numbers.update(later.numbers)
         self.words.update(later.words)
         self.first = later.first | self.first

@@ -41,7 +41,7 @@ class Readings:
     table: Table
     items_of: Callable[[str], tuple[Item, ...]]
 
-    def batches(self, keys: pl.Series | None = None) -> Generator[pl.DataFrame, None, None]:
+    def batches(self, keys: pl.Series | None = None) -> Generator[pl.DataFrame]:
         """Each value as a row of `key`, `time`, `name`, `number`, `text` and `unit`."""
         feed = self.feed
         for batch in self.table.batches(stays=None if keys is None else (feed.key, keys.unique())):

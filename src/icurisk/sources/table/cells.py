@@ -78,7 +78,7 @@ class Cells:
     def place(self) -> str:
         return f"{self.source}, column '{self.name}'"
 
-    def where(self, keep: pl.Series) -> "Cells":
+    def where(self, keep: pl.Series) -> Cells:
         return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
 
     def fault(self, marked: pl.Series, complaint: str, quoted: bool = True) -> None:
@@ -144,7 +144,7 @@ class Cells:
             )
         )
 
-    def recoded(self, codes: Mapping[str, str] | None) -> "Cells":
+    def recoded(self, codes: Mapping[str, str] | None) -> Cells:
         """The cells with a mapping's `codes` applied. A code of "" makes its cells blank."""
         if not codes:
             return self
@@ -152,7 +152,7 @@ class Cells:
         values = self.translated(codes, folded).fill_null(self.labels())
         return replace(self, values=values, value_labels={})
 
-    def by_distinct(self, interpret: "Callable[[Cells], pl.Series]") -> pl.Series:
+    def by_distinct(self, interpret: Callable[[Cells], pl.Series]) -> pl.Series:
         """Interpret each distinct cell once. A fault names the first row that holds it."""
         if self.distinct:
             return interpret(self)
@@ -160,7 +160,7 @@ class Cells:
         return interpret(distinct)[positions]
 
     @cached_property
-    def _coded(self) -> "tuple[Cells, pl.Series]":
+    def _coded(self) -> tuple[Cells, pl.Series]:
         """The distinct cells in order of appearance, and each row's position among them."""
         if self.values.dtype == pl.String:
             codes = self.values.cast(pl.Categorical(pl.Categories.random())).to_physical()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+lazy from narwhals.dependencies import is_pandas_like_dataframe
 
 from icurisk.errors import InputError, UsageError
 from icurisk.sources.table.delimited import read_delimited
@@ -20,6 +21,8 @@ from icurisk.sources.table.sheet import (
     wanted_positions,
 )
 from icurisk.spec import ReadingOptions
+lazy from icurisk.sources.table.statistical import read_statistical
+lazy from icurisk.sources.table.workbook import read_workbook
 
 TABLE_SUFFIXES = (
     ".csv",
@@ -75,7 +78,6 @@ def read_sheet(
 
 
 def _is_pandas(source: object) -> bool:
-    from narwhals.dependencies import is_pandas_like_dataframe  # Reading a file is spared this.
 
     return is_pandas_like_dataframe(source)
 
@@ -88,12 +90,8 @@ def _read_file(
         if kind == PARQUET:
             return _read_parquet(path, name, wanted)
         if kind == WORKBOOK:
-            from icurisk.sources.table.workbook import read_workbook
-
             return read_workbook(path, name, options.sheet, wanted)
         if kind in STATISTICAL:
-            from icurisk.sources.table.statistical import read_statistical
-
             return read_statistical(path, name, kind, wanted, options.given().get("encoding"))
         if kind is not None:
             raise InputError(

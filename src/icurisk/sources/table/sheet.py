@@ -75,7 +75,7 @@ class Sheet:
         named_by = f" ({role})" if role else ""
         return f"{self.name}: there is no column '{name}'{named_by}. {hint}"
 
-    def where(self, keep: pl.Series) -> "Sheet":
+    def where(self, keep: pl.Series) -> Sheet:
         if keep.all():
             return self
         loaded = {position: values.filter(keep) for position, values in self.loaded.items()}

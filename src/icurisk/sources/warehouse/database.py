@@ -41,7 +41,7 @@ class Database(Tables):
                 found[table.lower()].append((schema, table))
         return dict(found)
 
-    def relation(self, name: str) -> "Relation":
+    def relation(self, name: str) -> Relation:
         if name not in self._relations:
             found = self.names.get(name.lower(), [])
             found = [each for each in found if name in (each[1], ".".join(each))] or found
@@ -57,7 +57,7 @@ class Database(Tables):
             self._relations[name] = Relation(self, sql, f"{self.name}, table {found[0][1]}")
         return self._relations[name]
 
-    def queried(self, query: str, name: str) -> "Relation":
+    def queried(self, query: str, name: str) -> Relation:
         """The rows of the user's own query. On lines of its own, it may end in a comment."""
         return Relation(
             self, f"(\n{query.strip().rstrip(';')}\n) AS chosen", f"{self.name}, {name}"

@@ -19,6 +19,8 @@ from icurisk.sources.warehouse.blocks import (
     opened,
 )
 from icurisk.sources.warehouse.tables import BATCH_ROWS, Keep, Table, Tables
+lazy from icurisk.sources.warehouse.prefilter import prefilter
+lazy from icurisk.sources.warehouse.tokenizer import split
 
 # Of two files of one name, the later kind is read.
 _SUFFIXES = (".csv.gz", ".csv", ".parquet")
@@ -103,8 +105,6 @@ class Folder(Tables):
 def _sieve(positions: dict[str, int], keep: Keep) -> Sieve | None:
     for name, items in keep.items():
         if items.dtype.is_integer() and len(items) and items.is_between(0, _LARGEST_ITEM).all():
-            from icurisk.sources.warehouse.prefilter import prefilter
-
             return prefilter(positions[name], items.drop_nulls().to_numpy())
     return None
 
@@ -113,7 +113,6 @@ def _coded_rows(
     text: bytearray, separator: str, width: int, table: Table, positions: dict[str, int], keep: Keep
 ) -> list[pl.Series] | None:
     """Each distinct cell is parsed once, and only in the rows that are kept."""
-    from icurisk.sources.warehouse.tokenizer import split
 
     block = split(text, separator, width)
     if block is None:

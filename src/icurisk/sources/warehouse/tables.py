@@ -50,7 +50,7 @@ class Tables(ABC):
         """What to call a table in messages."""
 
     @abstractmethod
-    def rows(self, table: "Table", keep: Keep, stays: Keep) -> Iterator[pl.DataFrame]:
+    def rows(self, table: Table, keep: Keep, stays: Keep) -> Iterator[pl.DataFrame]:
         """The table's typed rows that `keep` keeps, in pieces of any size."""
 
     def files_of(self, name: str) -> tuple[Path, ...]:
@@ -76,7 +76,7 @@ class Tables(ABC):
                 f"{listing(missing, 12)}. Give all the tables, under their usual names."
             )
 
-    def table(self, name: str, columns: Mapping[str, ColumnType]) -> "Table":
+    def table(self, name: str, columns: Mapping[str, ColumnType]) -> Table:
         """These columns of a table. They are checked now, before any long read begins."""
         header = self.header(name)
         for column in columns:

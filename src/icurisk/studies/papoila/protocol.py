@@ -1,12 +1,11 @@
 """The paper's six approaches, each evaluated on the whole sample and on held-out folds."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
-from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
 from icurisk.clinical.dictionary import load_data_file
 from icurisk.errors import InputError, UsageError, listing

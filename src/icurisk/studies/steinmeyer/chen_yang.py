@@ -14,6 +14,7 @@ from icurisk.studies.steinmeyer.published import PUBLISHED
 from icurisk.studies.steinmeyer.trials import Protocol, SeedMeans, over_seeds
 from icurisk.validation.grid.experiment import Fold, ScoreName, Scores
 from icurisk.validation.statistics.metrics import auroc, decision_metrics
+lazy from icurisk.models.network.trainer import train
 
 MRMR_CUT = -0.005
 
@@ -52,7 +53,6 @@ def chen_and_yang(protocol: Protocol, fold: Fold) -> ChenAndYang:
 
 
 def _with_unit(protocol: Protocol, fold: Fold, unit: str) -> SeedMeans:
-    from icurisk.models.network.trainer import train
 
     setting = protocol.setting
     network = Perceptron((setting.width,) * setting.depth)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NotRequired, TypedDict, TypeVar
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import logit
@@ -36,7 +36,6 @@ _THRESHOLDS = np.arange(1, 100) / 100
 _CORNERS = {"depth": (1, 7), "width": (20, 100), "drop_rate": (0.0, 0.1)}
 
 
-_Name = TypeVar("_Name", bound=str)
 SeedMeans = dict[ScoreName, Estimate]
 
 
@@ -85,7 +84,7 @@ class Protocol:
     options: ValidationOptions
 
     @classmethod
-    def of(cls, feature_set: str, options: ValidationOptions) -> "Protocol":
+    def of(cls, feature_set: str, options: ValidationOptions) -> Protocol:
         setting = best_published(feature_set, settings_for(get_recipe("network"), options))
         return cls(
             setting,
@@ -118,7 +117,7 @@ class Protocol:
         }
 
 
-def over_seeds(runs: Sequence[Mapping[_Name, float | None]]) -> dict[_Name, Estimate]:
+def over_seeds[Name: str](runs: Sequence[Mapping[Name, float | None]]) -> dict[Name, Estimate]:
     """Each metric's mean, with its minimum and maximum as `low` and `high`."""
     found = {name: [v for run in runs if (v := run[name]) is not None] for name in runs[0]}
     return {

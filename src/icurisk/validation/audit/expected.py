@@ -1,6 +1,6 @@
 """The admissions that an audit counts, each with its risk."""
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -14,9 +14,8 @@ from icurisk.validation.audit.suitability import caveats
 from icurisk.validation.direction import refuse_reversed_outcome
 from icurisk.validation.overlap import find_overlaps
 from icurisk.validation.risk_column import risk_dataset, with_repeats_noted
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.checks.data_check import check_data
+lazy from icurisk.models.risk_model import RiskModel
 
 UNFIT_SITE = "at a site that lacks inputs of the model"
 
@@ -45,9 +44,8 @@ def expected_by_column(cohort: Cohort, options: ReadingOptions) -> tuple[Admissi
 
 
 def expected_by_model(
-    cohort: Cohort, model: "RiskModel", options: ReadingOptions
+    cohort: Cohort, model: RiskModel, options: ReadingOptions
 ) -> tuple[Admissions, Basis]:
-    from icurisk.models.checks.data_check import check_data
 
     every = model.dataset(cohort, options)[0]
     findings, unfit = check_data(model, every, options)

@@ -154,7 +154,9 @@ def _interpolated_quantile(probabilities: Floats, tail: float) -> Floats:
     """The position in each row at which its running total, joined by lines, equals `tail`."""
     running = probabilities.cumsum(axis=1)
     rows, beyond = np.arange(len(probabilities)), (running > tail).argmax(axis=1)
-    position: Floats = beyond - (running[rows, beyond] - tail) / probabilities[rows, beyond]
+    position: Floats = (
+        beyond.astype(float) - (running[rows, beyond] - tail) / probabilities[rows, beyond]
+    )
     return position
 
 

@@ -55,7 +55,9 @@ class _Likelihoods:
         stays = np.bincount(cells, lower + 1 - position, size)
         stays = (stays + np.bincount(cells + 1, position - lower, size)).reshape(-1, bins)
         levels, pooled = logits.min() + _BIN * np.arange(bins), stays.sum(axis=0)
-        self.centre = root(lambda shift: died.sum() - pooled @ expit(levels + shift), -50, 50)
+        self.centre = root(
+            lambda shift: float(died.sum() - pooled @ expit(levels + shift)), -50, 50
+        )
         shifted = levels + self.centre + np.arange(-_REACH, _REACH + 1e-9, _KNOT_STEP)[:, None]
         height, slope = np.logaddexp(0, shifted) @ stays.T, expit(shifted) @ stays.T
         rise = np.diff(height, axis=0) / _KNOT_STEP

@@ -1,14 +1,10 @@
 """Which risks give a fair count of expected deaths."""
 
-from typing import TYPE_CHECKING
-
 from icurisk.errors import UsageError, listing
 from icurisk.feature_sets.catalogue import FEATURE_SETS
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.spec import ReadingOptions
-
-if TYPE_CHECKING:
-    from icurisk.models.risk_model import RiskModel
+lazy from icurisk.models.risk_model import RiskModel
 
 FIRST_DAY_HOURS = 24
 
@@ -19,7 +15,7 @@ _UNKNOWN_TIMING = (
 )
 
 
-def check_model(model: "RiskModel", options: ReadingOptions) -> None:
+def check_model(model: RiskModel, options: ReadingOptions) -> None:
     """Refuse a model under which poor care would raise its own expected mortality."""
     if model.feature_set == "table":
         if options.site and options.site.casefold() in map(str.casefold, _predictors(model)):
@@ -39,11 +35,11 @@ def check_model(model: "RiskModel", options: ReadingOptions) -> None:
         )
 
 
-def _predictors(model: "RiskModel") -> list[str]:
+def _predictors(model: RiskModel) -> list[str]:
     return list(model.reading.get("predictors", model.inputs))
 
 
-def caveats(data: Dataset, model: "RiskModel | None", options: ReadingOptions) -> list[str]:
+def caveats(data: Dataset, model: RiskModel | None, options: ReadingOptions) -> list[str]:
     """What may bias this audit and cannot be checked or corrected here."""
     notices = []
     if model is None:
@@ -74,6 +70,6 @@ def caveats(data: Dataset, model: "RiskModel | None", options: ReadingOptions) -
     return notices
 
 
-def _learnt_without_early_deaths(model: "RiskModel") -> bool:
+def _learnt_without_early_deaths(model: RiskModel) -> bool:
     sources = [model.training] * model.learnt + list(model.recalibrations)
     return bool(sources) and sources[-1]["long_stays_only"]

@@ -7,7 +7,7 @@ subtracted. Peers appear as sorted, rounded ratios and as medians, and only if t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,8 +35,6 @@ COUNTABLE = "What an admission needs to be counted"
 _AGE_EDGES, _RISK_EDGES = (45, 65, 80), (0.05, 0.1, 0.25, 0.5)
 _CASE_MIX_ITEMS = ("Age", "Sex", "AdmissionType")
 _RISK = "Risk of death"
-
-_T = TypeVar("_T")
 
 
 class Share(NamedTuple):
@@ -197,7 +195,7 @@ def _unless_small(count: int) -> int | None:
     return count if count >= SMALLEST_COUNT else None
 
 
-def _enough(values: list[_T]) -> list[_T]:
+def _enough[T](values: list[T]) -> list[T]:
     return values if len(values) >= MIN_ANONYMOUS_PEERS else []
 
 

@@ -34,7 +34,7 @@ class Fold:
     test: Floats
     test_died: Ints
 
-    def of_columns(self, columns: Ints) -> "Fold":
+    def of_columns(self, columns: Ints) -> Fold:
         train, test = (
             np.ascontiguousarray(self.train[:, columns], np.float32),
             self.test[:, columns],

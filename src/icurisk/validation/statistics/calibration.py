@@ -36,8 +36,8 @@ def logit_of(risks: Floats) -> Floats:
     It moves halfway to the nearest other risk, and by no more than 0.005.
     """
     inside = risks[(risks > 0) & (risks < 1)]
-    low = inside.min(initial=2 * _ROUNDS_TO_ZERO) / 2
-    high = (1 - inside).min(initial=2 * _ROUNDS_TO_ZERO) / 2
+    low = float(inside.min(initial=2 * _ROUNDS_TO_ZERO)) / 2
+    high = float((1 - inside).min(initial=2 * _ROUNDS_TO_ZERO)) / 2
     logits: Floats = logit(risks.clip(max(low, _SMALLEST_RISK), 1 - max(high, _SMALLEST_RISK)))
     return logits
 

@@ -45,10 +45,10 @@ class Statistic:
     """For a share, its denominator."""
 
     @classmethod
-    def undefined(cls, stays: int) -> "Statistic":
+    def undefined(cls, stays: int) -> Statistic:
         return cls(math.nan, np.zeros(stays))
 
-    def __sub__(self, other: "Statistic") -> "Statistic":
+    def __sub__(self, other: Statistic) -> Statistic:
         return Statistic(self.value - other.value, self.influence - other.influence)
 
     def standard_error(self, patients: Ints | None) -> float:
