@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -6,6 +7,12 @@ import pytest
 
 # Resolved now, since tests change the working folder.
 REAL_DATA = Path(os.environ["ICURISK_DATA"]).resolve() if os.environ.get("ICURISK_DATA") else None
+
+# As the command does: the libraries' many lasting objects make a search for garbage slow.
+gc.set_threshold(50_000)
+# Two workers share the cores, so an idle thread must sleep rather than spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 @pytest.fixture(scope="session")
@@ -56,6 +63,12 @@ def hourly_model():
 
     cohort = simulate_cohort(700, seed=3, layout="export").cohort
     return icurisk.train(cohort, settings={"effort": 0.05}).model
+
+
+@pytest.fixture
+def figures_not_saved(monkeypatch):
+    """Figures are drawn, but not laid out or saved. That is most of a report's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,8 @@ from icurisk import parallel
 from icurisk.errors import UsageError
 from icurisk.sources.engine import runs
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 def test_partitions_and_folds_run_on_the_cluster_with_the_same_results(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")

@@ -8,6 +8,8 @@ import icurisk
 from icurisk.commands.public import COMMANDS
 from scripts.make_stubs import stubs
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 # The demo's one call is run by tests/cli/test_main_job.py.
 WITH_EXAMPLES = [name for name in (*COMMANDS, "Result") if name != "demo"]
 WITH_EXAMPLES += [f"RiskModel.{name}" for name in ("predict", "coefficients", "partial_functions")]

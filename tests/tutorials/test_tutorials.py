@@ -38,6 +38,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.usefixtures("figures_not_saved")
 def test_the_registry_tutorial():
     shutil.copytree(TUTORIALS / "example", "example")
     Path("study.toml").write_text(blocks("registry.md", "toml")[0], encoding="utf-8")
@@ -82,6 +83,7 @@ def test_the_research_tutorial(real_data):
     assert "31316840" in Path("stay.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("figures_not_saved")
 def test_the_research_tutorial_in_a_notebook(real_data, monkeypatch):
     monkeypatch.setattr(icurisk, "fetch", lambda name: Path(name).symlink_to(real_data / name))
     monkeypatch.setattr(icurisk, "train", partial(icurisk.train, settings={"effort": 0.02}))
@@ -92,6 +94,7 @@ def test_the_research_tutorial_in_a_notebook(real_data, monkeypatch):
     assert set(names["risks"].drop_nulls("risk")["hour"]) == {24}
 
 
+@pytest.mark.usefixtures("figures_not_saved")
 def test_the_notebook_tutorial(capsys):
     names = {}
     for block in blocks("notebook.md", "python"):

@@ -13,6 +13,8 @@ from icurisk.errors import UsageError
 from icurisk.report.page import Text
 from icurisk.report.validation.methods import methods_sections
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 def trained(table, report=True, **options):
     return icurisk.train(table, report=report, **{"model": "gam"} | OPTIONS | options)

@@ -13,6 +13,8 @@ from icurisk.errors import InputError
 from icurisk.models.folds import fold_numbers
 from icurisk.sources.simulation import simulate_registry
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 def against(table, incumbent, **options):
     result = icurisk.evaluate(table, risk="risk", outcome="died", incumbent=incumbent, **options)

@@ -11,6 +11,8 @@ from sklearn.metrics import roc_auc_score
 import icurisk
 from icurisk.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 TABLE = registry(1500, stays_a_patient=1)
 COLUMN = {"risk": "risk", "outcome": "died"}
 AT_B = pl.col("hospital") == "B"

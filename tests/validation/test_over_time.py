@@ -14,6 +14,8 @@ from icurisk.sources.simulation import simulate_cohort
 from icurisk.validation import by_hour, development
 from icurisk.validation.alerts import alert_results
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 @pytest.fixture(scope="module")
 def cohort():

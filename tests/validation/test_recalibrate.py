@@ -11,6 +11,8 @@ from icurisk.errors import InputError, UsageError
 from icurisk.models.storage.model_file import load_model
 from icurisk.validation.recalibration import fit_update
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 def hospital(stays, seed, intercept=0.0, slope=1.0):
     rng = np.random.default_rng(seed)

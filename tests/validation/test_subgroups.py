@@ -8,6 +8,8 @@ from sklearn.metrics import roc_auc_score
 import icurisk
 from icurisk.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 
 def groups(table, factor, **options):
     found = icurisk.evaluate(table, risk="risk", outcome="died", **options)["subgroups"]

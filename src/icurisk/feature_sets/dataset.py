@@ -44,7 +44,7 @@ class Dataset:
         """The cohort's rows that are included."""
         return np.flatnonzero(self.reasons.is_null().to_numpy())
 
-    @property
+    @cached_property
     def stays(self) -> pl.DataFrame:
         return self.cohort.stays.filter(self.reasons.is_null())
 

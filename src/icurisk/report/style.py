@@ -94,7 +94,6 @@ def for_print(figure: Figure) -> dict[str, bytes]:
 
 @contextmanager
 def _drawn(figure: Figure, scale: float, style: dict[str, Any]) -> Iterator[Canvas]:
-
     with matplotlib.style.context(["default", _STYLE, style]), warnings.catch_warnings():
         if not style:
             # Text stays text in the SVG, so the reader's fonts supply any glyph that ours lack.

@@ -12,6 +12,8 @@ import icurisk
 from icurisk.errors import InputError
 from icurisk.sources.simulation import simulate_cohort
 
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
+
 BILIRUBIN = "Bilirubin (mg/dL)"
 PREDICTORS = ["age", BILIRUBIN, "urine_day", "t_first", "diabetes", "group", "gcs"]
 FORMAT_1 = Path(__file__).parents[1] / "format-1"

@@ -8,7 +8,10 @@ import subprocess
 from pathlib import Path
 
 import polars as pl
+import pytest
 from running import icurisk_command
+
+pytestmark = pytest.mark.usefixtures("figures_not_saved")
 
 TUTORIALS = Path(__file__).parents[3] / "docs" / "tutorials"
 

@@ -2,6 +2,7 @@
 
 import math
 from datetime import date
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -29,7 +30,10 @@ def test_p_values_and_control_limits_match_scipy_in_groups_of_every_size():
     p, low, high = DeathCounts(risks, group).control_limits(deaths, [0.025, 0.001])
     for index, size in enumerate(sizes):
         counts = np.arange(size + 1)
-        chances = stats.poisson_binom.pmf(counts, risks[group == index])
+        own = risks[group == index]
+        chances = reduce(np.convolve, np.column_stack([1 - own, own]))
+        if size < 100:  # SciPy's time grows with the cube of the size.
+            assert chances == pytest.approx(stats.poisson_binom.pmf(counts, own), abs=1e-14)
         at_most, at_least = chances.cumsum(), chances[::-1].cumsum()[::-1]
         expected = min(1, 2 * min(at_most[deaths[index]], at_least[deaths[index]]))
         assert p[index] == pytest.approx(expected, abs=1e-10)
