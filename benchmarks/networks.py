@@ -103,7 +103,6 @@ def run():
     rates = sgemm_rates()
     peers = {
         "scikit-learn": [scikit_learn(*shape) for shape in SHAPES],
-        "Keras on TensorFlow": keras_times("tensorflow"),
         "Keras on JAX": keras_times("jax"),
     }
     rows = [
