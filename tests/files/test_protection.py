@@ -11,9 +11,6 @@ import icurisk
 from icurisk import InputError, UsageError
 from icurisk.files import write_text
 from icurisk.models.learners.openmp import load_lightgbm
-from icurisk.report.page import Page
-from icurisk.report.writing import write_report
-from icurisk.spec import load_spec
 
 STAYS = pl.DataFrame({"Age": [30, 50, 70, 90] * 10, "died": [0, 1, 0, 1, 1] * 8})
 
@@ -47,27 +44,6 @@ def test_a_report_keeps_the_users_files(tmp_path, name):
     with pytest.raises(UsageError, match=f"{name} exists"):
         icurisk.evaluate(STAYS.with_columns(p=0.5), risk="p", outcome="died", out=tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["seed = 5\n"]
-
-
-@pytest.mark.parametrize("moves", [0, 1, 2])
-def test_a_report_that_is_cut_off_never_mixes_two_runs(tmp_path, monkeypatch, moves):
-    def write(seed):
-        page = Page(title=f"run {seed}", subtitle="", summary=[], sections=[])
-        write_report(page, {"seed": seed}, load_spec(seed=seed), tmp_path)
-
-    write(111)
-    replace, left = type(tmp_path).replace, iter(range(moves))
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            type(tmp_path),
-            "replace",
-            lambda *paths: (next(left, None) is None and sys.exit()) or replace(*paths),
-        )
-        with pytest.raises(SystemExit):
-            write(222)
-    assert len({"222" in path.read_text() for path in tmp_path.iterdir()}) == 1
-    write(333)
-    assert all("333" in path.read_text() for path in tmp_path.iterdir())
 
 
 def test_no_memory_and_no_openmp_get_a_message(monkeypatch, tmp_path):

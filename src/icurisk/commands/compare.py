@@ -22,6 +22,7 @@ from icurisk.errors import UsageError
 from icurisk.models.recipes import FORMULA, MODELS, SCORE_MODELS
 lazy from icurisk.commands.call import Call, Data, PathLike, Result
 lazy from icurisk.feature_sets.catalogue import choose_set
+lazy from icurisk.files import together
 lazy from icurisk.models.recipes.classifier import classifier_recipes
 lazy from icurisk.models.recipes.formula import choose_recipes, for_reading, on_own_predictors
 lazy from icurisk.report.comparison import comparison_page
@@ -95,5 +96,6 @@ def compare(
         }
         for name, assessment in results["models"].items()
     ]
-    result = call.report(comparison_page(results), results, out)
-    return replace(with_held_out(result, risks, held_out), table=pl.DataFrame(rows))
+    with together():
+        result = with_held_out(call.report(comparison_page(results), results, out), risks, held_out)
+    return replace(result, table=pl.DataFrame(rows))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from icurisk.commands.declaration import APPLYING, DATA, MODEL, MODEL_OUT, REPORT, command
 lazy from icurisk.commands.call import Call, Data, Model, PathLike, Result
+lazy from icurisk.files import together
 lazy from icurisk.models.history import ParentFile
 lazy from icurisk.models.risk_model import RiskModel
 lazy from icurisk.models.storage.model_file import save_model
@@ -56,8 +57,9 @@ def recalibrate(
         identity = {"file": file.name, "sha256": sha256(file.read_bytes()).hexdigest()}
     updated, results = recalibrated(parent, dataset, reading, identity)
     page = recalibration_page(results)
-    if out is not None:
-        save_model(updated, out)
-    result = call.report(page, results, report)
+    with together():
+        if out is not None:
+            save_model(updated, out)
+        result = call.report(page, results, report)
     written = result.written if out is None else [out, *result.written]
     return replace(result, model=updated, written=written)

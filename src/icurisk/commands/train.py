@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 from icurisk.commands.declaration import (
     DATA,
@@ -19,6 +20,7 @@ from icurisk.models.recipes import DEFAULT_MODEL, FORMULA, MODELS, SCORE_MODELS
 from icurisk.scores.catalogue import score_of_model
 lazy from icurisk.commands.call import Call, Data, PathLike, Result
 lazy from icurisk.commands.result import SIMULATED_NOTICE
+lazy from icurisk.files import together
 lazy from icurisk.models.checks.site_gaps import lacking_sentence, sites_lacking_inputs
 lazy from icurisk.models.landmarks import LANDMARK_HOURS
 lazy from icurisk.models.recipes.ensemble import with_directions
@@ -29,6 +31,7 @@ lazy from icurisk.report.development import training_page
 lazy from icurisk.report.model.odds_ratios import separation_notices
 lazy from icurisk.report.tables import number
 lazy from icurisk.report.wording import flow_sentences
+lazy from icurisk.report.writing import RESULTS
 lazy from icurisk.validation.development import check_validation, validate_training
 
 
@@ -95,15 +98,21 @@ def train(
     if report:
         check_validation(recipe, dataset, spec)
     model = train_model(recipe, dataset, spec)
-    # Saved first, so that a failure in the report does not cost the training.
-    if out is not None:
+    # Saved first, so that a failure in the report does not cost the training. But a new model must
+    # never stand beside an earlier model's report.
+    waits = _holds_earlier_run(report, held_out)
+    if out is not None and not waits:
         save_model(model, out)
     written = [] if out is None else [out]
 
     if report:
         results, risks = validate_training(recipe, dataset, spec, model)
-        result = call.report(training_page(results), results, None if report is True else report)
-        result = with_held_out(result, risks, held_out)
+        page = training_page(results)
+        with together():
+            if out is not None and waits:
+                save_model(model, out)
+            result = call.report(page, results, None if report is True else report)
+            result = with_held_out(result, risks, held_out)
         return replace(result, model=model, written=[*written, *result.written])
     flow, lacking = dataset.flow(), sites_lacking_inputs(dataset)
     summary = [
@@ -116,6 +125,11 @@ def train(
     notices = [SIMULATED_NOTICE] * flow["simulated"] + flow["remarks"]
     notices += [each.text for each in separation_notices(separated_predictors(model.blend))]
     return Result(summary, notices, {"flow": flow}, model=model, written=written)
+
+
+def _holds_earlier_run(report: PathLike | bool | None, held_out: PathLike | None) -> bool:
+    results = None if report is None or isinstance(report, bool) else Path(report, RESULTS)
+    return any(Path(file).exists() for file in (results, held_out) if file)
 
 
 def _with_one_model(call: Call) -> Call:

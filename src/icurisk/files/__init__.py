@@ -7,7 +7,7 @@ from icurisk.files.protection import (
     protect_inputs,
     protect_other_files,
 )
-from icurisk.files.staging import PathLike, atomic, flush_to_disk, staged
+from icurisk.files.staging import PathLike, atomic, remove, together
 from icurisk.files.writing import (
     check_page_name,
     check_table_name,
@@ -23,12 +23,12 @@ __all__ = [
     "check_page_name",
     "check_table_name",
     "csv_text",
-    "flush_to_disk",
     "is_model_file",
     "is_page",
     "protect_inputs",
     "protect_other_files",
-    "staged",
+    "remove",
+    "together",
     "write_table",
     "write_text",
 ]

@@ -3,16 +3,14 @@
 import json
 import math
 import re
-import signal
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from threading import current_thread, main_thread
 
 import numpy as np
 
 from icurisk.errors import InputError
-from icurisk.files import PathLike, flush_to_disk, is_page, protect_other_files, staged
+from icurisk.files import PathLike, atomic, is_page, protect_other_files, remove, together
 from icurisk.report.page import Page
 from icurisk.spec import Spec, load_spec
 from icurisk.version import __version__
@@ -28,7 +26,7 @@ _ATTACHMENT = re.compile(
 
 
 def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: PathLike) -> Path:
-    """Write the folder, and return the page's path. No file is replaced until all are written."""
+    """Write the folder, and return the page's path. All its files change in one step."""
 
     root = Path(folder)
     html, attachments = render(page, spec.journal)
@@ -37,19 +35,13 @@ def write_report(page: Page, results: Mapping[str, object], spec: Spec, folder: 
     if not holds_spec(root / STUDY, spec):
         texts[STUDY] = f"{_STUDY_MARK} {STUDY}\n{spec.to_toml()}"
     check_report_folder(root, spec, attachments)
-    with ExitStack() as pending:
-        partials = {}
+    stale = [name for name in earlier_attachments(root) if name not in texts]
+    with together():
         for name, text in texts.items():
-            partials[name] = pending.enter_context(staged(root / name))
-            partials[name].write_bytes(text.encode() if isinstance(text, str) else text)
-            flush_to_disk(partials[name])
-        # The page goes first and comes back last, so it never stands beside another run's files.
-        # The results list the other files, so they come back first.
-        with _uninterrupted():
-            for name in (REPORT, *earlier_attachments(root), *texts.keys() & {STUDY}):
-                (root / name).unlink(missing_ok=True)
-            for name in sorted(partials, key=lambda name: (name != RESULTS, name == REPORT)):
-                partials[name].replace(root / name)
+            with atomic(root / name) as partial:
+                partial.write_bytes(text.encode() if isinstance(text, str) else text)
+        for name in stale:
+            remove(root / name)
     return root / REPORT
 
 
@@ -65,21 +57,6 @@ def check_report_folder(root: Path, spec: Spec, attachments: Iterable[str] = ())
         )
     for name in set(attachments) - set(earlier_attachments(root)):
         protect_other_files(root / name, "part of this report", lambda _: False)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and a polite kill until the block ends. Only the main thread gets them."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
-    handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if received:
-            signal.raise_signal(received[0])
 
 
 def holds_spec(path: PathLike, spec: Spec) -> bool:
