@@ -19,6 +19,7 @@ LONG_SECONDS = 10
 
 RECORDS, TABLE = "records/set-a.tar.gz", "table/registry.csv"
 COLUMNS = {"outcome": "died", "predictors": "Age,GCS,HR,SysABP,BUN_mg_dl,Urine_ml,admission_type"}
+FORMULA = "died ~ rcs(Age, 4) + s(GCS) + admission_type * SysABP"
 SMALL_GRID = "depth = [1, 3]\nwidth = [20]\nfolds = 2\nrepeats = 1\n"
 
 
@@ -32,6 +33,10 @@ def cases(stays):
         ("predict", ["default.icurisk", RECORDS], {"out": "risks.csv"}),
         ("evaluate", [RECORDS], {"model": "default.icurisk", "out": "evaluation"}),
         ("explain", ["default.icurisk", RECORDS], {"stay": None, "out": "stay.html"}),
+        ("ward", ["default.icurisk", "ward"], {"out": "ward.html"}),
+        ("describe", ["export"], {"out": "charting"}),
+        ("describe", [TABLE], {"outcome": "died", "out": "description"}),
+        ("train", [TABLE], {"formula": FORMULA, "out": "formula.icurisk", "report": "paper"}),
         ("score", ["saps2", TABLE], {"out": "scores.csv"}),
         ("train", [TABLE], {"model": "saps2", "outcome": "died", "out": "saps2.icurisk"}),
         ("recalibrate", ["saps2.icurisk", TABLE], {"out": "local.icurisk"}),
@@ -79,6 +84,7 @@ def at_size(stays):
     with TemporaryDirectory() as scratch, chdir(scratch):
         icurisk.simulate(stays=stays, layout="table", out="table")
         icurisk.simulate(stays=stays, layout="export", out="export")
+        icurisk.simulate(stays=min(stays // 8, 500), layout="ward", out="ward")
         Path("grid.toml").write_text(SMALL_GRID)
         return [timed(*case, stays) for case in cases(stays)]
 

@@ -124,5 +124,5 @@ def run():
 
 
 if __name__ == "__main__":
-    os.environ.update(KERAS_BACKEND=sys.argv[1], TF_CPP_MIN_LOG_LEVEL="3")
+    os.environ.update(KERAS_BACKEND=sys.argv[1])
     print(json.dumps([_one_keras(*shape) for shape in SHAPES]))
