@@ -6,9 +6,11 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, asdict, dataclass, field, fields
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args, get_origin
+lazy from zoneinfo import available_timezones
 
 lazy import tomli_w
 lazy from pydantic import TypeAdapter, ValidationError
@@ -120,6 +122,9 @@ class ReadingOptions(RunOptions):
     decimal: Literal[".", ","] | None = _option(".|,", "The decimal mark, where it is unclear.")
     date_order: DateOrder | None = _option(
         "|".join(get_args(DateOrder)), "Where dates leave it unclear."
+    )
+    time_zone: str | None = _option(
+        "NAME", "The zone of times without an offset, such as Europe/Berlin."
     )
     encoding: str = _option("NAME", "A text file's encoding, such as cp1252.", "utf-8")
     cache: str | None = _option("DIR", "Where extracted cohorts are kept.", accepts="PathLike")
@@ -307,7 +312,19 @@ def _validated(options: dict[str, Any], place: str) -> Spec:
         name = ".".join(map(str, first["loc"]))
         cause = first["msg"].replace("Unexpected keyword argument", "There is no such key")
         raise UsageError(f"{place}'{name}' cannot be {first['input']!r}. {cause}.") from error
+    if checked.time_zone is not None and checked.time_zone not in _zones():
+        hint = get_close_matches(checked.time_zone, _zones(), n=1) or ["America/New_York"]
+        raise UsageError(
+            f"{place}--time-zone cannot be '{checked.time_zone}'. Give UTC, or a place such as "
+            f"{hint[0]}."
+        )
     return Spec(**{name: getattr(checked, name) for name in prepared})
+
+
+@cache
+def _zones() -> list[str]:
+    """Without abbreviations: EST, for one, has no summer time."""
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
 
 
 def _as_typed(value: Any, annotation: Any) -> Any:

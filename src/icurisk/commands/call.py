@@ -161,6 +161,8 @@ class Call:
         source, on = cohort.source, f"on {cohort.name}, which"
         if not source.time_series:
             self.refuse(["hours", "at", "every", "stays", "events"], f"{on} has one row a stay")
+        if cohort.time_zone is None:
+            self.refuse(["time_zone"], f"{on} has no events at clock times")
         if not source.cached:
             self.refuse(["cache"], f"{on} is read without a cache")
         if not source.user_columns:

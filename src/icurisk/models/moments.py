@@ -60,7 +60,7 @@ def progress_of(model: RiskModel, cohort: Cohort) -> pl.DataFrame:
 def hours_in_unit(cohort: Cohort) -> pl.Expr:
     """Of a stay that is going on. Its own data may end long before the source does."""
     now = pl.lit(cohort.now, pl.Datetime("us"))
-    return pl.max_horizontal("hours_observed", hours_between("admitted_at", now))
+    return pl.max_horizontal("hours_observed", hours_between("admitted_at", now, cohort.time_zone))
 
 
 def usual_moments(model: RiskModel, cohort: Cohort) -> pl.DataFrame:

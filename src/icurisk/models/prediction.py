@@ -101,8 +101,8 @@ def _old_source(cohort: Cohort) -> list[Finding]:
         return []
     text = (
         f"The newest data in {cohort.name} is of {newest:%Y-%m-%d %H:%M}, and it is now "
-        f"{now:%Y-%m-%d %H:%M}{' UTC' * cohort.in_utc}. Check the feed and this computer's time "
-        "zone. If the database is a copy, state exported_at under [stays] in the mapping."
+        f"{now:%Y-%m-%d %H:%M}{' UTC' * (cohort.time_zone == 'UTC')}. Check the feed and "
+        "--time-zone. If the database is a copy, state exported_at under [stays] in the mapping."
     )
     return [Finding("old_source", text)] * (now - newest > timedelta(hours=when.OLD_HOURS))
 

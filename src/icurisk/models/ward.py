@@ -1,7 +1,8 @@
 """The stays that are now in the unit, each with its risk, its explanation and its feeds."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypedDict
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -59,7 +60,7 @@ def ward_of(model: RiskModel, cohort: Cohort, options: ModelOptions) -> tuple[Wa
             f"{cohort.name}: {len(present):,} stays have no discharge, and a page holds at most "
             f"{MOST_STAYS:,}. Give the stays' discharge times, or one unit's stays at a time."
         )
-    newest, zone = cohort.newest_at, UTC if cohort.in_utc else None
+    newest, zone = cohort.newest_at, ZoneInfo(cohort.time_zone) if cohort.time_zone else None
     unit = cohort.take(present)
     prediction = predict_cohort(model, unit, options)
     scored = prediction.dataset.rows

@@ -155,8 +155,8 @@ class Cohort:
     """That time, or else when a database was read. The age of a reading counts from it."""
     live: bool = False
     """`now` is the time of the clock, and not only the latest in the data."""
-    in_utc: bool = False
-    """Its times had a zone, and are now in UTC. Otherwise they are the hospital's local times."""
+    time_zone: str | None = None
+    """That of its clock times, if it is known. Times that had an offset are now in UTC."""
 
     def __repr__(self) -> str:
         events = self.event_store.height

@@ -1,32 +1,59 @@
 """Between clock times and the hours that a `Cohort` holds."""
 
+from functools import partial
+
 import polars as pl
 
 _MICROSECONDS_AN_HOUR = 3.6e9
 
 
-def hours_between(start: pl.Expr | str, end: pl.Expr | str) -> pl.Expr:
+def hours_between(start: pl.Expr | str, end: pl.Expr | str, zone: str | None = None) -> pl.Expr:
     """Correctly rounded, so that an event on a window's edge falls on the same side in any layout.
 
     Polars would multiply by the reciprocal, which leaves a quarter of whole minutes slightly wrong.
     """
     first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
+    if zone is not None:
+        first, last = (
+            time.map_batches(partial(in_utc, zone=zone), pl.Datetime("us"), is_elementwise=True)
+            for time in (first, last)
+        )
     microseconds = (last - first).dt.total_microseconds()
     return microseconds.map_batches(in_hours, pl.Float64, is_elementwise=True)
 
 
-def stay_times(death: pl.Expr, later_death: str) -> dict[str, pl.Expr]:
+def in_utc(times: pl.Series, zone: str | None) -> pl.Series:
+    """A zone's clock times in UTC, in the same order. Without a zone they stay as they are.
+
+    An hour that occurs twice is taken for the later one, so that no reading is known too soon. A
+    time that the clocks skip is the moment of the change.
+    """
+    if zone in (None, "UTC"):
+        return times
+
+    def placed(local: pl.Series) -> pl.Series:
+        return local.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+
+    zoned = placed(times)
+    if zoned.null_count() > times.null_count():
+        skipped = times.set(zoned.is_not_null(), None)
+        zoned = zoned.fill_null(placed(skipped.dt.truncate("1h").dt.offset_by("1h")))
+    return without_zone(zoned)
+
+
+def stay_times(death: pl.Expr, later_death: str, zone: str | None = None) -> dict[str, pl.Expr]:
     """A stay's times, from the clock times of the stay and its admission under MIMIC's names.
 
     `death` is the time of a death in hospital, and the column `later_death` that of any other.
     """
+    between = partial(hours_between, zone=zone)
     return {
-        "hours_before_icu": hours_between("admittime", "intime").clip(lower_bound=0),
+        "hours_before_icu": between("admittime", "intime").clip(lower_bound=0),
         "earlier_stays": pl.col("intime").rank("min").over("subject_id") - 1,
-        "hours_observed": hours_between("intime", "outtime"),
-        "death_hours": hours_between("intime", death),
-        "hospital_days": hours_between("intime", "dischtime") / 24,
-        "survival_days": (hours_between("intime", pl.coalesce(death, later_death)) / 24).clip(0),
+        "hours_observed": between("intime", "outtime"),
+        "death_hours": between("intime", death),
+        "hospital_days": between("intime", "dischtime") / 24,
+        "survival_days": (between("intime", pl.coalesce(death, later_death)) / 24).clip(0),
     }
 
 

@@ -170,3 +170,16 @@ def test_the_draft_offers_what_is_not_read_and_changes_nothing(read, tmp_path):
 def test_data_that_would_give_wrong_windows_or_values_is_refused(read, table, text, message):
     with pytest.raises(InputError, match=message):
         read(TABLES | {table: text})
+
+
+def test_local_times_are_read_in_their_zone_beside_times_with_an_offset(read):
+    tables = {
+        name: text.replace("03-01", "03-07").replace("03-04", "03-11").replace("03-05", "03-12")
+        for name, text in TABLES.items()
+    }
+    zoned = tables | {"measurement": tables["measurement"].replace(":00:00,", ":00:00-04:00,")}
+    for each in (tables, zoned):
+        cohort = read(each, time_zone="America/New_York")
+        assert cohort.stays.filter(stay_id="31")["hours_observed"].item() == 4 * 24 - 1
+    with pytest.raises(InputError, match="Name the zone of the others with --time-zone"):
+        read(zoned)

@@ -9,6 +9,7 @@ import polars as pl
 from icurisk.clinical.dictionary import name_key, variables
 
 MAX_CODES = 12
+ZONE_HINT = '# time_zone = "Europe/Berlin"', "yours, if times are local and the clocks change"
 
 
 @dataclass

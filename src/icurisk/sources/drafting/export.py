@@ -9,7 +9,14 @@ from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION, dictionary
 from icurisk.clinical.headers import recognise
 from icurisk.errors import InputError
 from icurisk.mapping import EventTable, StaysMapping
-from icurisk.sources.drafting.draft import MAX_CODES, Draft, quoted, similar_variable, value_summary
+from icurisk.sources.drafting.draft import (
+    MAX_CODES,
+    ZONE_HINT,
+    Draft,
+    quoted,
+    similar_variable,
+    value_summary,
+)
 from icurisk.sources.drafting.roles import find_roles, shared_id
 from icurisk.sources.engine.kinds import MAX_VARIABLES
 from icurisk.sources.engine.meanings import measured_name, units_meant
@@ -67,6 +74,7 @@ def draft_of(export: Export, options: ReadingOptions) -> Draft:
     for option, value in options.given().items():
         if option in _FILE_OPTIONS:
             draft.add(f"{option} = {quoted(value)}")
+    draft.add(*ZONE_HINT)
     stays = export.read_stays(options)
     stay_headers, guessed = find_roles("stays", stays, {})
     # The files of one subfolder share their columns.

@@ -5,7 +5,7 @@ from contextlib import closing
 import polars as pl
 
 from icurisk.clinical.dictionary import arterial_variable, dictionary
-from icurisk.sources.drafting.draft import Draft, quoted, similar_variable, value_summary
+from icurisk.sources.drafting.draft import ZONE_HINT, Draft, quoted, similar_variable, value_summary
 from icurisk.sources.engine.meanings import measured_name
 from icurisk.sources.standards import Standard
 from icurisk.sources.warehouse import Tables
@@ -21,6 +21,8 @@ _MOST_UNUSED = 200
 
 def standard_draft(standard: Standard, tables: Tables, options: ReadingOptions) -> Draft:
     draft = Draft([_HEADING.format(standard.name)])
+    if standard.name != "eICU":
+        draft.add(*ZONE_HINT)
     for setting, note in standard.hints(tables, options):
         draft.add(setting, note)
     draft.add("\n[variables]")

@@ -39,7 +39,7 @@ def read_export(
     table = read_as_table(export, stay_columns, options)
     opened = [(p, *Columns.of_events(p, stay_columns["id"].name)) for p in export.parts(options)]
     dates = [stay_columns[role] for role in DATE_ROLES if role in stay_columns]
-    clock = Clock(stay_columns.get("date"), dates, lambda: _event_times(opened))
+    clock = Clock(stay_columns.get("date"), dates, lambda: _event_times(opened), options.time_zone)
 
     unread = Counter[str]()
     cohort = replace(
@@ -52,7 +52,7 @@ def read_export(
         files=export.files,
         has_ends=has_ends(stay_columns),
         exported_at=time_of_export(stay_columns, clock, options),
-        in_utc=clock.in_utc,
+        time_zone=clock.zone,
     )
     if isinstance(source, Tables):
         cohort = cohort.take(source.asked(cohort.stays.with_row_index())["index"].to_numpy())

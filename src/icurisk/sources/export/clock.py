@@ -30,10 +30,14 @@ class Clock:
     """Every column of dates. One that shows the order of day and month shows it for all."""
     event_times: Callable[[], Iterable[Cells]]
     """One more such column, in batches. It is read only as far as it has to be."""
+    stated_zone: str | None
 
-    @property
-    def in_utc(self) -> bool:
-        return self.admission is not None and _has_zone(self.admission)
+    @cached_property
+    def zone(self) -> str | None:
+        """That of the times, once they are read."""
+        if self.admission is None:
+            return None
+        return "UTC" if _has_zone(self.admission) else self.stated_zone
 
     def dates(self, cells: Cells) -> pl.Series:
         try:

@@ -30,7 +30,7 @@ _TABLES: tuple[TableName, ...] = ("stays", "events")
 _EVENT_TIMES = ("time", "hours", "minutes")
 _READING_OPTIONS = {
     *(*OPTION_ROLES, *_TABLES, "variables", "died", "survived", "missing"),
-    *("sheet", "decimal", "date_order", "encoding"),
+    *("sheet", "decimal", "date_order", "time_zone", "encoding"),
 }
 
 

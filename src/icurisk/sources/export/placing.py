@@ -9,7 +9,8 @@ import polars as pl
 
 from icurisk.errors import InputError
 from icurisk.mapping import DateOrder
-from icurisk.sources.elapsed import in_hours
+from icurisk.sources.clock_changes import ClockWatch
+from icurisk.sources.elapsed import in_hours, in_utc
 from icurisk.sources.export.batches import Batch
 from icurisk.sources.export.clock import (
     NO_TIME_OF_DAY,
@@ -65,7 +66,9 @@ class Evidence:
 class Placer:
     def __init__(self, columns: Columns, stays: pl.DataFrame, clock: Clock) -> None:
         self._columns, self._clock = columns, clock
-        self._ids, self._admitted = stays["stay_id"], stays["admitted_at"].to_physical()
+        self._ids = stays["stay_id"]
+        self._admitted = in_utc(stays["admitted_at"], clock.zone).to_physical()
+        self._watch = ClockWatch(stays["admitted_at"], clock.zone)
         self._row_of = dict(zip(self._ids.to_list(), range(stays.height), strict=True))
         self._stay = columns["stay"].name
         by_clock = "time" in columns and clock.admission is not None
@@ -117,6 +120,7 @@ class Placer:
             )
         if evidence.days_alone and not evidence.timed:
             raise evidence.days_alone
+        self._watch.conclude(self._columns[self._role].place)
         # R writes midnight as the day alone, so only a variable that never has a time is at fault.
         for name in sorted(evidence.untimed_names.keys() - evidence.timed_names):
             evidence.untimed_names[name].fault(
@@ -169,7 +173,8 @@ class Placer:
                 evidence.days_alone = error
             else:
                 evidence.timed = True
-        return in_hours(times.to_physical() - self._admitted.gather(stay))
+        self._watch.note(stay, times)
+        return in_hours(in_utc(times, self._clock.zone).to_physical() - self._admitted.gather(stay))
 
     def _times(self, cells: Cells, evidence: Evidence) -> pl.Series:
         times = None

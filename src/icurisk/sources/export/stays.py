@@ -59,7 +59,8 @@ def describe_stays(
         stays["earlier_stays"].fault(
             earlier < 0, "cannot be a count. Leave it blank if it is unknown."
         )
-    frame = known.with_columns(**described).hstack(times).with_columns(_durations(has_ends(stays)))
+    durations = _durations(has_ends(stays), clock.zone)
+    frame = known.with_columns(**described).hstack(times).with_columns(durations)
     unfinished = pl.col("ongoing") & ~pl.col("died") & pl.col("hospital_discharged").is_null()
     if has_ends(stays) and (count := frame.select(unfinished.sum()).item()):
         unread["survivals of stays that have not ended"] += count
@@ -114,11 +115,11 @@ def _times(stays: Columns, clock: Clock, options: ReadingOptions) -> pl.DataFram
     return pl.DataFrame(times).with_columns(length=length)
 
 
-def _durations(with_ends: bool) -> list[pl.Expr]:
+def _durations(with_ends: bool, zone: str | None) -> list[pl.Expr]:
     """How long each stay was observed, and when it ended in death."""
 
     def hours_until(role: str) -> pl.Expr:
-        return hours_between("date", role)
+        return hours_between("date", role, zone)
 
     length = pl.coalesce(hours_until("discharged"), "length")
 

@@ -27,6 +27,7 @@ from icurisk.spec import ReadingOptions
 _ADMISSION = "hospitalization_id"
 _DESCRIPTIONS = ("race_category", "ethnicity_category", "language_category")
 _UNIT_DESCRIPTIONS = ("hospital_id", "location_name", "location_type")
+_USUAL_ZONE = "UTC"  # The format prescribes it.
 _NO_DESTINATION = ("missing", "")
 
 
@@ -53,17 +54,19 @@ def read_clif(tables: Tables, options: ReadingOptions, until_hours: float | None
     tables.require(("clif_patient", "clif_hospitalization", "clif_adt", "clif_vitals"), "CLIF")
     readings, unread = clif_readings(tables, options), Counter[str]()
     admissions = _admissions(tables)
-    episodes = Episodes(_transfers(tables, options), admissions, tables.place("clif_adt"))
+    transfers = _transfers(tables, options)
+    zone = tables.zone_of("clif_adt", options.time_zone or _USUAL_ZONE)
+    episodes = Episodes(transfers, admissions, tables.place("clif_adt"), zone)
     stays = tables.asked(episodes.stays(unread))
     diagnoses = _diagnoses(tables, stays, admissions)
     offered = stays.select(*_DESCRIPTIONS, *_UNIT_DESCRIPTIONS)
     cohort = replace(
-        cohort_of(tables, CLIF, stays, offered, options, unread), diagnoses=diagnoses, in_utc=True
+        cohort_of(tables, CLIF, stays, offered, options, unread, zone), diagnoses=diagnoses
     )
     # A stay also has the lab results of its patient's earlier admissions.
     keys = admissions.select("hadm_id", key="subject_id")
     links = links_by(stays, "subject_id").join(keys, on="key").with_columns(key="hadm_id")
-    return with_feeds(cohort, readings, links.drop("hadm_id"), options, until_hours)
+    return with_feeds(cohort, readings, links.drop("hadm_id"), options, until_hours, _USUAL_ZONE)
 
 
 def _transfers(tables: Tables, options: ReadingOptions) -> pl.DataFrame:

@@ -79,6 +79,7 @@ class Episodes:
     and `deathtime`, which may lie after discharge; and any columns for subgroups."""
     place: str
     """The table of transfers, for messages."""
+    zone: str | None
     are_stays: bool = False
     """The source has merged its transfers already, and its events name them."""
 
@@ -104,7 +105,7 @@ class Episodes:
             admitted_at=_ENTERED,
             age=pl.when(possible).then(age),
             ongoing=ongoing,
-            **stay_times(death, "deathtime"),
+            **stay_times(death, "deathtime", self.zone),
         )
 
     def _usable(self, unread: Counter[str]) -> pl.DataFrame:
@@ -181,6 +182,7 @@ def cohort_of(
     offered: pl.DataFrame,
     options: ReadingOptions,
     unread: Counter[str],
+    zone: str | None = None,
 ) -> Cohort:
     """The cohort, as yet without events. Options may name the columns of `offered`."""
     if "admitted_at" in stays.columns:
@@ -207,6 +209,7 @@ def cohort_of(
         columns=offered.select(name for name in offered.columns if name in wanted),
         unread=dict(+unread),
         files=tables.files,
+        time_zone=zone,
     )
 
 

@@ -15,8 +15,9 @@ from icurisk.clinical.dictionary import (
     variables,
 )
 from icurisk.errors import InputError
+from icurisk.sources.clock_changes import ClockWatch
 from icurisk.sources.cohort import Cohort
-from icurisk.sources.elapsed import hours_between
+from icurisk.sources.elapsed import hours_between, in_utc
 from icurisk.sources.engine import Stream, load_events, window_hours
 from icurisk.sources.engine.meanings import is_yes_or_no, measured_name
 from icurisk.sources.names import folded
@@ -66,6 +67,23 @@ class Readings:
             yield _completed(batch.select(**placed, **cells, name=name), pl.col("name"))
 
 
+@dataclass(frozen=True)
+class _Zones:
+    cohort: Cohort
+    stated: str | None
+    usual: str | None
+    """That of times without an offset, where none is stated."""
+
+    def of(self, table: Table) -> str | None:
+        zone = table.tables.zone_of(table.name, self.stated or self.usual)
+        if (zone is None) != (self.cohort.time_zone is None):
+            raise InputError(
+                f"{table.place}: either its times or those of the ICU stays have an offset from "
+                "UTC, but not both. Name the zone of the others with --time-zone."
+            )
+        return zone
+
+
 def open_readings(
     tables: Tables,
     feeds: Iterable[Feed],
@@ -93,6 +111,7 @@ def with_feeds(
     links: pl.DataFrame,
     options: ReadingOptions,
     until_hours: float | None,
+    usual_zone: str | None = None,
 ) -> Cohort:
     """The cohort with its events.
 
@@ -100,10 +119,12 @@ def with_feeds(
     also has the stay's `intime`, `hours_observed` and `hours_before_icu`.
     """
     stated = {folded(name): meaning.variable for name, meaning in options.variables.items()}
+    if "intime" in links.columns:
+        links = links.with_columns(in_utc(links["intime"], cohort.time_zone))
     streams = [
         Stream(
             each.table.place,
-            partial(_events, each, links, stated),
+            partial(_events, each, links, stated, _Zones(cohort, options.time_zone, usual_zone)),
             each.table.files,
             units="counted",
         )
@@ -147,8 +168,13 @@ def _completed(rows: pl.DataFrame, name: pl.Expr) -> pl.DataFrame:
 
 
 def _events(
-    readings: Readings, links: pl.DataFrame, stated: dict[str, str], unread: Counter[str]
+    readings: Readings,
+    links: pl.DataFrame,
+    stated: dict[str, str],
+    zones: _Zones,
+    unread: Counter[str],
 ) -> Iterator[pl.DataFrame]:
+    table, watch = readings.table, ClockWatch(zones.cohort.stays["admitted_at"], zones.stated)
     midnights, timed, count = Counter[str](), set[str](), 0
     for batch in readings.batches(links["key"]):
         names = [name for name in batch["name"].drop_nulls().unique() if readings.items_of(name)]
@@ -168,7 +194,10 @@ def _events(
                 midnights[own] += same.height
             items = readings.items_of(own)
             target = measured_name(stated.get(folded(own), items[0].variable))
-            placed = _placed(same, links, target, unread)
+            zone = zones.of(table) if readings.feed.time and same["time"].count() else None
+            placed = _placed(same, links, target, zone, unread)
+            if readings.feed.time and table.name not in table.tables.with_offsets:
+                watch.note(placed["stay"], placed["time"])
             if is_yes_or_no(target) and items[0].sign is None:  # A bare entry means yes.
                 placed = placed.with_columns(
                     pl.col("number").fill_null(pl.when(_TEXT.is_null()).then(1))
@@ -177,6 +206,7 @@ def _events(
         if found:
             count += sum(map(len, found))
             yield pl.concat(found)
+    watch.conclude(table.place)
     untimed = sorted(n for n, seen in midnights.items() if seen >= _FEWEST_MIDNIGHTS)
     if untimed := [name for name in untimed if name not in timed]:
         raise InputError(
@@ -208,7 +238,11 @@ def _kept(rows: pl.DataFrame, wanted: pl.Expr, reason: str, unread: Counter[str]
 
 
 def _placed(
-    rows: pl.DataFrame, links: pl.DataFrame, variable: str | None, unread: Counter[str]
+    rows: pl.DataFrame,
+    links: pl.DataFrame,
+    variable: str | None,
+    zone: str | None,
+    unread: Counter[str],
 ) -> pl.DataFrame:
     """The rows with their `stay` and `hours`. A lab result counts for all later stays too."""
     rows = _kept(rows, pl.col("time").is_not_null(), "events without a time", unread)
@@ -222,8 +256,9 @@ def _placed(
         earliest = pl.lit(-float("inf"))
     placed = (
         rows.with_row_index()
+        .with_columns(utc=in_utc(rows["time"], zone))
         .join(links, on="key", maintain_order="left_right")
-        .with_columns(hours=hours_between("intime", "time"))
+        .with_columns(hours=hours_between("intime", "utc"))
         .filter(earliest <= _HOURS, (pl.col("hours_observed") >= _HOURS).fill_null(True))
     )
     unread["events outside the ICU stays"] += rows.height - placed["index"].n_unique()

@@ -98,10 +98,11 @@ def read_meds(tables: Tables, options: ReadingOptions, until_hours: float | None
     transfers = _transfers(marked["date"], marked["discharged"], admissions, options)
     admissions = _with_patients(admissions, transfers, rows)
     unread, mimic = Counter[str](), holds_mimic(tables)
-    episodes = Episodes(transfers, admissions, tables.place("data"), are_stays=mimic)
+    zone = None if mimic else tables.zone_of("data", options.time_zone)
+    episodes = Episodes(transfers, admissions, tables.place("data"), zone, are_stays=mimic)
     stays = tables.asked(episodes.stays(unread))
     source = replace(MEDS, fixed=MEDS.fixed | {"variables"}) if mimic else MEDS
-    cohort = cohort_of(tables, source, stays, stays.select(_DESCRIPTIONS), options, unread)
+    cohort = cohort_of(tables, source, stays, stays.select(_DESCRIPTIONS), options, unread, zone)
     cohort = replace(cohort, diagnoses=_diagnoses(rows, stays, admissions))
     if mimic:
         items = MimicInMeds(tables, codes, _mapping().mimic)

@@ -55,9 +55,11 @@ def omop_readings(tables: Tables, options: ReadingOptions) -> list[Readings]:
 def read_omop(tables: Tables, options: ReadingOptions, until_hours: float | None = None) -> Cohort:
     tables.require(("person", "visit_occurrence", "visit_detail", "measurement"), "OMOP")
     readings, unread = omop_readings(tables, options), Counter[str]()
-    episodes = Episodes(_transfers(tables, options), _visits(tables), tables.place("visit_detail"))
+    transfers = _transfers(tables, options)
+    zone = tables.zone_of("visit_detail", options.time_zone)
+    episodes = Episodes(transfers, _visits(tables), tables.place("visit_detail"), zone)
     stays = tables.asked(episodes.stays(unread))
-    cohort = cohort_of(tables, OMOP, stays, stays.select(_DESCRIPTIONS), options, unread)
+    cohort = cohort_of(tables, OMOP, stays, stays.select(_DESCRIPTIONS), options, unread, zone)
     return with_feeds(cohort, readings, links_by(stays, "subject_id"), options, until_hours)
 
 

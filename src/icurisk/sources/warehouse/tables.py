@@ -25,6 +25,7 @@ TYPES: dict[ColumnType, pl.DataType] = {
 }
 _EXPECTED = {"id": "an id", "number": "a number", "time": "a time such as 2130-02-04 16:00:00"}
 _BLANKS = ("", "NaN", "NA", "NULL", "\\N")  # As pandas, R and databases write an empty cell.
+_OFFSET, _SHOWS_OFFSETS = r":[\d.]+\s*(?:Z|[-+][\d:]+)$", 100
 _OTHER_TIMES = ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f")
 
 
@@ -37,6 +38,8 @@ class Tables(ABC):
 
     def __init__(self) -> None:
         self._opened: dict[Path, None] = {}
+        self.with_offsets: set[str] = set()
+        """The tables whose times, as far as they have been read, had an offset from UTC."""
 
     @property
     @abstractmethod
@@ -65,6 +68,10 @@ class Tables(ABC):
     def files(self) -> tuple[Path, ...]:
         """Those of the tables that have been opened."""
         return tuple(self._opened)
+
+    def zone_of(self, name: str, stated: str | None) -> str | None:
+        """That of the times of a table, once some have been read."""
+        return "UTC" if name in self.with_offsets else stated
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
@@ -151,6 +158,8 @@ class Table:
             # Widened directly, a pH of 7.33 would become 7.3299999 and cross a score's cut-off.
             cells = cells.cast(pl.String)
         values = _PARSERS[kind](cells).alias(name)
+        if kind == "time" and _has_offset(cells):
+            self.tables.with_offsets.add(self.name)
         if kind != "text" and values.null_count() > cells.null_count():
             failed = cells.filter(values.is_null()).cast(pl.String).drop_nulls()
             if len(failed := failed.filter(~failed.is_in(_BLANKS))):
@@ -184,6 +193,12 @@ def _time(cells: pl.Series) -> pl.Series:
             rest = text.set(times.is_not_null(), None).str.replace("T", " ", literal=True)
             times = times.fill_null(parsed(rest, form))
     return times
+
+
+def _has_offset(cells: pl.Series) -> bool:
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dtype.time_zone is not None
+    return cells.dtype == pl.String and cells.head(_SHOWS_OFFSETS).str.contains(_OFFSET).any()
 
 
 def _text(cells: pl.Series) -> pl.Series:
