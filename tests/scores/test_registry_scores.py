@@ -193,6 +193,20 @@ def test_mpm2_examples():
     assert later["risk"].item() == pytest.approx(0.269030, abs=1e-6)
 
 
+@pytest.mark.parametrize("name", ["mpm2", "mpm2-24h"])
+def test_mpm2_gives_no_risk_to_the_groups_that_its_authors_left_out(name):
+    usual = {"icu_type": "MICU", "Burns": 0, "surgery site": "other", "vasoactive drugs": 0}
+    groups = [{"icu_type": "CCU"}, {"icu_type": "CVICU"}, {"surgery site": "CABG"}, {"Burns": 1}]
+    table = scored(name, MPM_NORMAL | usual, {}, *groups)
+    assert (table["score"].count(), table["risk"].count()) == (5, 1)
+    assert [note.split()[1] for note in table["note"][1:]] == [
+        "coronary",
+        "cardiac",
+        "cardiac",
+        "burns",
+    ]
+
+
 @pytest.mark.parametrize(
     ("header", "score"),
     [

@@ -19,12 +19,6 @@ class Sign:
 
 
 @dataclass(frozen=True)
-class RateUnit:
-    micrograms: float
-    per_kg: bool
-
-
-@dataclass(frozen=True)
 class Gases:
     variables: tuple[str, ...]
     specimen_items: Ids
@@ -55,7 +49,6 @@ class MimicItems:
     procedures: dict[str, Ids]
     outputs: dict[str, Ids]
     infusions: dict[str, Ids]
-    rate_units: dict[str, RateUnit]
     labs: dict[str, Ids]
     gases: Gases
     stays: StayCodes

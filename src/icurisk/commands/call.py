@@ -62,8 +62,8 @@ class Call:
     ) -> Cohort:
         """Read the data, `until` an hour past its window if that is given.
 
-        A database gives `only_stay` alone. Refuses options that the data cannot use, and outputs
-        that replace an input.
+        A database gives only `only_stay` and its companions. Refuses options that the data cannot
+        use, and outputs that replace an input.
         """
         spec = spec or self.spec
         cohort = read_cohort(data, spec, until or spec.hours or DEFAULT_HOURS, only_stay)
@@ -95,11 +95,14 @@ class Call:
         """Like `read_for`, with the latest data of every stay that is going on."""
 
         fitted, spec = self._with_options(model, data)
-        return (
-            fitted,
-            read_to_predict(lambda hours: self.read(data, spec, hours, only_stay), spec),
-            spec,
-        )
+        cohort = read_to_predict(lambda hours: self.read(data, spec, hours, only_stay), spec)
+        self.refuse_unused_outcomes(cohort)
+        return fitted, cohort, spec
+
+    def refuse_unused_outcomes(self, cohort: Cohort) -> None:
+        """For commands that judge each stay alone. Beside events, a death also ends a stay."""
+        outcome = () if cohort.source.time_series else ("outcome", "died", "survived")
+        self.refuse([*outcome, "outcome_name", "patient", "admission"], "on a stay's own result")
 
     def _with_options(self, model: Model, data: Data) -> tuple[RiskModel, Spec]:
         fitted = self.load(model)
@@ -161,6 +164,8 @@ class Call:
         source, on = cohort.source, f"on {cohort.name}, which"
         if not source.time_series:
             self.refuse(["hours", "at", "every", "stays", "events"], f"{on} has one row a stay")
+        if not (self.spec.date or self.spec.order or cohort.stays["admitted_at"].count()):
+            self.refuse(["date_order"], f"{on} is read without dates")
         if cohort.time_zone is None:
             self.refuse(["time_zone"], f"{on} has no events at clock times")
         if not source.cached:

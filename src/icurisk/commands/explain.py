@@ -49,7 +49,7 @@ def explain(
     fitted, cohort, reading = call.read_to_predict(
         model, data, None if stay is None else str(stay).strip()
     )
-    # The other stays of its partition show a changed unit that one stay could hide.
+    # Other stays show a changed unit that one stay could hide.
     cohort = cohort.around(_row_of(cohort, stay))
     row = _row_of(cohort, stay)
     prediction = predict_cohort(fitted, cohort, reading.updated(every=None))

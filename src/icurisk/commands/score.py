@@ -40,6 +40,7 @@ def score(call: Call, name: str, data: Data, *, out: PathLike | None = None) -> 
     # A study's spec may name an existing score and predictors; here the items are what counts.
     spec = call.spec.updated(score=None, predictors=(), categorical=(), subgroups=())
     cohort = call.read(data, spec)
+    call.refuse_unused_outcomes(cohort)
     scored = score_cohort(name, cohort, spec, spec.hours)
     flow = source_flow(cohort, scored.reasons, scored.dropped)
     notices = _notices(scored, cohort.source.time_series)

@@ -39,7 +39,7 @@ def exclusion_reasons(cohort: Cohort, hours: float, keep_short_stays: bool) -> p
 
 def known_at(cohort: Cohort, hours: float, current_diagnoses: bool) -> Cohort:
     """The cohort without anything recorded after `hours`. Feature sets see only this."""
-    later = ("died", "death_hours", "hospital_days", "survival_days")
+    later = ("died", "death_hours", "died_in_icu", "hospital_days", "survival_days")
     stays = cohort.stays.with_columns(
         *(pl.lit(None, cohort.stays.schema[name]).alias(name) for name in later),
         pl.col("hours_observed").clip(upper_bound=hours),

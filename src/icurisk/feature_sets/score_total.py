@@ -9,6 +9,7 @@ from icurisk.errors import InputError, UsageError, listing
 from icurisk.feature_sets.columns import Column, Features, Request, stack
 from icurisk.feature_sets.scoring import (
     NO_SCORE,
+    excluded_groups,
     given_score,
     measure_and_award,
     score_column,
@@ -65,7 +66,7 @@ def _from_totals(table: PointsTable, column: str, cohort: Cohort, request: Reque
     return Features(
         *stack([(Column(table.title, table.title), score)]),
         unrecorded=frozenset(f"{item}_points" for item in table.items),
-        unusable={NO_SCORE: np.isnan(score)},
+        unusable={NO_SCORE: np.isnan(score)} | excluded_groups(cohort, table),
     )
 
 

@@ -107,6 +107,22 @@ def unsuited(cohort: Cohort, table: PointsTable, found: Measurements) -> dict[st
     if table.shortest_stay:
         short = cohort.stays["hours_observed"].to_numpy() < table.shortest_stay
         marks[f"left the ICU within {table.shortest_stay:g} hours"] = short
+    return marks | excluded_groups(cohort, table)
+
+
+def excluded_groups(cohort: Cohort, table: PointsTable) -> dict[str, Bools]:
+    """Marks, by reason, the stays of groups that the score's authors left out."""
+    marks = {}
+    for who, group in table.excluded_groups.items():
+        among = cohort.stays["icu_type"].str.contains(f"(?i){group.units}")
+        for header, meaning in cohort.meanings.items():
+            if meaning.variable == group.flag and header in cohort.faults:
+                raise InputError(str(cohort.faults[header]))
+            if meaning.variable == group.flag:
+                among |= cohort.clinical[header] == 1
+            elif meaning.variable in group.levels and header in cohort.clinical.columns:
+                among |= cohort.clinical[header].is_in(group.levels[meaning.variable])
+        marks[f"{who}, whom {table.title} is not for"] = among.fill_null(False).to_numpy()
     return marks
 
 
@@ -190,6 +206,7 @@ def _from_column(table: PointsTable, cohort: Cohort, score: Floats, reasons: pl.
     reasons = _first_of(reasons, {NO_SCORE: np.isnan(score)})
     no_risk = why_totals_give_no_risk(table)
     notes = reasons if no_risk is None else reasons.fill_null(no_risk)
+    notes = _first_of(notes, excluded_groups(cohort, table))
     risks, notes = _risks(table, {"score": score}, Measurements(len(score)), notes)
     rows = cohort.stays.select(
         "stay_id",

@@ -97,6 +97,17 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Group:
+    """Patients who are known by any of these."""
+
+    units: str
+    """A pattern for their type of ICU."""
+    flag: str
+    """A variable that says yes."""
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class PointsTable:
     title: str
     highest: float
@@ -129,6 +140,10 @@ class PointsTable:
     youngest: float = 18
     shortest_stay: float = 0
     """In hours. The equations do not hold for a younger patient, or a shorter stay."""
+    not_for: dict[str, Group] = field(default_factory=dict)
+    """Nor for these groups, which its authors left out."""
+    excludes_as: str | None = None
+    """The score whose `not_for` holds for this one too."""
     required: tuple[str, ...] = ()
     """The items without which a stay has no risk."""
     fewest_items: int | None = None
@@ -150,6 +165,10 @@ class PointsTable:
     @property
     def equation(self) -> Equation | None:
         return next(iter(self.equations.values()), None)
+
+    @property
+    def excluded_groups(self) -> dict[str, Group]:
+        return points_table(self.excludes_as).not_for if self.excludes_as else self.not_for
 
     @property
     def is_log_odds(self) -> bool:

@@ -13,6 +13,7 @@ import polars as pl
 from icurisk.arrays import Ints
 from icurisk.clinical.dictionary import dictionary, unit_names
 from icurisk.errors import InputError, UsageError
+from icurisk.sources.companions import with_companions
 from icurisk.sources.partitions import Partitions, renumbered
 from icurisk.sources.source import Source
 
@@ -42,6 +43,7 @@ STAYS = pl.Schema(
         "ongoing": pl.Boolean(),  # The data ends while the stay goes on.
         "died": pl.Boolean(),  # In hospital.
         "death_hours": pl.Float64(),
+        "died_in_icu": pl.Boolean(),  # Where a column says so, in place of a time of death.
         "hospital_days": pl.Float64(),  # From ICU admission to hospital discharge.
         "survival_days": pl.Float64(),  # To death, in or out of hospital.
     }
@@ -177,11 +179,10 @@ class Cohort:
         return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
 
     def around(self, row: int) -> Cohort:
-        """The stays whose events are read together with this one's."""
-        store = self.event_store
-        if isinstance(store, pl.DataFrame):
+        """This stay and its companions, where the source is too large to hold."""
+        if isinstance(self.event_store, pl.DataFrame):
             return self
-        near = self.take(np.flatnonzero(store.part == store.part[row]))
+        near = self.take(with_companions(self.stays, row))
         return near.with_events(near.events)
 
     def with_events(self, events: pl.DataFrame) -> Cohort:

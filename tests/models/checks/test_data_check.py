@@ -279,3 +279,23 @@ def test_a_column_of_risks_on_two_scales_or_with_every_row_twice(model):
             command(mixed, risk_unit="percent", **options)
         result = command(pl.concat([table, table]), **options)
         assert "Every row seems to be there 2 times" in " ".join([*result.summary, *result.notices])
+
+
+def test_a_score_in_points_has_no_other_unit_but_its_risk_has():
+    rng = np.random.default_rng(0)
+    points = (16 + rng.gamma(4, 7, 3000)).round()
+    risk = expit((points - 66) / 11)
+    table = pl.DataFrame(
+        {"Saps3Points": points, "Saps3Risk": risk, "died": rng.random(3000) < risk}
+    )
+    model = icurisk.train(table, outcome="died", formula="Saps3Points + Saps3Risk").model
+    icurisk.predict(model, table.with_columns(pl.col("Saps3Points") * 1.7).head(40))
+    with pytest.raises(InputError, match=r"'Saps3Risk'.*divided by 100"):
+        icurisk.predict(model, table.with_columns(pl.col("Saps3Risk") * 100))
+
+
+def test_options_without_an_effect_on_a_risk_are_refused(model):
+    for option in ({"outcome": "died"}, {"patient": "hospital"}, {"date_order": "dmy"}):
+        for command in ("predict", "explain"):
+            with pytest.raises(InputError, match=f"{next(iter(option))}= has no effect"):
+                COMMANDS[command](model, NEW.head(3), **option)

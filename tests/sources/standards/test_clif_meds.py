@@ -107,3 +107,17 @@ def test_meds_with_its_own_codes_for_stays(read):
         read(own)
     cohort = read(own, date="ITS_ADMISSION", stays={"discharged": "ITS_DISCHARGE"})
     assert cohort.stays["hours_observed"].to_list() == [72, 24, 10]
+
+
+def test_a_venous_gas_that_is_also_filed_as_arterial_is_left_out(read, series):
+    rows = {"09": (7.31, 7.31, 40), "10": (7.4, 7.36, 95)}  # A copy, and a true pair.
+    lines = [
+        f"A,2021-01-01 {hour}:00:00,{name},{value}"
+        for hour, values in rows.items()
+        for name, value in zip(("ph_arterial", "ph_venous", "po2_arterial"), values, strict=True)
+    ]
+    header = "hospitalization_id,lab_collect_dttm,lab_category,lab_value_numeric"
+    cohort = read(CLIF | {"clif_labs": "\n".join([header, *lines])})
+    assert (series(cohort, "pH"), series(cohort, "PaO2")) == ([(2, 7.4)], [(2, 95)])
+    assert cohort.unread["arterial blood gases that repeat a venous one"] == 2
+    assert not cohort.events["variable"].cast(pl.String).str.contains("venous").any()

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import icurisk
 from icurisk.cli.app import build_app
 from icurisk.errors import InputError, UsageError
+from icurisk.sources import companions
 from icurisk.sources.reading import read_cohort
 from icurisk.sources.warehouse import Database, database_address, drivers
 from icurisk.spec import Spec, load_spec
@@ -70,15 +71,21 @@ def test_an_export_gives_the_features_of_its_files_and_is_never_stale(database, 
     assert '"Creatinine" = {' in icurisk.draft_mapping(database.url)["mapping"]
 
 
-def test_names_are_quoted_and_only_the_stays_asked_for_are_fetched(database, export, fetched):
+def test_names_are_quoted_and_only_the_stays_asked_for_are_fetched(
+    database, export, fetched, monkeypatch
+):
     tables, _ = export
+    for size, count in {"_SPREAD": 1, "_FEWEST_OF_A_SITE": 0, "_NEAREST": 2}.items():
+        monkeypatch.setattr(companions, size, count)
     name, column = 'Chart"; DROP TABLE stays; --', 'the "stay" 100%'
     database.load({"stays": tables["stays"], name: tables["events"].rename({"stay_id": column})})
     options = load_spec(
         stays={"query": "SELECT * FROM stays WHERE stay_id % 4 = 0 -- a quarter"},
+        site="",
         events={"table": name, "stay": column},
     )
-    for only, count in ((None, 3), ("10000004", 1)):
+    first = tables["stays"].filter(pl.col("stay_id") % 4 == 0).sort("admitted_at")["stay_id"][0]
+    for only, count in ((None, 3), (str(first), 1)):
         fetched.clear()
         cohort = read_cohort(database.url, options, only_stay=only)
         assert cohort.stays.height == cohort.events["stay"].n_unique() == count

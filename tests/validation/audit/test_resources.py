@@ -115,7 +115,13 @@ def test_readmission_counts_from_discharge_and_for_the_unit_that_discharged():
     table = pl.DataFrame(stays[::-1]).with_columns(risk=0.2)
     options = COLUMNS | {"admission": "admission", "date": "at"}
     rates = [site["readmission"] for site in icurisk.audit(table, **options)["sites"]]
-    assert [(rate["readmissions"], rate["discharges"]) for rate in rates] == [(1, 3), (1, 4)]
+    assert [(rate["readmissions"], rate["discharges"]) for rate in rates] == [(1, 3), (1, 3)]
+    assert [rate["unplaced_deaths"] for rate in rates] == [0, 1]
+    # The ICU outcome, in any coding, tells a death on the ward from one in the unit.
+    more = pl.concat([table, table.filter(died=1).with_columns(pl.col("admission") + 1)])
+    ended = more.with_columns(ICU_outcome=pl.when(admission=4).then(2).otherwise(1))
+    found = icurisk.audit(ended, **options)["readmission"]
+    assert (found["readmissions"], found["discharges"], found["unplaced_deaths"]) == (2, 7, 0)
     days_only = table.with_columns(pl.col("at").dt.date())
     assert icurisk.audit(days_only, **options)["readmission"] is None
 

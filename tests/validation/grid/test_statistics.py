@@ -133,3 +133,9 @@ def test_each_verdict_follows_what_was_planted():
     assert verdicts(grid, opposite) == ["did not hold"] * 6
     level = verdicts(grid, lambda _setting, noise: 0.7 + 10 * noise)
     assert level == ["not confirmed"] * 5 + ["did not hold"]
+
+
+def test_intervals_of_two_splits_stay_within_what_is_possible():
+    score = mean_over_splits(np.array([0.5, 0.9]), 2, lowest=0)
+    (gap,) = simultaneous_intervals([np.array([-0.2, 0.3])], 2)
+    assert (score["low"], score["high"], gap["low"], gap["high"]) == (0, 1, -1, 1)

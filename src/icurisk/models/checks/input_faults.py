@@ -1,5 +1,6 @@
 """Whether one input of a model has changed its unit, its coding or its levels."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ from icurisk.models.checks.unit_changes import (
     far_values,
     usual_changes,
 )
+from icurisk.scores.catalogue import score_in_header
 from icurisk.sources.names import named
 lazy from icurisk.models.risk_model import RiskModel
 
@@ -31,6 +33,8 @@ _ALPHA = 0.001
 # New levels are common from this share of a batch, or of one site, above what training foretells.
 _COMMON, _COMMON_AT_A_SITE, _BY_CHANCE = 0.05, 0.25, 0.01
 _MANY_ZEROS = 0.2
+_POINTS = re.compile(r"(?i)score|points|(?<![a-z])pts\b|charlson|elixhauser")
+_A_RISK = re.compile(r"(?i)prob|risk|mort|death|pred|%|percent|pct")
 
 
 @dataclass(frozen=True)
@@ -207,6 +211,8 @@ def _other_unit(model: RiskModel, each: Input, numbers: Floats) -> str | None:
     if model.feature_set == "table" or variable is None:
         known = changes_of(variable, median) if variable else ()
         changes, far = (*known, *usual_changes()), far_values(reference, numbers)
+        if _holds_points(each.name, variable):
+            changes = ()
     else:
         # The size of an event also follows how it is charted, as urine by the hour or the shift.
         variable = each.name if each.name in dictionary() else variable
@@ -227,6 +233,13 @@ def _other_unit(model: RiskModel, each: Input, numbers: Floats) -> str | None:
             + (_advice(change) if change else "Give them in the unit and on the scale of training.")
         )
     return None
+
+
+def _holds_points(header: str, variable: str | None) -> bool:
+    """A score has no other unit. A score's risk has: it may be in percent."""
+    if variable:
+        return dictionary()[variable].unit == "points"
+    return not _A_RISK.search(header) and bool(score_in_header(header) or _POINTS.search(header))
 
 
 def _advice(change: Change) -> str:

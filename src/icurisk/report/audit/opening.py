@@ -150,6 +150,11 @@ def _resources(results: AuditResults) -> str:
             f"{back['readmissions']:,} of {back['discharges']:,} ICU discharges "
             f"({100 * point(back['rate']):.1f} %) were followed by readmission within 48 hours."
         )
+        if back["unplaced_deaths"]:
+            parts.append(
+                f"That leaves out the last stays of {back['unplaced_deaths']:,} patients who died, "
+                "since no column such as icu_death says whether they left the ICU alive."
+            )
     elif use and LATER_STAY in results["flow"]["excluded"]:
         parts.append("Readmissions are not counted: that needs times of day, and exact lengths.")
     return " ".join(parts)

@@ -113,8 +113,8 @@ def _readmissions(results: AuditResults) -> Section:
     ]
     caption = (
         "By the site that discharged the patient, without adjustment for risk. A stay that begins "
-        f"within {TRANSFER_HOURS} hour of the last is a transfer. Deaths in the ICU are left out "
-        "where the data has times of death; otherwise they count as discharges."
+        f"within {TRANSFER_HOURS} hour of the last is a transfer. Only stays that are known to "
+        "have ended alive count as discharges."
     )
     table = Table("readmissions", caption, rows, _FORMATS, shown=25)
     return Section(f"Readmission within {READMISSION_HOURS} hours", [table])

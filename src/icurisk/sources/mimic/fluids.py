@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from icurisk.clinical.dictionary import CONVERTED_DIGITS
+from icurisk.clinical.doses import micrograms_a_minute
 from icurisk.clinical.mimic_items import mimic_items, variable_by_item
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.elapsed import hours_between
@@ -25,15 +26,9 @@ def read_outputs(timeline: Timeline, outputs: Table) -> Iterator[pl.DataFrame]:
 
 def read_doses(timeline: Timeline, inputs: Table) -> Iterator[pl.DataFrame]:
     """Rates in µg/kg/min. CareVue charts them hourly, and MetaVision's are made to match."""
-    items = mimic_items()
-    names = variable_by_item(items.infusions)
+    names = variable_by_item(mimic_items().infusions)
     has_weights = "patientweight" in inputs.columns
-    unit = pl.col("rateuom").str.to_lowercase().str.replace_all("/", "")
-    micrograms = pl.coalesce(
-        pl.when(unit == name).then(pl.col("rate") * meaning.micrograms)
-        for name, meaning in items.rate_units.items()
-    )
-    per_kg = unit.is_in([name for name, meaning in items.rate_units.items() if meaning.per_kg])
+    micrograms, per_kg = micrograms_a_minute(pl.col("rate"), pl.col("rateuom"))
     others = _by_weight(micrograms) if has_weights else micrograms
     dose = pl.when(per_kg).then(micrograms.round_sig_figs(CONVERTED_DIGITS)).otherwise(others)
     for batch in timeline.rows(inputs, names):

@@ -24,7 +24,7 @@ class Item:
     unless: str = r"^0*\.?0*$"
     untestable: str | None = None
     """The pattern of a verbal response that a tube prevents. It counts as one point."""
-    form: Literal["rate", "fallback"] | None = None
+    form: Literal["rate", "fallback", "venous"] | None = None
     """It becomes the variable only beside the stay's other events: see `rules.py`."""
 
 

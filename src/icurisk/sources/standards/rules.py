@@ -1,4 +1,4 @@
-"""Events that mean something only beside a stay's other events: doses, body size and GCS totals.
+"""Events that mean something only beside a stay's other events: doses, body size, GCS and gases.
 
 A feed gives them a name that the dictionary lacks, so that the engine leaves them as they are
 until a partition holds all the events of its stays.
@@ -10,6 +10,7 @@ from functools import partial
 import polars as pl
 
 from icurisk.clinical.dictionary import CONVERTED_DIGITS, MEASURED_AT_ADMISSION, variables
+from icurisk.clinical.doses import micrograms_a_minute
 from icurisk.sources.cohort import EVENTS, conform
 from icurisk.sources.coma_scale import CARRIED_HOURS
 from icurisk.sources.engine import Rule
@@ -18,11 +19,10 @@ from icurisk.sources.standards.mapping import Item
 
 _DRUGS = tuple(name for name, variable in variables().items() if variable.unit == "µg/kg/min")
 _PER_KG, _PER_PATIENT = " by weight", " for the whole patient"
-_RUNNING, _FALLBACK = ", running", ", as charted"
+_RUNNING, _FALLBACK, _VENOUS = ", running", ", as charted", ", venous"
+_GASES = ("pH", "PaCO2", "PaO2", "SaO2")
 # An infusion whose end was never charted must not run for the rest of the stay.
 _LONGEST_RATE_HOURS = 24
-_MICROGRAMS = {"ng": 0.001, "ug": 1.0, "µg": 1.0, "mcg": 1.0, "mg": 1000.0}
-_MINUTES = {"min": 1, "h": 60, "hr": 60, "hour": 60}
 _NAME, _VALUE, _HOURS = pl.col("variable").cast(pl.String), pl.col("value"), pl.col("hours")
 _MOMENT = ("stay", "hours")
 
@@ -30,14 +30,13 @@ _MOMENT = ("stay", "hours")
 def pending_name(rows: pl.DataFrame, item: Item, unread: Counter[str]) -> pl.DataFrame:
     """The rows of one item, renamed if a rule has yet to finish them."""
     no_unit = pl.lit(None, pl.String)
-    if item.form == "fallback":
-        return rows.with_columns(variable=_NAME + _FALLBACK, unit=no_unit)
+    if item.form in ("fallback", "venous"):
+        ending = _FALLBACK if item.form == "fallback" else _VENOUS
+        return rows.with_columns(variable=_NAME + ending, unit=no_unit)
     if item.variable not in _DRUGS:
         return rows
-    parts = pl.col("unit").str.to_lowercase().str.extract_groups(r"^(\w+)(/kg)?/(\w+)$").struct
-    micrograms = parts[0].replace_strict(_MICROGRAMS, default=None)
-    rate = _VALUE * micrograms / parts[2].replace_strict(_MINUTES, default=None)
-    whole = parts[1].is_null() & (_VALUE != 0)
+    rate, per_kg = micrograms_a_minute(_VALUE, pl.col("unit"))
+    whole = ~per_kg & (_VALUE != 0)
     doses = rows.with_columns(
         variable=_NAME
         + pl.when(whole).then(pl.lit(_PER_PATIENT)).otherwise(pl.lit(_PER_KG))
@@ -50,7 +49,7 @@ def pending_name(rows: pl.DataFrame, item: Item, unread: Counter[str]) -> pl.Dat
 
 
 def rules_until(hours: float | None) -> tuple[Rule, ...]:
-    return (_with_size_at_admission, _with_fallbacks, partial(_with_doses, hours))
+    return (_with_size_at_admission, _with_fallbacks, _without_venous, partial(_with_doses, hours))
 
 
 def _with_size_at_admission(
@@ -87,6 +86,27 @@ def _with_fallbacks(
     unread["GCS totals under a tube, for which the parts count"] += totals.height - alone.height
     named = conform(alone.with_columns(variable=pl.lit("GCS")), EVENTS)
     return pl.concat([events.filter(~pending), named])
+
+
+def _without_venous(
+    events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
+) -> pl.DataFrame:
+    """An arterial gas with the time and the values of a venous one is that gas, filed twice."""
+    pending = pl.col("variable").is_in([name + _VENOUS for name in _GASES])
+    venous = events.filter(pending).select(*_MOMENT, "value", name=_NAME.str.strip_suffix(_VENOUS))
+    if venous.is_empty():
+        return events
+    gases = events.with_row_index().filter(pl.col("variable").is_in(_GASES))
+    copied = (
+        venous.join(gases.select(*_MOMENT, arterial="value", name=_NAME), on=[*_MOMENT, "name"])
+        .group_by(_MOMENT)
+        .agg(same=(pl.col("arterial") == _VALUE).all())
+        .filter("same")
+    )
+    copies = gases.join(copied, on=_MOMENT, how="semi")["index"]
+    unread["venous blood gases"] += venous.height
+    unread["arterial blood gases that repeat a venous one"] += len(copies)
+    return events.filter(~pending, ~pl.int_range(pl.len()).is_in(copies.implode()))
 
 
 def _with_doses(

@@ -32,7 +32,13 @@ from icurisk.sources.table.missing_codes import without_codes
 from icurisk.sources.table.numbers import read_numbers
 from icurisk.sources.table.outcomes import read_outcome, read_sex
 from icurisk.sources.table.sheet import Sheet
-from icurisk.sources.table.stay_columns import read_days, read_order
+from icurisk.sources.table.stay_columns import (
+    is_about_the_icu,
+    read_days,
+    read_icu_deaths,
+    read_icu_type,
+    read_order,
+)
 from icurisk.spec import ReadingOptions
 
 _SEX_HEADERS = ("sex", "gender")
@@ -64,7 +70,11 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
         source,
         options,
         wanted=lambda name: bool(
-            is_text(name) or is_named(name) or is_usual_identifier(name) or recognise(name)
+            is_text(name)
+            or is_named(name)
+            or is_usual_identifier(name)
+            or is_about_the_icu(name)
+            or recognise(name)
         ),
         numeric=lambda name: not (is_text(name) or is_usual_identifier(name)),
     )
@@ -101,6 +111,10 @@ def read_table(source: Any, options: ReadingOptions) -> Cohort:
             stays["died"] = read_outcome(outcomes, options.died, options.survived)
         except InputError as error:
             outcome_fault = str(error)
+
+    stays |= read_icu_type(sheet)
+    if options.los is not None and "died" in stays:
+        stays |= read_icu_deaths(sheet, stays["died"])
 
     return Cohort(
         name=sheet.name,

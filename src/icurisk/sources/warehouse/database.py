@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from icurisk.errors import InputError, UsageError, listing, suggestion
+from icurisk.sources.companions import with_companions
 from icurisk.sources.warehouse.address import Address
 from icurisk.sources.warehouse.drivers import DRIVERS
 from icurisk.sources.warehouse.tables import Keep, Table, Tables
@@ -70,9 +71,9 @@ class Database(Tables):
         return self.relation(name).name
 
     def asked(self, stays: pl.DataFrame, column: str = "stay_id") -> pl.DataFrame:
-        chosen = stays.filter(pl.col(column).cast(pl.String).eq_missing(self.only_stay))
+        row = self.only_stay and stays[column].cast(pl.String).index_of(self.only_stay)
         # An unknown stay is for the command to report, with some of those that there are.
-        return chosen if self.only_stay is not None and chosen.height else stays
+        return stays[with_companions(stays, row)] if isinstance(row, int) else stays
 
     def rows(self, table: Table, keep: Keep, stays: Keep) -> Iterator[pl.DataFrame]:
         relation = self.relation(table.name)

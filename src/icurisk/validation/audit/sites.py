@@ -158,8 +158,11 @@ def add_resources(
 
 
 def add_readmissions(rows: list[Site], discharges: pl.DataFrame) -> None:
-    sums = discharges.group_by("site").agg(pl.len(), pl.col("readmitted").sum())
-    rates = {name: readmission_rate(count, back) for name, count, back in sums.iter_rows()}
+    rates = {
+        own["site"][0]: readmission_rate(own["readmitted"])
+        for own in discharges.partition_by("site")
+        if own["readmitted"].count()
+    }
     for row in rows:
         if row["site"] in rates:
             row["readmission"] = rates[row["site"]]

@@ -22,6 +22,8 @@ class Readmissions(TypedDict):
     discharges: int
     readmissions: int
     rate: Estimate
+    unplaced_deaths: int
+    """Those that may have been in the ICU or after it. They are not among the discharges."""
 
 
 def _admission_key(stays: pl.DataFrame) -> list[str]:
@@ -68,6 +70,7 @@ def order_reasons(cohort: Cohort, order: pl.Series | None) -> pl.Series:
 def discharges(stays: pl.DataFrame) -> pl.DataFrame | None:
     """The `site` of each discharge from intensive care, and whether it was `readmitted` in time.
 
+    That is null for a patient who died, where nothing says whether it was after leaving the ICU.
     `stays` is a cohort's, with `days`. None without repeated admissions, or without exact times.
     """
     key, admitted = _admission_key(stays), pl.col("admitted_at")
@@ -88,14 +91,24 @@ def discharges(stays: pl.DataFrame) -> pl.DataFrame | None:
     # Stays that overlap show that the lengths are rounded to days, or are not those of the ICU.
     if (every["gap"] < -TRANSFER_HOURS).sum() > _MOST_OVERLAPS * every["gap"].count() + 1:
         return None
-    died_there = (pl.col("death_hours") <= hours + TRANSFER_HOURS).fill_null(False)
+    survived = pl.when(~pl.col("died").fill_null(False)).then(False)
+    died_there = pl.coalesce(
+        "died_in_icu", pl.col("death_hours") <= hours + TRANSFER_HOURS, survived
+    )
     left = pl.when(gap.is_null()).then(~died_there).otherwise(gap > TRANSFER_HOURS)
-    in_time = (gap <= READMISSION_HOURS + _ROUNDING_HOURS).fill_null(False)
-    found = every.filter(hours.is_not_null(), left).select("site", readmitted=in_time)
-    return None if found.is_empty() else found
+    in_time = pl.when(left).then((gap <= READMISSION_HOURS + _ROUNDING_HOURS).fill_null(False))
+    found = every.filter(hours.is_not_null(), left.fill_null(True)).select(
+        "site", readmitted=in_time
+    )
+    return found if found["readmitted"].count() else None
 
 
-def readmission_rate(count: int, readmitted: int) -> Readmissions:
-    rate = readmitted / count
-    interval = estimate(rate, *wilson(rate, count))
-    return {"discharges": count, "readmissions": readmitted, "rate": interval}
+def readmission_rate(readmitted: pl.Series) -> Readmissions:
+    """From that column of `discharges`."""
+    count, back = readmitted.count(), int(readmitted.sum())
+    return {
+        "discharges": count,
+        "readmissions": back,
+        "rate": estimate(back / count, *wilson(back / count, count)),
+        "unplaced_deaths": readmitted.null_count(),
+    }

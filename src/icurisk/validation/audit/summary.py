@@ -64,7 +64,7 @@ def audit_admissions(
         used, resources = resource_use(stays, site)
         medians = add_resources(sites, used)
     if (left := admissions.discharges) is not None:
-        readmission = readmission_rate(left.height, int(left["readmitted"].sum()))
+        readmission = readmission_rate(left["readmitted"])
         add_readmissions(sites, left)
     no_verdict = {row["site"] for row in sites if row["verdict"] == "no verdict"}
     return {

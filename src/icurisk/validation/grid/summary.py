@@ -103,7 +103,7 @@ def _ranking(grid: Grid, table: pl.DataFrame, order: list[int]) -> list[RankedSe
         {
             "setting": {axis: getattr(grid.settings[number], axis) for axis in grid.axes},
             "splits": len(scores),
-            "score": mean_over_splits(scores, grid.folds),
+            "score": mean_over_splits(scores, grid.folds, lowest=0),
             "gap": gap,
             "within_noise": None if gap is None or gap["low"] is None else gap["low"] <= 0,
             "means": {name: by_setting[number][name] for name in METRICS},
