@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 FUNCTIONS = {"pos": lambda a: max(a, 0), "ln": math.log, "exp": math.exp, "min": min, "max": max}
-FUNCTIONS["asinh"] = math.asinh
+FUNCTIONS |= {"asinh": math.asinh, "tanh": math.tanh}
 _LINE = re.compile(r'(\w+) = ("(?:[^"\\]|\\.)*"|.*?)(?:  if (.*?))?(?:  #.*)?$')
 
 

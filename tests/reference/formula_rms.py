@@ -1,4 +1,4 @@
-"""Simulated inputs for the formula's tests. Run this file, with R, rms and mice, to renew them."""
+"""Simulated inputs for formulas. Run this file, with R, rms, mice and mgcv, to renew them."""
 
 import json
 import subprocess
@@ -24,6 +24,11 @@ FORMULAS = {
 }
 IMPUTED = "rcs(age, c(40, 60, 80)) + gcs + lactate + sex + ward"
 IMPUTATIONS = 600
+# Ours, and the same in mgcv, where an ordered factor gives differences from the first level.
+SMOOTHS = {
+    "ward + s(age):ward": 'ward + s(age, by=ward, bs="cr")',
+    "s(age) * sex": 'sex + s(age, bs="cr") + s(age, by=ordered(sex), bs="cr")',
+}
 
 _LRM = """
 suppressMessages(library(rms))
@@ -37,6 +42,14 @@ cat(jsonlite::toJSON(digits=I(12), auto_unbox=TRUE, list(
   risks=unname(predict(fit, data[seq(1, nrow(data), by={every}), ], type="fitted")),
   test_names=rownames(tests), tests=unname(unclass(tests)[, ]),
   effect_names=rownames(effects), effects=unname(unclass(effects)[, c(4, 6, 7)])
+)))
+"""
+_GAM = """
+data <- read.csv(commandArgs(TRUE)[1], stringsAsFactors=TRUE)
+fit <- mgcv::gam(died ~ {model}, binomial, data, method="REML")
+cat(jsonlite::toJSON(digits=I(8), auto_unbox=TRUE, list(
+  version=as.character(packageVersion("mgcv")), p=unname(summary(fit)$s.pv),
+  log_odds=as.numeric(predict(fit))[seq(1, nrow(data), by={every})]
 )))
 """
 _MICE = """
@@ -70,6 +83,15 @@ def stays(rows, seed=1):
     return pl.DataFrame({**columns, "died": died})
 
 
+def bent():
+    """Age has another curve in each ward, and in each sex."""
+    table, rng = stays(2000), np.random.RandomState(2)
+    z, ward = (table["age"].to_numpy() - 62) / 15, table["ward"].to_numpy()
+    logit = np.select([ward == "cardiac", ward == "medical"], [0.5 * z**2, np.sin(2 * z)], z) - 1.5
+    logit += 0.4 * np.cos(1.5 * z) * (table["sex"] == "male").to_numpy()
+    return table.with_columns(died=(rng.uniform(size=len(z)) < expit(logit)).astype(int))
+
+
 def with_gaps(table, seed=1):
     """Missing at random: more often for survivors and the young."""
     rng = np.random.RandomState(seed)
@@ -94,4 +116,6 @@ if __name__ == "__main__":
         for name, (rows, model) in FORMULAS.items()
     }
     answers["mice"] = _answer(with_gaps(stays(800)), _MICE.format(count=IMPUTATIONS))
+    for ours, theirs in SMOOTHS.items():
+        answers[ours] = _answer(bent(), _GAM.format(model=theirs, every=EVERY))
     ANSWERS.write_text(json.dumps(answers) + "\n")

@@ -5,6 +5,9 @@ import polars as pl
 from icurisk.errors import UsageError
 from icurisk.models.blend import Blend
 from icurisk.models.recipes import FORMULA, get_recipe
+lazy from icurisk.models.formula.design import MISSING
+lazy from icurisk.models.formula.summary import EffectPlot, Regression
+lazy from icurisk.models.gam.details import Curve, PartialFunction
 lazy from icurisk.models.recipes.recipe import Details
 lazy from icurisk.models.risk_model import RiskModel
 
@@ -49,19 +52,37 @@ def coefficient_frame(model: RiskModel) -> pl.DataFrame:
 
 def partial_function_frame(model: RiskModel) -> pl.DataFrame:
     details = _details(model)
-    if "partial_functions" not in details:
+    effects = details["regression"]["effects"] if "regression" in details else []
+    parts = []
+    if "partial_functions" in details:
+        for term in details["partial_functions"]["terms"]:
+            parts.append(_function(term, term["function"]))
+            if term["if_missing"] is not None:
+                parts.append(pl.DataFrame({"term": term["name"], **term["if_missing"]}))
+    elif effects and all("centred" in effect for effect in effects):
+        for effect in effects:
+            parts.append(_function(effect, effect["centred"]))
+            parts += _if_missing(effect["name"], details["regression"])
+    else:
         raise UsageError(
             f"This '{model.name}' model has no partial functions. The models 'gam', 'gam-cutoffs' "
-            "and 'gann' have them."
+            "and 'gann' have them, and so has a formula without interactions."
         )
-    parts = []
-    for term in details["partial_functions"]["terms"]:
-        at = {"level": term["levels"]} if "levels" in term else {"value": term["values"]}
-        parts.append(pl.DataFrame({"term": term["name"], **at, **term["function"]}))
-        if term["if_missing"] is not None:
-            parts.append(pl.DataFrame({"term": term["name"], **term["if_missing"]}))
     every = pl.concat(parts, how="diagonal_relaxed").rename({"estimate": "log_odds"})
     return pl.concat([pl.DataFrame(schema=_PARTIAL_FUNCTIONS), every], how="diagonal_relaxed")
+
+
+def _function(term: PartialFunction | EffectPlot, curve: Curve) -> pl.DataFrame:
+    at = {"level": term["levels"]} if "levels" in term else {"value": term["values"]}
+    return pl.DataFrame({"term": term["name"], **at, **curve})
+
+
+def _if_missing(name: str, regression: Regression) -> list[pl.DataFrame]:
+    return [
+        pl.DataFrame({"term": name, **ratio}).with_columns(pl.exclude("term").log())
+        for term in regression["coefficients"]["terms"]
+        if (term["name"], term["contrast"]) == (name, MISSING) and (ratio := term["odds_ratio"])
+    ]
 
 
 def _details(model: RiskModel) -> Details:

@@ -23,15 +23,16 @@ NAMED = {"predictors": ["age", "lactate", "gcs", "dose", "sex", "ward"]}
 TERMS = "rcs(age, 4) * sex + log(lactate) * ward + log(dose + 1)"
 CASES = {
     "formula": {"formula": f"{TERMS} + rcs(gcs, 3)"},
-    "smooth": {"formula": "s(age) + s(log(lactate)) + factor(gcs) + ward"},
+    "smooth": {"formula": "s(age) * sex + ward + s(log(lactate), k=5):ward + factor(gcs)"},
     "imputed": {
-        "formula": f"{TERMS} + s(gcs)",
+        "formula": f"{TERMS} + s(gcs) * sex",
         "incomplete": "impute",
         "settings": {"imputations": 2},
     },
     "logistic": {"model": "logistic", **NAMED},
     "gam": {"model": "gam", **NAMED},
     "gam-cutoffs": {"model": "gam-cutoffs", **NAMED},
+    "gann": {"model": "gann", "settings": {"steps": 60}, **NAMED},
     "saps2-custom": {"model": "saps2-custom", "score": "SAPS II"},
     "recalibrated": {"model": "gam", **NAMED},
 }
@@ -99,7 +100,7 @@ def lowest_of_band(label):
     return -np.inf if label[0] == "<" else float(label.removeprefix("≥ ").partition(" ")[0])
 
 
-@pytest.mark.parametrize("name", ["formula", "gam", "gam-cutoffs", "recalibrated"])
+@pytest.mark.parametrize("name", ["formula", "gam", "gam-cutoffs", "gann", "recalibrated"])
 def test_the_points_of_a_nomogram_add_up_to_the_risk(name):
     model, found = published(name)
     nomogram, total = found["nomogram"], 0

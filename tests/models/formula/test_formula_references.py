@@ -1,15 +1,28 @@
-"""Formulas against the stored answers of R's rms and mice."""
+"""Formulas against the stored answers of R's rms, mice and mgcv."""
 
 import json
 
 import numpy as np
 import pytest
-from reference.formula_rms import ANSWERS, EVERY, FORMULAS, IMPUTATIONS, IMPUTED, stays, with_gaps
+from reference.formula_rms import (
+    ANSWERS,
+    EVERY,
+    FORMULAS,
+    IMPUTATIONS,
+    IMPUTED,
+    SMOOTHS,
+    bent,
+    stays,
+    with_gaps,
+)
 
 import icurisk
+from icurisk.errors import UsageError
 from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.formula.syntax import parse_formula
 from icurisk.models.recipes.formula import regression_details
+from icurisk.sources.reading import read_cohort
+from icurisk.spec import load_spec
 
 R = json.loads(ANSWERS.read_text())
 
@@ -93,3 +106,41 @@ def test_pooled_estimates_agree_with_mice():
     monte_carlo = np.sqrt(np.array(theirs["between"]) * (1 / count + 1 / IMPUTATIONS))
     assert (np.abs(estimates - theirs["coefficients"]) < 3 * monte_carlo).all()
     np.testing.assert_allclose(errors, theirs["errors"], rtol=0.06)
+
+
+@pytest.mark.parametrize("formula", SMOOTHS)
+def test_a_smooth_for_each_level_equals_mgcv(formula):
+    table = bent()
+    model = icurisk.train(table, outcome="died", formula=formula).model
+    learner, spec = model.blend.learners_["formula"], model.reading_spec(load_spec())
+    values = model.dataset(read_cohort(table, spec), spec)[0].features.values
+    ours = learner.decision_function(values)[::EVERY]
+    np.testing.assert_allclose(ours, R[formula]["log_odds"], atol=5e-3)
+    tests = {(test["name"], test["of"]): test["p"] for test in learner.summary_["tests"]}
+    if "*" in formula:
+        assert tests["sex", "interactions"] == pytest.approx(R[formula]["p"][1], rel=0.25)
+    else:
+        assert "interactions" not in {of for _, of in tests}
+    with pytest.raises(UsageError, match="has no partial functions"):
+        model.partial_functions()
+
+
+def test_a_smooth_does_not_interact_with_a_number():
+    with pytest.raises(UsageError, match=r"Write factor\(gcs\)"):
+        icurisk.train(stays(200), outcome="died", formula="s(age) * gcs")
+
+
+def test_an_imputed_gam_has_the_partial_functions_of_a_plain_one():
+    def functions(table, **options):
+        named = {"outcome": "died", "predictors": ["age", "lactate", "sex"], "model": "gam"}
+        return icurisk.train(table, **named, **options).model.partial_functions()
+
+    plain = functions(stays(800), settings={"shrink": False})
+    gaps = stays(800).with_columns(with_gaps(stays(800))["lactate"])
+    pooled = functions(gaps, incomplete="impute", settings={"imputations": 2, "shrink": False})
+    assert pooled.schema == plain.schema
+    ours, theirs = (each.filter(term="age") for each in (pooled, plain))
+    for column in ("log_odds", "low", "high"):
+        expected = np.interp(ours["value"], theirs["value"], theirs[column])
+        assert np.abs(ours[column].to_numpy() - expected).mean() < 0.05
+    assert pooled.filter(term="sex")["level"].to_list() == ["female", "male"]

@@ -12,6 +12,7 @@ from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.saps2 import COLUMN_NAMES
 from icurisk.models.blend import Blend
 from icurisk.models.equation.limits import needs_every_value
+from icurisk.models.equation.network import network_terms
 from icurisk.models.equation.ridge import ridge_terms
 from icurisk.models.equation.sums import Product, Quantity, Sum, curve
 from icurisk.models.formula.design import level_label
@@ -19,6 +20,7 @@ from icurisk.models.formula.estimator import FormulaModel
 from icurisk.models.gam import GAM, GLM
 from icurisk.models.learners.cutoffs import CutoffModel
 from icurisk.models.learners.linear import PenalisedLogistic
+from icurisk.models.learners.perceptrons import GANN
 from icurisk.models.recipes.score import ScoreEquation
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.points_table import points_table
@@ -138,6 +140,8 @@ def _sum_of(learner: Any, columns: tuple[Column, ...]) -> Sum | None:
         case PenalisedLogistic() if not learner.interactions_.size:
             baseline, quantities = ridge_terms(learner, columns)
             return _plain(baseline, [(1.0, quantity) for quantity in quantities])
+        case GANN():
+            return _plain(*network_terms(learner, columns))
         case CutoffModel():
             return _banded(learner, columns)
         case ScoreEquation():

@@ -16,7 +16,7 @@ class Quantity(TypedDict):
     """A function of the input at position `input`. It is `fill` where that input is missing.
 
     A number is first kept `within` two limits, then replaced by ln(number + `log_after`), or by
-    asinh((number - a) / b) for the two numbers of `asinh`. Then:
+    asinh((number - a) / b) for the two numbers of `asinh`, or likewise by `tanh`. Then:
 
     - line: the number minus `centre`.
     - spline: Harrell's restricted cubic term for the knot at position `knot` of `knots`.
@@ -32,6 +32,7 @@ class Quantity(TypedDict):
     within: NotRequired[list[float]]
     log_after: NotRequired[float]
     asinh: NotRequired[list[float]]
+    tanh: NotRequired[list[float]]
     centre: NotRequired[float]
     knots: NotRequired[list[float]]
     knot: NotRequired[int]
@@ -89,6 +90,8 @@ def _value(quantity: Quantity, x: Floats) -> Floats:
     x = logarithm(x, quantity.get("log_after"))
     if "asinh" in quantity:
         x = np.arcsinh((x - quantity["asinh"][0]) / quantity["asinh"][1])
+    if "tanh" in quantity:
+        x = np.tanh((x - quantity["tanh"][0]) / quantity["tanh"][1])
     if quantity["kind"] == "spline":
         knots = quantity["knots"]
         own, before, last = knots[quantity["knot"]], knots[-2], knots[-1]

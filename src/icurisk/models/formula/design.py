@@ -17,6 +17,7 @@ from icurisk.models.gam.basis import Block, build_design, make_term, refuse_extr
 from icurisk.sources.names import folded
 
 MAX_COEFFICIENTS = 1000
+MISSING = "missing against average"
 
 
 class Part(NamedTuple):
@@ -32,6 +33,13 @@ class DesignColumn:
     term: str
     parts: tuple[Part, ...]
     role: Literal["plain", "smooth", "missing"] = "plain"
+    nested: bool = False
+    """Part of an interaction that gives each level its own effect, and not a difference."""
+
+    @property
+    def block(self) -> tuple[str, str, tuple[Part, ...]]:
+        """The same for the columns of one term, or of one level's smooth."""
+        return self.term, self.role, self.parts[1:] if self.role == "smooth" else ()
 
     @property
     def quantities(self) -> list[int]:
@@ -62,8 +70,8 @@ class Design:
     inputs: Sequence[Column]
     quantities: list[Quantity] = field(default_factory=list)
     columns: list[DesignColumn] = field(default_factory=list)
-    smooths: dict[str, Block] = field(default_factory=dict)
-    """By term."""
+    smooths: dict[int, Block] = field(default_factory=dict)
+    """By the first of its quantities."""
     levels: dict[int, list[float]] = field(default_factory=dict)
     """The codes of each categorical input, with the reference first."""
     ordered: dict[int, Floats] = field(default_factory=dict)
@@ -105,11 +113,12 @@ class Design:
         positions: dict[str, int],
         present: set[frozenset[str]],
     ) -> None:
-        choices = []
+        choices, nested = [], False
         for factor in term:
             # As in R, a category keeps its reference level where the rest of the term is absent.
             rest = frozenset(other.name for other in term) - {factor.name}
             contrasted = positions[factor.name] in self.levels and (not rest or rest in present)
+            nested |= positions[factor.name] in self.levels and not contrasted
             choices.append(parts[factor][int(contrasted) :])
         if len(self.columns) + np.prod([len(each) for each in choices]) > MAX_COEFFICIENTS:
             raise InputError(
@@ -117,14 +126,28 @@ class Design:
                 f"{MAX_COEFFICIENTS:,} coefficients. Use fewer terms, knots or levels."
             )
         name = " × ".join(map(_shown, term))
-        role: Literal["plain", "smooth"] = "smooth" if name in self.smooths else "plain"
-        self.columns += [DesignColumn(name, chosen, role) for chosen in product(*choices)]
+        smooth = next((f for f in term if parts[f][0].quantity in self.smooths), None)
+        if smooth is None:
+            self.columns += [DesignColumn(name, c, "plain", nested) for c in product(*choices)]
+            return
+        for other in set(term) - {smooth}:
+            if positions[other.name] not in self.levels:
+                raise UsageError(
+                    f"{_shown(smooth)} can interact only with a category, and '{other.name}' is a "
+                    f"number. Write factor({other.name}), or use rcs()."
+                )
+        shapes = choices.pop(term.index(smooth))
+        self.columns += [
+            DesignColumn(name, (shape, *level), "smooth", nested)
+            for level in product(*choices)
+            for shape in shapes
+        ]
 
     def _add_indicator(self, position: int) -> None:
         flag = Quantity(input=position, kind="missing", fill=1.0)
         if position in self.levels:
             flag["codes"] = sorted(self.levels[position])
-        part = self._part(flag, "missing against average")
+        part = self._part(flag, MISSING)
         self.columns.append(DesignColumn(self.inputs[position].name, (part,), "missing"))
 
     def _part(self, quantity: Quantity, label: str, curved: bool = False) -> Part:
@@ -161,7 +184,7 @@ class Design:
             refuse_extreme(column.name, ordered, term)
             if term.kind == "smooth":
                 block = build_design(ordered[:, None], [term], False)[1][0]
-                self.smooths[_shown(factor)] = block
+                self.smooths[len(self.quantities)] = block
                 shapes = (line | curve(position, term.nodes, shape) for shape in block.shapes.T)
                 return [self._part(shape, "", index > 0) for index, shape in enumerate(shapes)]
         if factor.kind != "rcs":

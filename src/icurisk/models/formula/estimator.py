@@ -109,12 +109,12 @@ class _Moments:
         )
 
 
-def _term_spans(design: Design) -> list[tuple[str, str, slice]]:
-    """Each term's name, role, and place in the design matrix."""
+def _term_spans(design: Design) -> list[tuple[str, slice]]:
+    """Each term's role and place in the design matrix. Each level's smooth is a term."""
     spans, start = [], 1
-    for (term, role), columns in groupby(design.columns, lambda column: (column.term, column.role)):
+    for (_, role, _), columns in groupby(design.columns, lambda column: column.block):
         stop = start + len(list(columns))
-        spans.append((term, str(role), slice(start, stop)))
+        spans.append((role, slice(start, stop)))
         start = stop
     return spans
 
@@ -123,7 +123,7 @@ def _penalty_groups(design: Design, shrink: bool) -> PenaltyGroups:
     """Each smooth's curvature; with `shrink`, also each other term as a whole."""
     places = np.arange(len(design.columns) + 1)
     members, starts, priors = [], [], np.zeros(len(places))
-    for _, role, span in _term_spans(design):
+    for role, span in _term_spans(design):
         own = np.isin(places, places[span]) if shrink or role == "smooth" else None
         if role == "missing":
             priors[span] = MISSING_SD**-2
@@ -149,7 +149,7 @@ def _scaling(design: Design, matrix: Floats, shrink: bool) -> Floats:
     """
     means = matrix.mean(axis=1)
     scaling = np.eye(len(matrix))
-    for _, role, span in _term_spans(design):
+    for role, span in _term_spans(design):
         is_level = all(p in design.levels for p in design.inputs_of(design.columns[span.start - 1]))
         if role != "plain" or (is_level and not shrink):
             continue
@@ -180,13 +180,14 @@ def _fitted_sum(design: Design, coefficients: Floats, moments: _Moments | None) 
             weights.append(identity[position])
         return places[position]
 
-    for term, role, span in _term_spans(design):
+    for role, span in _term_spans(design):
         columns = design.columns[span.start - 1 : span.stop - 1]
         if role == "smooth":
-            block, own = design.smooths[term], [column.quantities[0] for column in columns]
-            first = design.quantities[own[0]]
+            own = [column.quantities[0] for column in columns]
+            block, first = design.smooths[own[0]], design.quantities[own[0]]
+            level = list(map(kept, columns[0].quantities[1:]))
             heights = block.shapes @ coefficients[span]
-            products.append({"coefficient": 1.0, "of": [len(quantities)]})
+            products.append({"coefficient": 1.0, "of": [len(quantities), *level]})
             quantities.append(first | curve(first["input"], block.term.nodes, heights))
             weights.append(coefficients[span] @ identity[own])
         else:

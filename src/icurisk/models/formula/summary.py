@@ -12,7 +12,7 @@ from icurisk.models.formula.design import Design, DesignColumn, level_label
 from icurisk.models.formula.pooling import Pooled
 from icurisk.models.gam.details import Coefficient, Curve, Interval, OddsRatios, odds_ratio_of
 
-_CURVE_POINTS, _MOST_SETTINGS = 50, 6
+_CURVE_POINTS, _MOST_SETTINGS, _ROWS_TO_CENTRE = 50, 6, 1000
 
 Hypothesis = Literal["any effect", "non-linearity", "interactions"]
 
@@ -43,6 +43,8 @@ class EffectPlot(TypedDict):
     levels: NotRequired[list[str]]
     curves: dict[str, Curve]
     """By the values of the predictors that it interacts with."""
+    centred: NotRequired[Curve]
+    """Its own term, less its mean in training. Only for a predictor without interactions."""
 
 
 class Regression(TypedDict):
@@ -119,17 +121,22 @@ class Inference:
         every = {i: c for i, c in enumerate(design.columns, 1) if c.role != "missing"}
         curved = {i for i, c in every.items() if design.inputs_of(c, curved=True)}
         joint = {i for i, c in every.items() if len(c.parts) > 1}
+        # Each level's own effect is no test of a difference between the levels.
+        nested = {i for i, c in every.items() if c.nested}
         groups: list[tuple[str | None, set[int], set[int], set[int]]] = []
         for position in design.ordered:
             own, bent = (
                 {i for i, c in every.items() if position in design.inputs_of(c, only_curved)}
                 for only_curved in (False, True)
             )
-            groups.append((self._name(position), own, bent, own & joint))
+            if not own & nested:
+                groups.append((self._name(position), own, bent, own & joint))
+            elif position not in design.levels:
+                groups.append((self._name(position), own, bent, set()))
         for term in dict.fromkeys(every[i].term for i in sorted(joint)):
             own = {i for i in joint if every[i].term == term}
             groups.append((term, own, own & curved, set()))
-        groups.append((None, set(every), curved, joint))
+        groups.append((None, set(every), curved, set() if nested else joint))
         hypotheses: tuple[Hypothesis, ...] = ("any effect", "non-linearity", "interactions")
         for name, *sets in groups:
             for hypothesis, chosen in zip(hypotheses, sets, strict=True):
@@ -167,11 +174,17 @@ class Inference:
             low, high = (low, high) if low < high else ordered[[0, -1]]
             at = plot["values"] = np.linspace(low, high, _CURVE_POINTS).tolist()
         for given, setting in self._settings(position).items():
-            estimate, _, low, high, _ = self.pooled.contrasts(
-                self._rows(position, at, setting)
-            ).tolist()
-            plot["curves"][given] = {"estimate": estimate, "low": low, "high": high}
+            rows = self._rows(position, at, setting)
+            plot["curves"][given] = self._curve(rows)
+            if not setting:
+                ordered = self.design.ordered[position]
+                ranks = ordered[:: len(ordered) // _ROWS_TO_CENTRE + 1].tolist()
+                plot["centred"] = self._curve(rows - self._rows(position, ranks, {}).mean(axis=0))
         return plot
+
+    def _curve(self, rows: Floats) -> Curve:
+        estimate, _, low, high, _ = self.pooled.contrasts(rows).tolist()
+        return {"estimate": estimate, "low": low, "high": high}
 
     def _settings(self, position: int) -> dict[str, dict[int, float]]:
         """Values of the predictors that this one interacts with: one of them varies at a time."""

@@ -212,6 +212,8 @@ class _Parser:
         if not self.accept(","):
             return False
         if self.followed_by("="):
+            if self.tokens[self.at].text == "by":
+                self.fail("for a smooth in each level, write group + s(x):group")
             if self.tokens[self.at].text not in keywords:
                 self.fail(f"the only argument here is {keywords[0]}")
             self.at += 2
@@ -247,8 +249,9 @@ class _Parser:
         for term in terms:
             if len(term) > MAX_ORDER:
                 self.fail(f"an interaction may join at most {MAX_ORDER} variables")
-            if len(term) > 1 and any(factor.kind == "s" for factor in term):
-                self.fail("s() cannot be part of an interaction. Use rcs() there")
+            kinds = sorted(factor.kind for factor in term)
+            if "s" in kinds and kinds[:-1] not in ([], ["plain"], ["category"]):
+                self.fail("s() can interact only with one category. Use rcs() there")
         return self.distinct(terms)
 
     def distinct(self, terms: list[Term]) -> tuple[Term, ...]:

@@ -78,9 +78,9 @@ def _cases(quantity: Quantity, entry: Input, name: str) -> Iterator[str]:
         name = f"min(max({name}, {low}), {high})"
     if "log_after" in quantity:
         name = f"ln({_minus(name, -quantity['log_after'])})"
-    if "asinh" in quantity:
-        centre, scale = quantity["asinh"]
-        name = f"asinh(({_minus(name, centre)}) / {_number(scale)})"
+    for function, numbers in (("asinh", quantity.get("asinh")), ("tanh", quantity.get("tanh"))):
+        if numbers:
+            name = f"{function}(({_minus(name, numbers[0])}) / {_number(numbers[1])})"
     if quantity["kind"] == "line":
         yield _minus(name, quantity.get("centre", 0.0))
     elif quantity["kind"] == "spline":

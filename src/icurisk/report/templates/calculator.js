@@ -16,6 +16,7 @@ function measured(quantity, value) {
   let x = quantity.within ? Math.min(Math.max(value, quantity.within[0]), quantity.within[1]) : value;
   if ("log_after" in quantity) x = Math.log(x + quantity.log_after);
   if (quantity.asinh) x = Math.asinh((x - quantity.asinh[0]) / quantity.asinh[1]);
+  if (quantity.tanh) x = Math.tanh((x - quantity.tanh[0]) / quantity.tanh[1]);
   const knots = quantity.knots;
   if (quantity.kind === "spline") {
     const [own, before, last] = [knots[quantity.knot], ...knots.slice(-2)];
