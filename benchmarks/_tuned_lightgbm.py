@@ -1,14 +1,16 @@
 """The peer that the default model must beat: a tuned LightGBM on 930 plain summaries."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import polars as pl
 
 from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.derived import (
+    FIO2_HOLDS_HOURS,
     POOLED_PRESSURES,
     derived_series,
-    oxygen_ratio,
     readings,
     renamed,
     with_latest,
@@ -31,7 +33,7 @@ TREES = 900
 
 def summaries(cohort):
     """21 statistics of 37 charted series, 3 pooled pressures and 4 ratios, and 6 descriptors."""
-    charted = clean(cohort.events, plausible_bounds())[0].drop("abnormal")
+    charted = clean(cohort.events["stay", "hours", "variable", "value"], plausible_bounds())[0]
     pooled = renamed(readings(charted, *POOLED_PRESSURES), POOLED_PRESSURES)
     events = pl.concat([charted, pooled])
     value, latest = pl.col("value"), pl.col("latest")
@@ -45,10 +47,12 @@ def summaries(cohort):
             ("pulse pressure", "SysBP", "DiasBP", value - latest),
         )
     ]
-    events = pl.concat([events, oxygen_ratio(events), *ratios])
+    gases = with_latest(readings(events, "PaO2"), readings(events, "FiO2"), FIO2_HOLDS_HOURS)
+    oxygen = derived_series(gases, "PaO2/FiO2", (value / latest).round(6))
+    events = pl.concat([events, oxygen, *ratios])
     names = sorted(set(events["variable"].unique()) - {"Height"})
     series = Series.of(events, cohort.stays.height, names)
-    times = series.with_values(series.hours)
+    times = replace(series, value=series.hours)
     days = series.between(0, 24), series.between(24, 48)
     statistics = [
         *(series.mean(), series.minimum(), series.maximum(), series.first(), series.last()),

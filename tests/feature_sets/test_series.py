@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from handmade import cohort_of
 
-from icurisk.feature_sets.ordering import run_order
+from icurisk.feature_sets.ordering import in_runs
 from icurisk.feature_sets.series import Series
 
 OBVIOUS = {
@@ -48,12 +48,14 @@ def test_every_statistic_equals_the_obvious_computation(seed, start, end):
 
 
 @pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize("cells", [5, 2**45])
-def test_run_order_equals_a_full_sort(seed, cells):
+@pytest.mark.parametrize("cells", [2, 100])
+def test_runs_equal_a_full_sort(seed, cells):
     rng = np.random.default_rng(seed)
-    cell = rng.choice(rng.integers(cells, size=5), size=500)
+    cell = rng.integers(-1, cells, size=500)
     close = rng.choice([-1e300, -2.5, -0.0, 0.0, 1, 1 + 1e-12, 1 + 2e-12, 3, 1e300], size=500)
     other = rng.integers(4, size=500).astype(float)
-    order, expected = run_order(cell, close, other), np.lexsort([other, close, cell])
-    for key in (cell, close, other):
-        np.testing.assert_array_equal(key[order], key[expected])
+    close.flags.writeable = other.flags.writeable = False
+    starts, *keys = in_runs(cell, close, other, cells)
+    order = np.lexsort([other, close, cell])[np.count_nonzero(cell < 0) :]
+    np.testing.assert_array_equal(starts, np.searchsorted(cell[order], np.arange(cells + 1)))
+    np.testing.assert_array_equal(keys, [close[order], other[order]])

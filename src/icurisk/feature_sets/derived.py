@@ -38,9 +38,12 @@ def renamed(events: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
 
 def net_urine(events: pl.DataFrame) -> pl.DataFrame:
     """The events with bladder irrigant as negative urine. Clip any total of it at zero."""
-    irrigant = pl.col("variable") == "UrineIrrigant"
-    signed = events.with_columns(value=pl.when(irrigant).then(-pl.col("value")).otherwise("value"))
-    return renamed(signed, {"UrineIrrigant": "Urine"})
+    return renamed(signed_irrigant(events), {"UrineIrrigant": "Urine"})
+
+
+def signed_irrigant(events: pl.DataFrame) -> pl.DataFrame:
+    irrigant, value = events["variable"] == "UrineIrrigant", events["value"]
+    return events.with_columns((-value).zip_with(irrigant, value)) if irrigant.any() else events
 
 
 def with_latest(events: pl.DataFrame, other: pl.DataFrame, within: float | None) -> pl.DataFrame:
@@ -49,10 +52,3 @@ def with_latest(events: pl.DataFrame, other: pl.DataFrame, within: float | None)
     return events.sort("stay", "hours").join_asof(
         earlier, on="hours", by="stay", tolerance=within, check_sortedness=False
     )
-
-
-def oxygen_ratio(events: pl.DataFrame) -> pl.DataFrame:
-    """`PaO2/FiO2`, from each gas and the FiO2 then in force."""
-    gases = with_latest(readings(events, "PaO2"), readings(events, "FiO2"), FIO2_HOLDS_HOURS)
-    # Rounded, or 55 / 0.55 would fall just short of a cut-off at 100.
-    return derived_series(gases, "PaO2/FiO2", (pl.col("value") / pl.col("latest")).round(6))

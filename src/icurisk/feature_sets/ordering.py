@@ -1,45 +1,52 @@
-"""Sorting millions of readings into runs, which is most of the cost of a feature table."""
+"""Sorting millions of readings into runs. A run is short, and usually in order already."""
 
 import numpy as np
 
 from icurisk.arrays import Floats, Ints
+from icurisk.compiling import compiled
+
+# Of Shell's sort, which needs no room and compiles far sooner than Numba's own sorts.
+_GAP_RATIO, _SHORT_RUN = 2.3, 32
 
 
-def run_order(cell: Ints, *keys: Floats) -> Ints:
-    """The order that sorts by `cell`, then by each key in turn, as `numpy.lexsort` would give.
-
-    NumPy sorts plain integers ten times faster than any library sorts on several keys. So the
-    cell, the leading bits of the first key and the position are packed into one integer, and only
-    the few neighbours that those bits cannot tell apart are then sorted in full.
-    """
-    if len(cell) == 0:
-        return np.arange(0)
-    position_bits = len(cell).bit_length()
-    key_bits = min(32, max(0, 63 - position_bits - int(cell.max()).bit_length()))
-    packed = (cell << key_bits) | (_sortable_bits(keys[0]) >> (32 - key_bits))
-    packed <<= position_bits
-    packed |= np.arange(len(cell))
-    packed.sort()
-    order: Ints = packed & ((1 << position_bits) - 1)
-
-    packed >>= position_bits
-    tied = np.flatnonzero(packed[1:] == packed[:-1])
-    left, right = order[tied], order[tied + 1]
-    reversed_pair = np.zeros(len(tied), dtype=bool)
-    for key in reversed(keys):
-        earlier, later = key[left], key[right]
-        reversed_pair = (earlier > later) | ((earlier == later) & reversed_pair)
-    groups = np.unique(packed[tied[reversed_pair]])
-    starts, ends = (np.searchsorted(packed, groups, side) for side in ("left", "right"))
-    sizes = ends - starts
-    places = np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
-    rows = order[places]
-    order[places] = rows[np.lexsort([*(key[rows] for key in reversed(keys)), packed[places]])]
-    return order
+@compiled
+def in_runs(cell: Ints, first: Floats, second: Floats, cells: int) -> tuple[Ints, Floats, Floats]:
+    """Where each cell's run starts, and both keys, sorted by all three. Cell -1 is left out."""
+    starts = np.zeros(cells + 2, np.int64)
+    for each in cell:
+        if each >= 0:
+            starts[each + 2] += 1
+    for each in range(2, cells + 2):
+        starts[each] += starts[each - 1]
+    firsts, seconds = np.empty(starts[-1]), np.empty(starts[-1])
+    for row, each in enumerate(cell):
+        if each >= 0:
+            at = starts[each + 1]
+            firsts[at], seconds[at] = first[row], second[row]
+            starts[each + 1] = at + 1
+    for each in range(cells):
+        start, end = starts[each], starts[each + 1]
+        for at in range(start + 1, end):
+            if _is_before(firsts[at], seconds[at], firsts[at - 1], seconds[at - 1]):
+                _sort_pairs(firsts[start:end], seconds[start:end])
+                break
+    return starts[:-1], firsts, seconds
 
 
-def _sortable_bits(values: Floats) -> Ints:
-    """Unsigned 32-bit integers in the order of the values."""
-    with np.errstate(over="ignore"):
-        bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)
-    return (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32)
+@compiled
+def _sort_pairs(first: Floats, second: Floats) -> None:
+    """Sort both in place, by `first` and then by `second`."""
+    gap = len(first)
+    while gap > 1:
+        gap = int(gap / _GAP_RATIO) | 1 if gap > 2 and len(first) > _SHORT_RUN else 1
+        for at in range(gap, len(first)):
+            one, other, place = first[at], second[at], at
+            while place >= gap and _is_before(one, other, first[place - gap], second[place - gap]):
+                first[place], second[place] = first[place - gap], second[place - gap]
+                place -= gap
+            first[place], second[place] = one, other
+
+
+@compiled
+def _is_before(first: float, second: float, other_first: float, other_second: float) -> bool:
+    return first < other_first or (first == other_first and second < other_second)

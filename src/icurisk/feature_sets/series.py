@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Bools, Floats, Ints
-from icurisk.feature_sets.ordering import run_order
+lazy from icurisk.feature_sets.ordering import in_runs
 
 
 def positions(variable: pl.Series, names: Sequence[str]) -> Ints:
@@ -19,6 +19,28 @@ def positions(variable: pl.Series, names: Sequence[str]) -> Ints:
     lookup = np.full(max(codes.max(initial=0), wanted_codes.max(initial=0)) + 1, -1, dtype=np.int32)
     lookup[wanted_codes] = np.arange(len(names))
     return lookup.take(codes)
+
+
+def runs_of(
+    events: pl.DataFrame, position: Ints, stays: int, variables: int
+) -> tuple[Ints, Floats, Floats]:
+    """Where each stay's run of each variable starts, and the sorted hours and values.
+
+    `position` is each event's variable, or -1 to leave it out.
+    """
+    cell = events["stay"].to_numpy().astype(np.int64)
+    cell *= variables
+    cell += position
+    cell[(position < 0) | events["value"].is_null().to_numpy()] = -1
+    return _sorted(cell, events["hours"].to_numpy(), events["value"].to_numpy(), stays * variables)
+
+
+def _sorted(cell: Ints, first: Floats, second: Floats, cells: int) -> tuple[Ints, Floats, Floats]:
+    # Numba would compile the sort again for each mix of arrays that can and cannot be written to.
+    keys = [np.ascontiguousarray(key, float).view() for key in (first, second)]
+    for key in keys:
+        key.flags.writeable = False
+    return in_runs(cell, *keys, cells)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -40,11 +62,9 @@ class Series:
     def of(cls, events: pl.DataFrame, stays: int, variables: Sequence[str]) -> Series:
         """The readings of these variables. Ties in time go by value, so row order never counts."""
         position = positions(events["variable"], variables)
-        rows = np.flatnonzero((position >= 0) & events["value"].is_not_null().to_numpy())
-        stay, hours, value = (events[n].to_numpy()[rows] for n in ("stay", "hours", "value"))
-        cell = stay.astype(np.int64) * len(variables) + position[rows]
-        order = run_order(cell, hours, value)
-        return cls(stays, tuple(variables), cell[order], hours[order], value[order])
+        starts, hours, value = runs_of(events, position, stays, len(variables))
+        cell = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        return cls(stays, tuple(variables), cell, hours, value)
 
     def where(self, keep: Bools) -> Series:
         if keep.all():
@@ -123,4 +143,4 @@ class Series:
 
     @cached_property
     def _by_value(self) -> Floats:
-        return self.value[run_order(self.cell, self.value)]
+        return _sorted(self.cell, self.value, self.value, self.stays * len(self.variables))[1]

@@ -8,7 +8,7 @@ from icurisk.feature_sets.cleaning import clean, plausible_bounds
 from icurisk.feature_sets.columns import Features, Request
 from icurisk.feature_sets.derived import POOLED_PRESSURES, readings
 from icurisk.feature_sets.rich.admission import admission_columns
-from icurisk.feature_sets.rich.signals import DERIVED, ORGANS, signal_series, signals_of
+from icurisk.feature_sets.rich.signals import DERIVED, ORGANS, signals_of
 from icurisk.feature_sets.rich.summaries import BEFORE, SUMMARIES, summarise
 from icurisk.sources.cohort import Cohort
 
@@ -36,12 +36,18 @@ def choose_inputs(usage: pl.DataFrame) -> tuple[str, ...]:
 def build(cohort: Cohort, request: Request) -> Features:
     inputs = request.inputs or ()
     # These belong to other series, whether or not the training data had them.
-    read = readings(cohort.events, *inputs, *POOLED_PRESSURES, "UrineIrrigant")
+    read = readings(
+        cohort.events["stay", "hours", "variable", "value"],
+        *inputs,
+        *POOLED_PRESSURES,
+        "UrineIrrigant",
+    )
     events, dropped = clean(read, plausible_bounds())
     signals = signals_of(inputs)
-    series = signal_series(events, cohort.stays.height, signals)
     history = cohort.source.history
-    summaries, summary_values = summarise(series, signals, request.hours, history)
+    summaries, summary_values = summarise(
+        events, cohort.stays.height, signals, request.hours, history
+    )
     described, described_values, unrecorded = admission_columns(cohort)
     if not history:
         unrecorded += [f"{s.name}.{BEFORE}" for s in signals if BEFORE in SUMMARIES[s.kind]]

@@ -1,17 +1,13 @@
-"""Organ failure at each step of the window.
+"""The scales of organ failure, which `loop.py` applies at each step of the window.
 
-The scales follow SOFA and SAPS II, but are continuous and use the latest reading, not the worst
-of a day. They are inputs to a learner; `icurisk score` gives the published scores.
+They follow SOFA and SAPS II, but are continuous and use the latest reading, not the worst of a
+day. They are inputs to a learner; `icurisk score` gives the published scores.
 """
 
-import numpy as np
+URINE_HOURS = 12
 
-from icurisk.arrays import Floats
-from icurisk.feature_sets.rich.signals import ORGANS
-from icurisk.feature_sets.rich.timeline import Timeline, carried_forward
-
-# Points by value. Between two values, they are interpolated.
-_SCALES: dict[str, dict[float, float]] = {
+# Points by value. Between two values, they are interpolated. `loop.py` relies on their order.
+SCALES: dict[str, dict[float, float]] = {
     "GCS": {3: 4, 15: 0},
     "PaO2/FiO2": {50: 3, 400: 0},
     "Platelets": {20: 4, 50: 3, 100: 2, 150: 1, 200: 0},
@@ -27,35 +23,5 @@ _SCALES: dict[str, dict[float, float]] = {
     "Glucose": {50: 1.5, 75: 0, 130: 0, 300: 2},
     "Albumin": {1.8: 2, 3.3: 0},
     "RespRate": {20: 0, 35: 2},
+    "Urine": {8: 4, 20: 3, 45: 0},  # Millilitres an hour, over `URINE_HOURS`.
 }
-_URINE_AN_HOUR: dict[float, float] = {8: 4, 20: 3, 45: 0}
-_URINE_HOURS = 12
-_FAILED = 2
-
-
-def organ_scores(timeline: Timeline) -> Floats:
-    """Stays by `ORGANS` by steps. An unmeasured item is normal; with no item, there is no score."""
-    latest = carried_forward(timeline.means(*_SCALES)).swapaxes(0, 1)
-    points = {name: _points(v, _SCALES[name]) for name, v in zip(_SCALES, latest, strict=True)}
-    every = sum(points.values())
-    urine = _points(timeline.rate("Urine", _URINE_HOURS)[:, 0], _URINE_AN_HOUR)
-    ventilated = timeline.in_use("MechVent")[:, 0]
-    lungs = points["PaO2/FiO2"] + ventilated
-    kidneys = np.maximum(points["BUN"], urine)
-    circulation = points["MeanBP"] + points["Lactate"]
-    six = [lungs, kidneys, circulation, points["GCS"], points["Platelets"], points["Bilirubin"]]
-    scores = {
-        "OrganFailure": sum(six),
-        "FailedOrgans": sum(score > _FAILED for score in six),
-        "AcutePhysiology": every + urine + ventilated,
-        "Lungs": lungs,
-        "Kidneys": kidneys,
-        "Circulation": circulation,
-    }
-    stacked = np.stack([scores[organ.name] for organ in ORGANS], axis=1)
-    return np.where(np.expand_dims(np.isnan(latest).all(axis=0), 1), np.nan, stacked)
-
-
-def _points(values: Floats, scale: dict[float, float]) -> Floats:
-    points: Floats = np.fmax(np.interp(values, list(scale), list(scale.values())), 0)
-    return points

@@ -4,19 +4,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
+from icurisk.arrays import Floats, Ints
 from icurisk.clinical.dictionary import variables
-from icurisk.feature_sets.derived import (
-    POOLED_PRESSURES,
-    derived_series,
-    net_urine,
-    oxygen_ratio,
-    readings,
-    renamed,
-    with_latest,
-)
-from icurisk.feature_sets.series import Series
+from icurisk.feature_sets.derived import FIO2_HOLDS_HOURS, POOLED_PRESSURES, signed_irrigant
+from icurisk.feature_sets.series import positions, runs_of
 
 SignalType = Literal["bedside", "lab", "body", "support", "urine", "organ"]
 
@@ -54,6 +48,17 @@ DERIVED = (
         ("RespRate", "MechVent"),
     ),
 )
+WAYS = {
+    "ShockIndex": ("ratio", 1.0),
+    "PulsePressure": ("difference", 0.0),
+    "PaO2/FiO2": ("rounded ratio", FIO2_HOLDS_HOURS),
+    "BUN/Creatinine": ("ratio", 12.0),
+    # The challenge gives a respiratory rate only for stays that were never ventilated. If both
+    # were one series, a model trained there would treat a ventilated patient from another source
+    # as one who breathes without support.
+    VENTILATED_RATE: ("ventilated", 0.0),
+}
+"""How each is made from the two that it needs, and by how many hours the second may be older."""
 ORGANS = (
     Signal("OrganFailure", "organ", "Total organ failure", "points"),
     Signal("FailedOrgans", "organ", "Organs that have failed"),
@@ -89,36 +94,12 @@ def signals_of(inputs: tuple[str, ...]) -> tuple[Signal, ...]:
     return tuple(map(signal, dict.fromkeys(charted + derived))) + ORGANS
 
 
-def signal_series(events: pl.DataFrame, stays: int, signals: tuple[Signal, ...]) -> Series:
-    """Clean events as the series of these signals."""
-    charted = renamed(
-        net_urine(events.select("stay", "hours", "variable", "value")), POOLED_PRESSURES
-    )
-    value, latest = pl.col("value"), pl.col("latest")
-
-    def combined(name: str, lead: str, other: str, within: float, how: pl.Expr) -> pl.DataFrame:
-        paired = with_latest(readings(charted, lead), readings(charted, other), within)
-        return derived_series(paired, name, how)
-
-    every = [
-        _split_ventilated_rate(charted),
-        oxygen_ratio(charted),
-        combined("ShockIndex", "HR", "SysBP", 1, value / latest),
-        combined("PulsePressure", "SysBP", "DiasBP", 0, value - latest),
-        combined("BUN/Creatinine", "BUN", "Creatinine", 12, value / latest),
-    ]
-    return Series.of(pl.concat(every), stays, [s.name for s in signals])
-
-
-def _split_ventilated_rate(events: pl.DataFrame) -> pl.DataFrame:
-    """The challenge gives a respiratory rate only for stays that were never ventilated.
-
-    If both were one series, a model trained there would treat a ventilated patient from another
-    source as one who breathes without support.
-    """
-    ventilated = readings(events, "MechVent").filter(pl.col("value") > 0, pl.col("hours") >= 0)
-    apart = (pl.col("variable") == "RespRate") & pl.col("stay").is_in(
-        ventilated["stay"].unique().implode()
-    )
-    name = pl.lit(VENTILATED_RATE, pl.Categorical)
-    return events.with_columns(variable=pl.when(apart).then(name).otherwise("variable"))
+def signal_runs(
+    events: pl.DataFrame, stays: int, signals: tuple[Signal, ...]
+) -> tuple[Ints, Floats, Floats]:
+    """Clean events as the `runs_of` these signals. Those of a derived one are still empty."""
+    own = {one.name: position for position, one in enumerate(signals)}
+    pooled = POOLED_PRESSURES | {"UrineIrrigant": "Urine"}
+    own |= {source: own[name] for source, name in pooled.items() if name in own}
+    position = np.array([*own.values(), -1], np.int32).take(positions(events["variable"], [*own]))
+    return runs_of(signed_irrigant(events), position, stays, len(signals))
