@@ -3,8 +3,9 @@
 import pickle
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -75,12 +76,12 @@ def cluster_map[Answer, Item](
 
     shared, answers = cluster.share(cloudpickle.dumps(work)), []
     with progress(label, len(items)) as advance, cluster.watched():
-        ahead, coming = 2 * sum(cluster.client.nthreads().values()), deque[Any]()
+        most, coming = 2 * sum(cluster.client.nthreads().values()), deque[Any]()
         for index, item in enumerate(items, 1):
             # As bytes, since Dask would look inside a tuple for tasks of its own.
             task = pickle.dumps(load(item))
             coming.append(cluster.client.submit(_on_worker, shared, task, pure=False))
-            while coming and (len(coming) > ahead or index == len(items)):
+            while coming and (len(coming) > most or index == len(items)):
                 answers.append(pickle.loads(coming.popleft().result()))
                 advance(1)
     return answers
@@ -125,3 +126,19 @@ def pipelined[Item, Answer](
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
+
+
+def ahead[Item](items: Iterable[Item], count: int, jobs: int | None) -> Generator[Item]:
+    """The items, of which a thread makes up to `count` before they are asked for."""
+    if effective_n_jobs(jobs or -1) <= 1 or _worker.busy:
+        yield from items
+        return
+    following = partial(next, ((item,) for item in items), None)
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(following) for _ in range(count))
+        while made := coming.popleft().result():
+            coming.append(pool.submit(following))
+            yield made[0]
+    finally:
+        pool.shutdown(cancel_futures=True)

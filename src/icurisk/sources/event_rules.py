@@ -17,7 +17,7 @@ NO_DOSE = "doses without a known unit or weight"
 
 _NAME, _VALUE, _HOURS = pl.col("variable"), pl.col("value"), pl.col("hours")
 _DAY_HOURS = 24
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MIXER = np.uint32(0x9E3779B1)
 # Separate volumes rise about as often as they fall. A running total falls only when it restarts.
 _FEWEST_RISES, _FEWEST_RISES_AMONG_OTHERS = 3, 12
 _RISING_SHARE, _STANDARD_ERRORS = 0.64, 4
@@ -56,7 +56,7 @@ def within_stays(events: pl.DataFrame, stays: pl.DataFrame, unread: Counter[str]
     )
     for end, reason in zip(ends, ("events after death", "events after ICU discharge"), strict=True):
         # A stated length of stay and a clock time may differ in their last digits.
-        late = (events["hours"] > (end + 1e-6).gather(events["stay"])).fill_null(False)
+        late = events["hours"].to_numpy() > (end.to_numpy() + 1e-6).take(events["stay"].to_numpy())
         if late.any():
             unread[reason] += int(late.sum())
             events = events.filter(~late)
@@ -78,14 +78,14 @@ def without_duplicates(events: pl.DataFrame, unread: Counter[str]) -> pl.DataFra
     return events.filter(pl.repeat(True, events.height, eager=True).scatter(repeats, False))
 
 
-def _hashes(events: pl.DataFrame) -> NDArray[np.uint64]:
-    hashes = events["stay"].to_numpy().astype(np.uint64) << np.uint64(16)
-    hashes |= events["series"].fill_null(0).to_numpy()
+def _hashes(events: pl.DataFrame) -> NDArray[np.uint32]:
+    hashes = events["stay"].to_numpy() << 16 ^ events["series"].fill_null(0).to_numpy()
     for name in ("hours", "value"):
-        hashes *= _MIXER
-        hashes ^= hashes >> np.uint64(29)
-        hashes += events[name].to_numpy().view(np.uint64)
-    return hashes
+        for half in events[name].to_numpy().view(np.uint32).reshape(-1, 2).T:
+            hashes *= _MIXER
+            hashes ^= hashes >> 15
+            hashes += half
+    return hashes  # type: ignore[no-any-return]
 
 
 def rises_and_falls(urine: pl.DataFrame) -> pl.DataFrame:

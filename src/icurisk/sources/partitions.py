@@ -66,13 +66,12 @@ class Partitions:
         """The events of the cohort's stays, a partition at a time."""
         for index in np.unique(self.part):
             rows = np.flatnonzero(self.part == index)
-            events = renumbered(self.parts[index].load(), self.number[rows], rows)
-            in_window = events["hours"] <= self.until_hours
-            yield events if in_window.all() else events.filter(in_window)
+            events = self.parts[index].load()
+            yield renumbered(events, self.number[rows], rows, pl.col("hours") <= self.until_hours)
 
 
-def renumbered(frame: pl.DataFrame, old: Ints, new: Ints) -> pl.DataFrame:
-    """The rows of the stays `old`, which become the stays `new`."""
+def renumbered(frame: pl.DataFrame, old: Ints, new: Ints, *tests: pl.Expr) -> pl.DataFrame:
+    """The rows of the stays `old`, which become the stays `new`, if they pass the tests."""
     if not len(old):
         return frame.clear()
     # A range is far cheaper to test than membership, and a batch of stays is nearly one.
@@ -81,4 +80,5 @@ def renumbered(frame: pl.DataFrame, old: Ints, new: Ints) -> pl.DataFrame:
     if len(old) < ((stays.max() or 0) - (stays.min() or 0)) / 2:
         frame = frame.filter(stays.is_between(old.min(), old.max()))
     position = pl.Series(dtype=pl.UInt32).extend_constant(None, end).scatter(old, new)
-    return frame.with_columns(stay=position.gather(frame["stay"])).drop_nulls("stay")
+    frame = frame.with_columns(stay=position.gather(frame["stay"]))
+    return frame.filter(frame.select(pl.col("stay").is_not_null().and_(*tests)).to_series())

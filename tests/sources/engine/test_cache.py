@@ -72,7 +72,7 @@ def test_a_damaged_entry_is_never_used(kept):
     whole = entry.read_bytes()
     entry.write_bytes(whole[:-20])
     assert kept().events.equals(events)
-    entry.write_bytes(whole[:300] + bytes([whole[300] ^ 1]) + whole[301:])
+    entry.write_bytes(whole[:3] + bytes([whole[3] ^ 1]) + whole[4:])
     with pytest.raises(InputError, match="was damaged, and has been removed"):
         _ = kept().events
     assert kept().events.equals(events)

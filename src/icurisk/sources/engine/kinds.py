@@ -102,8 +102,11 @@ class Kinds:
         pair = _codes(batch["variable"])
         units = batch["unit"] if "unit" in batch and stream.units != "standard" else None
         if units is not None:
-            unit = (_codes(units) + 1).fill_null(0)
-            pair = pair.cast(pl.Int64) * (int(unit.to_numpy().max(initial=0)) + 1) + unit
+            unit = (_codes(units) + 1).fill_null(0).to_numpy()
+            width = int(unit.max(initial=0)) + 1
+            # The narrowest type that holds every pair is also the quickest.
+            kind = np.min_scalar_type((int(pair.to_numpy().max(initial=0)) + 1) * width)
+            pair = pl.Series(pair.to_numpy().astype(kind) * width + unit.astype(kind))
         first = pair.arg_unique()
         numbers, names = self._numbers[id(stream)], self._names[id(stream)]
         absent = [None] * len(first)

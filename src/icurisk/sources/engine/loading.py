@@ -15,9 +15,10 @@ from icurisk.sources.cohort import Cohort
 from icurisk.sources.engine.cache import Entry, cache_folder, scratch_file
 from icurisk.sources.engine.kinds import Kinds
 from icurisk.sources.engine.meanings import Meanings, interpret
+from icurisk.sources.engine.packing import packed
 from icurisk.sources.engine.runs import Runs
 from icurisk.sources.engine.standardising import Standardiser
-from icurisk.sources.engine.store import Store, packed
+from icurisk.sources.engine.store import Store
 from icurisk.sources.engine.stream import Stream
 from icurisk.sources.event_rules import SHARED_RULES, refuse_running_totals
 from icurisk.spec import ReadingOptions
@@ -91,7 +92,7 @@ class _Job:
                     return pl.concat(frame for frame, _, _ in frames), notes
                 store = kept or Store(scratch_file(self.options))
                 for data, events, stays in self._finished(runs, standardiser, notes, packed):
-                    store.add(data[0], data[1], events, stays)
+                    store.add(data, events, stays)
                 store.finish(notes)
         return (Store.opened(entry.path) if entry and kept else store).partitions(), notes
 

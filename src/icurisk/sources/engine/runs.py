@@ -13,7 +13,7 @@ import numpy as np
 from icurisk.arrays import Ints
 from icurisk.sources.engine.kinds import Arrays
 
-PARTITION_EVENTS = 2**20
+PARTITION_EVENTS = 2**19
 HELD_EVENTS = 2**23
 """Later runs go to disk."""
 

@@ -66,9 +66,10 @@ class Standardiser:
         return unwanted if unwanted.any() else None
 
     def _converted(self, raw: Arrays) -> Floats:
+        """The values, which are changed in place."""
         if len(self._steps) == 1:
             return raw["value"]
-        values, way = raw["value"].copy(), self._steps_of.take(raw["kind"])
+        values, way = raw["value"], self._steps_of.take(raw["kind"])
         converting = np.flatnonzero(way != 0)
         way = way[converting]
         for number, steps in enumerate(self._steps[1:], 1):

@@ -17,25 +17,16 @@ import polars as pl
 from isal import isal_zlib
 
 from icurisk.errors import InputError
-from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.engine.packing import Packed, unpacked
 from icurisk.sources.partitions import Partition, Partitions
 
 _FOOT_BYTES = 12
 
 
-def packed(events: pl.DataFrame) -> tuple[bytes, int]:
-    """A partition as it is stored, and its checksum."""
-    buffer = io.BytesIO()
-    filled = [column for column in events if column.count()] or [events["stay"]]
-    pl.DataFrame(filled).write_ipc(buffer)
-    data = buffer.getvalue()
-    return data, isal_zlib.crc32(data)
-
-
 class Store:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._lock = file, threading.Lock()
-        self._parts: list[Sequence[int]] = []
+        self._parts: list[Sequence[Any]] = []
         self.path: Path | None = None
         """Where it is in the cache."""
         self.notes: dict[str, Any] = {}
@@ -54,10 +45,10 @@ class Store:
         store.path, (store._parts, store.notes) = path, json.loads(contents)
         return store
 
-    def add(self, data: bytes, checksum: int, events: int, stays: int) -> None:
+    def add(self, part: Packed, events: int, stays: int) -> None:
         """Append the partition of the next `stays` stays."""
-        self._parts.append((self._file.tell(), len(data), checksum, events, stays))
-        self._file.write(data)
+        start, size = self._file.tell(), sum(map(self._file.write, part.pieces))
+        self._parts.append((start, size, part.checksum, part.variables, events, stays))
 
     def finish(self, notes: dict[str, Any]) -> None:
         self.notes = notes
@@ -66,11 +57,13 @@ class Store:
         self._file.flush()
 
     def partitions(self) -> Partitions:
-        parts = tuple(Partition(partial(self._load, *p[:3]), *p[3:]) for p in self._parts)
+        parts = tuple(Partition(partial(self._load, *p[:-1]), *p[-2:]) for p in self._parts)
         part = np.repeat(np.arange(len(parts)), [each.stays for each in parts])
         return Partitions(parts, part, np.arange(len(part)))
 
-    def _load(self, start: int, size: int, checksum: int) -> pl.DataFrame:
+    def _load(
+        self, start: int, size: int, checksum: int, variables: list[str], events: int
+    ) -> pl.DataFrame:
         data = self._read(start, size, checksum)
         if data is None:
             if self.path is not None:
@@ -79,7 +72,7 @@ class Store:
                 f"{self.path or 'A temporary file'}: was damaged, and has been removed. "
                 "Run this again."
             )
-        return conform(pl.read_ipc(data), EVENTS)
+        return unpacked(data, events, variables)
 
     def _read(self, start: int, size: int, checksum: int) -> bytes | None:
         with self._lock:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.errors import InputError
-from icurisk.parallel import pipelined
+from icurisk.parallel import ahead, pipelined
 from icurisk.sources.export.batches import Batch, Column, batches_of
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.delimited import as_utf8, body_of, decoding, ends_lines_with_returns
@@ -160,8 +160,8 @@ class _Text(LongTable):
                     ]
             return bytes(text[:size])
 
-        row = body.first_row
-        for found in pipelined(coded, self._blocks(), self.options.jobs):
+        row, jobs = body.first_row, self.options.jobs
+        for found in pipelined(coded, ahead(self._blocks(), 1, jobs), jobs):
             if isinstance(found, bytes):
                 text = as_utf8(found, body.name, "utf-8")
                 sheet = _sheet(body._replace(text=text, start=0, first_row=row), positions)

@@ -2,13 +2,16 @@
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from isal import igzip
 
 from icurisk.errors import InputError
+from icurisk.parallel import ahead
 from icurisk.progress import progress
 from icurisk.sources.archives import GZIP_DAMAGE
 
@@ -17,7 +20,7 @@ MAX_ROW_BYTES = 2**20
 # Loading the compiled tokenizer takes half a second, which less text would not win back.
 LARGE_BYTES = 2**27
 
-Sieve = Callable[[bytes, bool, memoryview], tuple[int, bool]]
+Sieve = Callable[[memoryview, bool, memoryview], tuple[int, bool]]
 """Copies the rows that may be wanted from some text, which may begin inside quotes, to a buffer.
 
 Gives their length, and whether the text ends inside quotes.
@@ -27,7 +30,7 @@ AGAIN = "Download or copy the file again."
 
 _USUAL_EXPANSION = 10
 # Text is unpacked and sifted in pieces that stay in the processor's cache.
-_PIECE_BYTES = 2**18
+_PIECE_BYTES, _PIECES_AHEAD = 2**20, 8
 # Room to finish a block's last row without moving the block.
 _SPARE_BYTES = 2**12
 
@@ -69,15 +72,22 @@ def blocks(
     encoding: str | None = None,
     size: int | None = None,
     sieve: Sieve | None = None,
+    jobs: int | None = 1,
 ) -> Iterator[bytearray]:
     """The text after `skip_lines`. With an `encoding` it becomes UTF-8, with line ends of one kind.
 
     A gzip file has its checksum to show that it is whole. A plain one has only its last line
     break, which `must_end` asks for.
     """
-    with opened(path) as (stored, text), progress(path.name, path.stat().st_size) as advance:
-        room = max(_SPARE_BYTES, 2 * text_size(path))
-        read, read_line = _readers(text, encoding, min(size or BLOCK_BYTES, room), sieve)
+    with (
+        opened(path) as (stored, text),
+        progress(path.name, path.stat().st_size) as advance,
+        # One gzip stream can be unpacked only in order, so its thread is given no other work.
+        closing(ahead(iter(partial(text.read, _PIECE_BYTES), b""), _PIECES_AHEAD, jobs)) as pieces,
+    ):
+        room = min(size or BLOCK_BYTES, max(_SPARE_BYTES, 2 * text_size(path)))
+        kept = text if sieve is None else io.BufferedReader(_Sifted(pieces, sieve))
+        read, read_line = _readers(kept, encoding, room)
         for _ in range(skip_lines):
             read_line()
         position = 0
@@ -102,8 +112,25 @@ def blocks(
             yield block
 
 
+class _Sifted(io.RawIOBase):
+    """What a sieve leaves of a text. It always keeps the first row, which is the header."""
+
+    def __init__(self, pieces: Iterator[bytes], sieve: Sieve) -> None:
+        self._pieces, self._sieve = pieces, sieve
+        self._rest, self._in_quotes = memoryview(b""), False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, room: Any) -> int:
+        rest = self._rest or memoryview(next(self._pieces, b""))
+        length, self._in_quotes = self._sieve(rest[: len(room)], self._in_quotes, room)
+        self._rest = rest[len(room) :]
+        return length
+
+
 def _readers(
-    text: io.BufferedReader, encoding: str | None, size: int, sieve: Sieve | None
+    text: io.BufferedReader, encoding: str | None, size: int
 ) -> tuple[Callable[[], bytearray], Callable[[], bytes]]:
     """Functions that read a block, and the rest of a line."""
     if encoding is not None:
@@ -114,16 +141,9 @@ def _readers(
         )
 
     def read() -> bytearray:
-        block, filled, in_quotes = bytearray(size + _SPARE_BYTES if text.peek(1) else 0), 0, False
-        with memoryview(block) as view:
-            while block and filled < size and text.peek(1):
-                room = view[filled : min(filled + _PIECE_BYTES, size)]
-                with room:
-                    if sieve is None:
-                        length = text.readinto(room)
-                    else:
-                        length, in_quotes = sieve(text.read(len(room)), in_quotes, room)
-                filled += length
+        block = bytearray(size + _SPARE_BYTES if text.peek(1) else 0)
+        with memoryview(block) as view, view[:size] as room:
+            filled = text.readinto(room)
         del block[filled:]
         return block
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.errors import InputError
-from icurisk.parallel import pipelined
+from icurisk.parallel import ahead, pipelined
 from icurisk.sources.warehouse.blocks import (
     AGAIN,
     MAX_ROW_BYTES,
@@ -99,7 +99,8 @@ class Folder(Tables):
             return table.typed_rows(_plain_cells(file, text, separator, width, positions), keep)
 
         sieve = _sieve(positions, keep) if large and separator == "," else None
-        return pipelined(parsed, blocks(file, 1, must_end=True, sieve=sieve), self._jobs)
+        texts = blocks(file, 1, must_end=True, sieve=sieve, jobs=self._jobs)
+        return pipelined(parsed, ahead(texts, 2, self._jobs) if large else texts, self._jobs)
 
 
 def _sieve(positions: dict[str, int], keep: Keep) -> Sieve | None:

@@ -19,12 +19,12 @@ _MOST_DIGITS = 9
 _ONE, _SPAN = np.uint64(1), np.uint64(64)
 
 
-def prefilter(position: int, items: Any) -> Callable[[bytes, bool, Any], tuple[int, bool]]:
+def prefilter(position: int, items: Any) -> Callable[[memoryview, bool, Any], tuple[int, bool]]:
     """A `Sieve` for the rows whose field number `position` is one of these items."""
     wanted = np.zeros(items.max() + 1, bool)
     wanted[items] = True
 
-    def sieve(text: bytes, in_quotes: bool, kept: Any) -> Any:
+    def sieve(text: memoryview, in_quotes: bool, kept: Any) -> Any:
         arrays = (np.frombuffer(buffer, np.uint8) for buffer in (text, kept))
         return _filter_rows(*arrays, position, wanted, in_quotes)
 

@@ -23,7 +23,7 @@ _ZERO, _ONE, _WORD, _TOP, _SPAN = map(np.uint64, (0, 1, 8, 63, 64))
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _MONTH_DAYS = np.array([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 _DAYS_BEFORE_MONTH = np.cumsum(_MONTH_DAYS) - _MONTH_DAYS
-_DAYS_TO_1970 = 719162
+_DAYS_TO_1970, _NO_DAY = 719162, 2**31
 _DASH, _COLON, _SPACE, _T, _DIGIT_ZERO = b"-: T0"
 _FIRST_TABLE_BITS = 18
 _memory = threading.local()
@@ -212,26 +212,35 @@ def _read_times(text: Any, starts: Any, width: int, rows: Any, microseconds: Any
         tens, ones = text[np.uint64(at)] - _DIGIT_ZERO, text[np.uint64(at + 1)] - _DIGIT_ZERO
         return tens * 10 + ones if 0 <= tens <= 9 and 0 <= ones <= 9 else -10_000
 
-    for index in range(len(rows)):
-        cell = np.int64(rows[index]) * width
-        at, end = np.int64(starts[cell]), np.int64(starts[cell + 1]) - 1
-        length = end - at - (end > at and text[end - 1] == _RETURN)
-        if length != 16 and (length != 19 or text[at + 16] != _COLON):
-            return False
-        if text[at + 4] != _DASH or text[at + 7] != _DASH or text[at + 13] != _COLON:
-            return False
+    def days_since_1970(at: Any) -> Any:
         year, month = two_digits(at) * 100 + two_digits(at + 2), two_digits(at + 5)
-        day, hour, minute = two_digits(at + 8), two_digits(at + 11), two_digits(at + 14)
-        second = two_digits(at + 17) if length == 19 else 0
-        if year < 1000 or not 1 <= month <= 12 or (text[at + 10] != _SPACE and text[at + 10] != _T):
-            return False
+        day = two_digits(at + 8)
+        if text[at + 4] != _DASH or text[at + 7] != _DASH or year < 1000 or not 1 <= month <= 12:
+            return _NO_DAY
         leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
         if not 1 <= day <= _MONTH_DAYS[month] + (leap and month == 2):
-            return False
-        if not (0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60):
-            return False
+            return _NO_DAY
         past = year - 1
         days = past * 365 + past // 4 - past // 100 + past // 400 - _DAYS_TO_1970
-        days += _DAYS_BEFORE_MONTH[month] + (leap and month > 2) + day - 1
+        return days + _DAYS_BEFORE_MONTH[month] + (leap and month > 2) + day - 1
+
+    days, day_start, day_end = _NO_DAY, _ZERO, _ZERO
+    for index in range(np.uint64(len(rows))):
+        cell = np.uint64(rows[index]) * np.uint64(width)
+        at, end = np.int64(starts[cell]), np.int64(starts[cell + _ONE]) - 1
+        length = end - at - (end > at and text[np.uint64(end - 1)] == _RETURN)
+        if length != 16 and (length != 19 or text[np.uint64(at + 16)] != _COLON):
+            return False
+        # Most rows have the day of the row above.
+        written = word_at(text, np.uint64(at)), word_at(text, np.uint64(at + 2))
+        if written != (day_start, day_end):
+            days, (day_start, day_end) = days_since_1970(at), written
+        gap, colon = text[np.uint64(at + 10)], text[np.uint64(at + 13)]
+        if days == _NO_DAY or colon != _COLON or (gap != _SPACE and gap != _T):
+            return False
+        hour, minute = two_digits(at + 11), two_digits(at + 14)
+        second = two_digits(at + 17) if length == 19 else 0
+        if not (0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60):
+            return False
         microseconds[index] = (((days * 24 + hour) * 60 + minute) * 60 + second) * 1_000_000
     return True
