@@ -121,3 +121,8 @@ def test_a_venous_gas_that_is_also_filed_as_arterial_is_left_out(read, series):
     assert (series(cohort, "pH"), series(cohort, "PaO2")) == ([(2, 7.4)], [(2, 95)])
     assert cohort.unread["arterial blood gases that repeat a venous one"] == 2
     assert not cohort.events["variable"].cast(pl.String).str.contains("venous").any()
+
+
+def test_stray_marks_lose_no_stay_and_split_no_site(read):
+    adt = CLIF["clif_adt"].replace(",icu,general", ",ICU.,general").replace("South", " North\u00a0")
+    assert read(CLIF | {"clif_adt": adt}).stays["site"].to_list() == ["North", "North"]

@@ -3,7 +3,7 @@
 import gzip
 import pickle
 import zipfile
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,9 @@ import pytest
 
 from icurisk import InputError
 from icurisk.sources.table import read_table
-from icurisk.spec import load_spec
+from icurisk.sources.table.dates import read_dates
+from icurisk.sources.table.loading import read_sheet
+from icurisk.spec import Spec, load_spec
 
 STAYS = pd.DataFrame(
     {
@@ -116,3 +118,41 @@ def test_a_zip_is_not_called_a_damaged_workbook(tmp_path):
         archive.writestr("content.xml", "<office/>")
     with pytest.raises(InputError, match="this is an OpenDocument file"):
         read_table(tmp_path / "stays.ods", load_spec())
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "number", "meant"),
+    [
+        ("dta", "%tdDD/NN/CCYY", 21915, datetime(2020, 1, 1)),
+        ("dta", "%tcDDmonCCYY_HH:MM", 21915.5 * 86_400_000, datetime(2020, 1, 1, 12)),
+        ("dta", "%tm", 721, datetime(2020, 2, 1)),
+        ("xpt", "MONYY7.", 21915, datetime(2020, 1, 1)),
+        ("xpt", "DATETIME20.", 21915.5 * 86_400, datetime(2020, 1, 1, 12)),
+        ("sav", "MOYR8", 13_797_216_000, datetime(2020, 1, 1)),
+        ("sav", "TIME8", 30 * 3600, timedelta(hours=30)),
+        ("dta", "%9.0g", 21915, "'21915' is not a date"),
+        ("sav", "DATETIME17", 1e15, "impossible date"),
+    ],
+)
+def test_dates_follow_their_display_format(tmp_path, suffix, display, number, meant):
+    path = tmp_path / f"stays.{suffix}"
+    write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}")
+    write(pd.DataFrame({"at": [float(number)]}), path, variable_format={"at": display})
+    if isinstance(meant, str):
+        with pytest.raises(InputError, match=meant):
+            read_dates(read_sheet(path, Spec()).column("at"))
+    else:
+        assert read_sheet(path, Spec()).column("at").values.item() == meant
+
+
+@pytest.mark.parametrize(("suffix", "lost"), [("dta", 40), ("xpt", 7), ("xpt", 80)])
+def test_a_file_that_lacks_only_its_labels_or_last_rows_is_refused(tmp_path, suffix, lost):
+    path, rows = tmp_path / f"stays.{suffix}", pd.DataFrame(np.ones((20, 3)), columns=[*"abc"])
+    if suffix == "dta":
+        pyreadstat.write_dta(rows, path, variable_value_labels={"a": {1: "Alive"}})
+    else:
+        pyreadstat.write_xport(rows, path)
+    assert read_sheet(path, Spec()).height == 20
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(InputError, match="cut short"):
+        read_sheet(path, Spec())

@@ -1,4 +1,6 @@
+import sqlite3
 import traceback
+from contextlib import closing
 from urllib.parse import quote
 
 import polars as pl
@@ -231,3 +233,11 @@ def test_an_address_that_is_not_understood_is_not_repeated(text):
     with pytest.raises(UsageError) as caught:
         features(text)
     assert "s3cr" not in str(caught.value)
+
+
+def test_a_column_without_a_name_is_passed_over(export, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "icu.sqlite")) as connection:
+        for name, frame in export[0].items():
+            frame.to_pandas().to_sql(name, connection, index=False)
+            connection.execute(f'ALTER TABLE {name} ADD COLUMN ""')
+    assert read_cohort(tmp_path / "icu.sqlite", Spec()).stays.height == 12

@@ -54,7 +54,7 @@ def read_columns(
 
 
 def lowered(column: str) -> pl.Expr:
-    return pl.col(column).str.strip_chars().str.to_lowercase()
+    return pl.col(column).str.normalize("NFKC").str.strip_chars(" \t\r\n.").str.to_lowercase()
 
 
 def icu_type_of(unit: pl.Expr, otherwise: pl.Expr | None = None) -> pl.Expr:
@@ -201,6 +201,8 @@ def cohort_of(
     if options.site is not None:
         site = (offered if options.site in offered.columns else stays)[options.site]
         stays = stays.with_columns(site=site.cast(pl.String))
+    tidy = pl.col("site").str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+    stays = stays.with_columns(tidy)
     wanted = {options.site, options.risk, options.incumbent, *options.subgroups}
     return Cohort(
         name=tables.name,

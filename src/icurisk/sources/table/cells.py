@@ -47,6 +47,8 @@ class Notation:
     workbook: bool = False
     days_from_1904: bool = False
     """The workbook counts its days from 1904, as Excel for the Mac once did."""
+    day_numbers: bool = True
+    """A bare number can be a spreadsheet's date. Stata and SAS count from another year."""
 
     @property
     def dots_ambiguous(self) -> bool:

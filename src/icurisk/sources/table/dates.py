@@ -172,7 +172,8 @@ def _parse_text(cells: Cells, fallback: DateOrder | None) -> pl.Series:
             ~zoned & parts["a"].is_not_null(),
             "has no time zone, though other rows have one. Write times one way.",
         )
-    dates = parts.select(pl.coalesce(_moment(order), _excel_serial(cells))).to_series()
+    serial = pl.when(cells.notation.day_numbers).then(_excel_serial(cells))
+    dates = parts.select(pl.coalesce(_moment(order), serial)).to_series()
     _refuse_half_converted(cells, parts, dates)
     hint = f" with --date-order {order}" if cells.notation.date_order else ""
     cells.fault(

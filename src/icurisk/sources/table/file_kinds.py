@@ -20,6 +20,7 @@ _SIGNATURES = {
     SAS_TRANSPORT: rb"HEADER RECORD\*{7}LIB",
     "an old (.xls) or password-protected workbook": rb"\xd0\xcf\x11\xe0",
     "a SAS catalogue of formats": rb"\x00{12}\xc2\xea\x81\x63",
+    "an SPSS portable file": rb"(?s:.{0,40})ASCII SPSS PORT FILE",
     "an R data file": rb"RD[XA]\d\n|X\n\x00\x00",
     "an Arrow or Feather file": rb"ARROW1|FEA1",
     "an HDF5 file": rb"\x89HDF",

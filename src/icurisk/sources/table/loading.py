@@ -34,6 +34,7 @@ TABLE_SUFFIXES = (
     ".parquet",
     ".dta",
     ".sav",
+    ".zsav",
     ".sas7bdat",
     ".xpt",
 )

@@ -116,7 +116,7 @@ class Relation:
     @cached_property
     def header(self) -> list[str]:
         first, *_ = self.database.query(f"SELECT * FROM {self.sql} LIMIT 0", self.name)
-        return first.columns
+        return list(filter(None, first.columns))  # SQLite allows a column without a name.
 
     def frames(
         self, columns: Sequence[str], where: Keep | None = None, limit: int | None = None
