@@ -5,7 +5,6 @@ from __future__ import annotations
 from icurisk.commands.declaration import DATA, READING, REPORT_OUT, command
 lazy from icurisk.commands.call import DEFAULT_HOURS, Call, Data, PathLike, Result
 lazy from icurisk.report.description import description_page
-lazy from icurisk.sources.reading import read_cohort
 lazy from icurisk.sources.survey import Survey
 lazy from icurisk.validation.description.summary import describe_cohort
 
@@ -33,7 +32,7 @@ def describe(call: Call, data: Data, *, out: PathLike | None = None) -> Result:
     """
 
     survey, hours = Survey(), call.spec.hours or DEFAULT_HOURS
-    cohort = call.read(read_cohort(data, call.spec, hours, table_reader=survey.read))
+    cohort = call.read(survey.cohort(data, call.spec, hours))
     if cohort.source.time_series:
         call.refuse(["predictors", "categorical", "confirm"], "on time series")
     if cohort.source.dates != "real" or not (call.spec.date or cohort.stays["admitted_at"].count()):

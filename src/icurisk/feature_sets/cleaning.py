@@ -24,9 +24,13 @@ def outside(events: pl.DataFrame, bounds: Bounds) -> pl.Series:
     return pl.Series((value < low.take(position)) | (value > high.take(position)))
 
 
+def dropped_as(variable: str) -> str:
+    return f"implausible {variable}"
+
+
 def clean(events: pl.DataFrame, bounds: Bounds) -> tuple[pl.DataFrame, dict[str, int]]:
     """The events inside their bounds (ends included), and the others counted by variable."""
     errors = outside(events, bounds)
     counts = events["variable"].filter(errors).cast(pl.String).value_counts().sort("variable")
-    dropped = {f"implausible {name}": count for name, count in counts.iter_rows()}
+    dropped = {dropped_as(name): count for name, count in counts.iter_rows()}
     return (events.filter(~errors) if dropped else events), dropped

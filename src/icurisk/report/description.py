@@ -17,6 +17,7 @@ from icurisk.validation.description.summary import Description
 
 _KINDS = {
     "totals": "Row of totals",
+    "refused": "Stops other commands",
     "unreadable": "Unreadable cells",
     "stay_id": "Repeated or blank ids",
     "blank_group": "Blank groups",

@@ -122,10 +122,14 @@ def refuse_running_totals(counts: pl.DataFrame, stays: pl.DataFrame, place: str)
         if found.height:
             stay = found["stay"][0]
             values = ", ".join(f"{value:g}" for value in counts.filter(stay=stay)["first"][0])
-            raise InputError(
-                f"{place}: looks like a running total, as in stay {stays['stay_id'][stay]} "
-                f"({values}), so its sum would be far too large. In the variable's mapping, say "
+            seen, example = f"{place}: looks like a running total", stays["stay_id"][stay]
+            advice = (
+                "so its sum would be far too large. In the variable's mapping, say "
                 "running_total = true, or false if these are separate volumes."
+            )
+            raise InputError(
+                f"{seen}, as in stay {example} ({values}), {advice}",
+                without_ids=f"{seen}, {advice}",
             )
 
 

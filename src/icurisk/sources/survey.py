@@ -1,4 +1,4 @@
-"""Reading all of a table that can be read, and noting each fault where another reading stops."""
+"""Reading all of a source that can be read, and noting each fault where another reading stops."""
 
 import os
 from collections.abc import Iterator
@@ -9,10 +9,12 @@ from typing import Any, TypedDict
 
 import polars as pl
 
-from icurisk.errors import InputError
+from icurisk.errors import Faults, InputError, UsageError, tolerating_faults
 from icurisk.sources.cohort import Cohort
+from icurisk.sources.impossible import impossible_values
 from icurisk.sources.names import named
-from icurisk.sources.table.cells import Cells
+from icurisk.sources.reading import Data, is_database, read_cohort
+from icurisk.sources.table.cells import CellError, Cells
 from icurisk.sources.table.columns import MAX_LEVELS, read_mapped, read_predictor
 from icurisk.sources.table.dates import read_dates
 from icurisk.sources.table.identity import is_usual_identifier, read_identity
@@ -23,6 +25,7 @@ from icurisk.sources.table.sheet import Sheet
 from icurisk.spec import ReadingOptions
 
 _DATE = r"^\d{1,4}([-/]\w{1,3}[-/]|\.\d{1,2}\.)\d{2,4}\b"
+_DATES = "dates or times"
 # Among so many rows, a measurement in whole numbers would repeat.
 _ROWS_TO_TELL_IDS = 100
 
@@ -38,6 +41,25 @@ class Survey:
     faults: list[Fault] = field(default_factory=list)
     not_described: dict[str, str] = field(default_factory=dict)
 
+    def cohort(self, data: Data, options: ReadingOptions, hours: float) -> Cohort:
+        try:
+            return read_cohort(data, options, hours, table_reader=self.read)
+        except InputError as error:
+            if isinstance(error, UsageError) or not is_database(data):
+                raise
+        # Only now, since this way is slower: it has one thread and no cache.
+        with tolerating_faults() as found:
+            try:
+                cohort = read_cohort(data, options.updated(jobs=1), hours, table_reader=self.read)
+            except InputError as error:
+                with Faults() as every:
+                    for each in (*found, *error.parts):
+                        with every.caught():
+                            raise each from None
+                raise
+        self.faults += _once_each(found)
+        return cohort
+
     def read(self, source: Any, options: ReadingOptions) -> Cohort:
         """Like `read_table`. The cohort's columns are the predictors, or else all that suit."""
         sheet = read_sheet(source, options)
@@ -52,6 +74,10 @@ class Survey:
         sheet, unread = sheet_without_codes(sheet.where(~totals(sheet)), options)
         sheet, columns = self._columns(sheet, options)
         cohort = read_table(sheet, self._readable(sheet, options))
+        dated = [name for name, why in self.not_described.items() if why == _DATES]
+        dated += filter(None, [options.date])
+        for name, text in impossible_values(sheet, columns, dated):
+            self.faults.append(Fault(code="implausible", column=name, text=text))
         sites = {"site": sheet.column(options.site).labels()} if options.site else {}
         return replace(
             cohort,
@@ -126,6 +152,19 @@ class Survey:
         return replace(sheet, loaded=loaded), columns
 
 
+def _once_each(errors: list[InputError]) -> list[Fault]:
+    """Batch after batch may have the same fault."""
+    faults: dict[object, Fault] = {}
+    for error in errors:
+        fault = Fault(code="refused", column=None, text=error.without_ids)
+        if isinstance(error, CellError):
+            fault["column"] = error.cells.name
+            faults.setdefault((error.cells.place, error.complaint), fault)
+        else:
+            faults[error.without_ids] = fault
+    return list(faults.values())
+
+
 def _unsuited(cells: Cells) -> str | None:
     """Why a column that nobody named has no place in Table 1."""
     if is_usual_identifier(cells.name):
@@ -135,7 +174,7 @@ def _unsuited(cells: Cells) -> str | None:
     if text.is_empty():
         return "empty"
     if cells.values.dtype.is_temporal() or 2 * distinct.str.contains(_DATE).sum() > len(distinct):
-        return "dates or times"
+        return _DATES
     if len(distinct) == len(text) >= _ROWS_TO_TELL_IDS and distinct.str.contains(r"^\d+$").all():
         return "identifiers"
     words = (~distinct.str.contains(r"^[-+<>≤≥=\s]*[\d.,]")).sum()

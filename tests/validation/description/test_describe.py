@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from reference.table_one_tableone import ANSWERS, table
+from sources.standards.test_omop import TABLES as OMOP
 
 import icurisk
 from icurisk.report.html import render
@@ -98,3 +99,64 @@ def test_charting_counts_plausible_readings_inside_the_window(monkeypatch):
     assert result["charting"] == [{"variable": "HR", "readings_a_stay": [3, 3, 3], **expected}]
     assert result["flow"]["dropped"] == {"implausible HR": 1}
     assert rows(result["table_one"])["HR"]["overall"] == {"missing": 1, "quartiles": [75, 80, 85]}
+
+
+def test_every_fault_of_an_export_is_listed_and_the_rest_described(tmp_path):
+    (tmp_path / "stays.csv").write_text("""stay_id,admitted_at,discharged_at,sex,died
+secret1,2024-01-01 08:00,2024-01-04 08:00,f,0
+secret2,2024-01-02 08:00,2024-01-01 09:00,m,1
+secret3,soon,2024-01-04 08:00,m,0
+secret4,2024-01-03 08:00,2024-01-06 08:00,7,0
+secret4,2024-01-03 09:00,2024-01-06 08:00,f,0
+""")
+    (tmp_path / "events.csv").write_text("""stay_id,time,variable,value,unit
+secret1,2024-01-01 09:00,HR,80,
+secret1,never,HR,81,
+secret4,never,HR,82,
+secret1,2024-01-01 10:00,HR,900,
+secret1,2024-01-01 09:00,MechVent,3,
+secret1,2024-01-01 09:00,GCS,3,
+secret1,2024-01-01 09:00,Creatinine,1,stones
+""")
+    result = icurisk.describe(tmp_path, cache=tmp_path / "kept")
+    found = [(fault["code"], fault["column"]) for fault in result["faults"]]
+    refused = ["stay_id", "admitted_at", "discharged_at", "sex", "time", "value", None]
+    assert found == [*(("refused", name) for name in refused), ("implausible", "HR")]
+    assert result["flow"]["stays"] == 3
+    assert {"HR", "GCS"} <= {each["variable"] for each in result["charting"]}
+    assert "secret" not in repr(dict(result))
+    # What was read past its faults must not reach the cache, for other commands to find.
+    assert not list(tmp_path.glob("kept/*.events"))
+
+    (tmp_path / "events.csv").write_text("stay_id,time,variable,value\nsecret1,never,HR,80\n")
+    with pytest.raises(icurisk.InputError, match=r"(?s)There are \d faults.*'soon'.*'never'"):
+        icurisk.describe(tmp_path)
+
+
+def test_a_standards_faulty_cells_are_all_listed(tmp_path):
+    faulty = {
+        "person": OMOP["person"] + "\n2,8532,1960",
+        "measurement": OMOP["measurement"].replace("98.6", "warm").replace("03-04 08", "03-44 08"),
+    }
+    for name, text in (OMOP | faulty).items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(map(str.strip, text.splitlines())) + "\n")
+    result = icurisk.describe(tmp_path)
+    assert [fault["code"] for fault in result["faults"]] == ["refused"] * 3
+    assert result["flow"]["stays"] == 4
+
+
+def test_values_that_their_header_shows_to_be_impossible():
+    table = pl.DataFrame(
+        {
+            "los": [2.5, -1.0, 3.0] * 10,
+            "UnitAdmission": ["2024-01-02 08:00"] * 30,
+            "UnitDischarge": ["2024-01-04 20:00", "2024-01-01 08:00", "2024-01-02"] * 10,
+            "death_risk": [140.0, *[20.0] * 29],
+            "base_excess": [-3.0, 1.0, 2.0] * 10,
+        }
+    )
+    found = icurisk.describe(table)["faults"]
+    faults = {each["column"]: each["text"] for each in found if each["code"] == "implausible"}
+    assert faults.keys() == {"los", "UnitDischarge", "death_risk"}
+    assert "10, from row 2" in faults["los"]
+    assert "10, from row 2" in faults["UnitDischarge"]

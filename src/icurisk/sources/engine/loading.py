@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icurisk.errors import Faults, InputError, listing
+from icurisk.errors import Faults, InputError, faults_are_tolerated, listing
 from icurisk.parallel import pipelined
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.engine.cache import Entry, cache_folder, scratch_file
@@ -47,7 +47,8 @@ def load_events(
     open_ended = stays["hours_observed"].is_null() & (stays["ongoing"] | (not ends_recorded))
     hours = None if open_ended.any() else window_hours(until_hours)
     job = _Job(cohort, streams, options, hours, (*rules, *SHARED_RULES), open_ended)
-    entry = Entry.of(cohort, streams, options, (hours, ends_recorded))
+    settings = hours, ends_recorded
+    entry = None if faults_are_tolerated() else Entry.of(cohort, streams, options, settings)
     try:
         store = entry and entry.load()
         events, notes = (store.partitions(), store.notes) if store else job.run(entry)
@@ -98,7 +99,7 @@ class _Job:
 
     def _read(self, runs: Runs) -> Standardiser:
         kinds = Kinds(self.until_hours)
-        with Faults() as faults:
+        with Faults(tolerable=True) as faults:
             for stream in self.streams:
                 with faults.caught():
                     for batch in stream.batches(self.unread):
@@ -145,7 +146,7 @@ class _Job:
             for place, counts in trends.items():
                 every[place].append(counts)
             yield data, height, count
-        with Faults() as faults:
+        with Faults(tolerable=True) as faults:
             for place, parts in every.items():
                 with faults.caught():
                     refuse_running_totals(pl.concat(parts), stays, place)

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from icurisk.errors import InputError, listing
+from icurisk.errors import Faults, InputError, listing
 from icurisk.parallel import pipelined
 from icurisk.sources.engine import Stream
 from icurisk.sources.engine.kinds import MAX_VARIABLES
@@ -18,6 +18,7 @@ from icurisk.sources.export.layout import Columns, Part
 from icurisk.sources.export.long_tables import LongTable
 from icurisk.sources.export.placing import Evidence, Placer
 from icurisk.sources.export.row_length import row_hours
+from icurisk.sources.export.tolerance import readable_batches
 from icurisk.sources.export.values import ValueReader, Words
 from icurisk.sources.table.cells import Cells
 from icurisk.sources.table.outcomes import yes_no_words
@@ -94,16 +95,23 @@ def _stream(
         evidence, words = Evidence(), Words()
         delay = options.events.row_hours
         if delay is None and wide:
-            times = table.batches(placer.headers, placer.asked)
+            times = readable_batches(
+                table.batches(placer.headers, placer.asked),
+                lambda batch: placer.place(batch, Counter(), Evidence()),
+            )
             delay = row_hours(columns.sheet.name, times, placer, stays.height)
-        rows = table.batches(needed, placer.asked)
+        rows = readable_batches(
+            table.batches(needed, placer.asked), partial(read, delay=0.0), headers.get("variable")
+        )
         for part in pipelined(partial(read, delay=delay or 0.0), rows, options.jobs):
             unread.update(part.unread)
             evidence.add(part.evidence)
             words.add(part.words)
             yield part.events
-        placer.conclude(evidence)
-        words.count(unread)
+        with Faults() as faults:
+            with faults.caught():
+                placer.conclude(evidence)
+            words.count(unread)
 
     return Stream(columns.sheet.name, batches, part.files)
 

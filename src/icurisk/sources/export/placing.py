@@ -112,12 +112,16 @@ class Placer:
         """Once the whole table has been read."""
         if not evidence.matched:
             ids = self._columns["stay"]
-            ids.fault(
-                ids.by_distinct(self._stay_rows).is_null(),
-                f"is not a stay, nor is any other id here. The stays table has ids such as "
-                f"{self._ids[0][:40]!r}: write them alike, or name the right column in the "
-                "mapping.",
-            )
+            try:
+                ids.fault(
+                    ids.by_distinct(self._stay_rows).is_null(),
+                    f"is not a stay, nor is any other id here. The stays table has ids such as "
+                    f"{self._ids[0][:40]!r}: write them alike, or name the right column in the "
+                    "mapping.",
+                )
+            except InputError as error:
+                plain = f"{ids.place}: no id here is that of a stay. Write them as the stays do."
+                raise InputError(str(error), without_ids=plain) from None
         if evidence.days_alone and not evidence.timed:
             raise evidence.days_alone
         self._watch.conclude(self._columns[self._role].place)

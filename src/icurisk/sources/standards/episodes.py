@@ -10,7 +10,7 @@ import polars as pl
 
 from icurisk.clinical.dictionary import variables
 from icurisk.clinical.mimic_items import mimic_items
-from icurisk.errors import InputError, UsageError, suggestion
+from icurisk.errors import InputError, UsageError, suggestion, tolerate
 from icurisk.sources.cohort import Cohort, make_stays
 from icurisk.sources.elapsed import stay_times, whole_years
 from icurisk.sources.event_rules import without
@@ -49,7 +49,10 @@ def read_columns(
                 if wrong[0] is None
                 else f"{unique} {wrong[0]} occurs twice"
             )
-            raise InputError(f"{tables.place(name)}: {fault}. Give each row once, with its id.")
+            place, advice = tables.place(name), "Give each row once, with its id."
+            plain = f"{place}: a {unique} is blank or repeated. {advice}"
+            tolerate(InputError(f"{place}: {fault}. {advice}", without_ids=plain))
+            rows = rows.drop_nulls(unique).unique(unique, keep="first", maintain_order=True)
     return rows
 
 

@@ -87,15 +87,7 @@ class Cells:
         """Refuse the first marked cell. `complaint` follows its text, if that is `quoted`."""
         if not marked.any():
             return
-        found = marked.arg_true()
-        text = self.where(marked).text()[0]
-        shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
-        shown = shown if quoted else "this"
-        others = " (and others)" if len(found) > 1 else ""
-        raise InputError(
-            f"{self.source}, row {self.rows[found[0]]}{others}, column '{self.name}': "
-            f"{shown} {complaint}"
-        )
+        raise CellError(self.where(marked), complaint, quoted)
 
     def text(self) -> pl.Series:
         """Each cell without the space around it; null where it is blank."""
@@ -175,6 +167,31 @@ class Cells:
         position[codes[first].to_numpy()] = np.arange(len(first))
         distinct = replace(self, values=self.values[first], rows=self.rows[first], distinct=True)
         return distinct, pl.Series(position.take(codes.to_numpy()))
+
+
+class CellError(InputError):
+    def __init__(self, cells: Cells, complaint: str, quoted: bool = True) -> None:
+        text = cells.text()[0]
+        shown = "an empty cell" if text is None else repr(text[:_SHOWN_CHARACTERS])
+        others = " (and others)" if len(cells.rows) > 1 else ""
+        place = f"{cells.source}, row {cells.rows[0]}{others}, column '{cells.name}'"
+        super().__init__(
+            f"{place}: {shown if quoted else 'this'} {complaint}",
+            without_ids=f"{place}: {shown if text is None else 'this'} {complaint}",
+        )
+        self.cells, self.complaint = cells, complaint
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        """Another process gets the message alone."""
+        return InputError, (str(self),)
+
+    def among(self, column: Cells) -> pl.Series:
+        """Marks the faulty cells of the whole column."""
+        own = column.rows.is_in(self.cells.rows.implode())
+        return own | self.repeated_in(column) if self.cells.distinct else own
+
+    def repeated_in(self, column: Cells) -> pl.Series:
+        return column.text().is_in(self.cells.text().implode()).fill_null(False)
 
 
 def all_marked(mark: bool, count: int) -> pl.Series:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from icurisk.errors import InputError, listing
+from icurisk.errors import InputError, listing, tolerate
 from icurisk.sources.elapsed import without_zone
 
 ColumnType = Literal["id", "number", "time", "text"]
@@ -163,10 +163,13 @@ class Table:
         if kind != "text" and values.null_count() > cells.null_count():
             failed = cells.filter(values.is_null()).cast(pl.String).drop_nulls()
             if len(failed := failed.filter(~failed.is_in(_BLANKS))):
-                raise InputError(
-                    f"{self.place}, column {name}: {failed[0][:40]!r} is not {_EXPECTED[kind]}. "
-                    "Use the table as it was published, or correct that cell."
+                place = f"{self.place}, column {name}"
+                fault = (
+                    f"is not {_EXPECTED[kind]}. Use the table as it was published, or correct that "
+                    "cell."
                 )
+                text = f"{place}: {failed[0][:40]!r} {fault}"
+                tolerate(InputError(text, without_ids=f"{place}: a value {fault}"))
         return values
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from icurisk.clinical.dictionary import dictionary
 from icurisk.errors import InputError
+from icurisk.feature_sets.cleaning import dropped_as
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.leaks import suspected_leaks
 from icurisk.feature_sets.unknown_codes import refuse_codes_for_unknown
@@ -24,13 +25,25 @@ def reading_faults(cohort: Cohort, spec: ReadingOptions) -> Iterator[Fault]:
         if meaning.points or meaning.first_day or not values.dtype.is_numeric():
             continue
         variable = dictionary()[meaning.variable]
-        low, high = variable.plausible
-        if count := int((~values.is_between(low, high)).sum()):
-            text = (
-                f"Values that cannot be {variable.label}, since they lie outside {low:g} to "
-                f"{high:g} {variable.unit}: {count:,}. Correct them, or leave them blank."
-            )
-            yield Fault(code="implausible", column=values.name, text=text)
+        if count := int((~values.is_between(*variable.plausible)).sum()):
+            yield _implausible(meaning.variable, values.name, count)
+
+
+def event_faults(dropped: dict[str, int]) -> Iterator[Fault]:
+    """From the counts that cleaning gives."""
+    for name in dictionary():
+        if count := dropped.get(dropped_as(name)):
+            yield _implausible(name, name, count)
+
+
+def _implausible(name: str, column: str, count: int) -> Fault:
+    variable = dictionary()[name]
+    low, high = variable.plausible
+    text = (
+        f"Values that cannot be {variable.label}, since they lie outside {low:g} to "
+        f"{high:g} {variable.unit}: {count:,}. Correct them, or leave them blank."
+    )
+    return Fault(code="implausible", column=column, text=text)
 
 
 def predictor_faults(data: Dataset, spec: ReadingOptions) -> Iterator[Fault]:

@@ -16,7 +16,7 @@ from icurisk.feature_sets.flow import Flow, outcome_name
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.survey import Fault, Survey
 from icurisk.spec import AuditOptions
-from icurisk.validation.description.faults import predictor_faults, reading_faults
+from icurisk.validation.description.faults import event_faults, predictor_faults, reading_faults
 from icurisk.validation.description.gaps import Charting, Missingness, charting, missingness
 from icurisk.validation.description.table_one import (
     TableOne,
@@ -54,7 +54,7 @@ def describe_cohort(
     series, stays = cohort.source.time_series, cohort.stays
     reasons = exclusion_reasons(cohort, hours, keep_short_stays=False)
     charted, dropped = charting(cohort, hours, spec.jobs) if series else ([], {})
-    faults = [*survey.faults, *reading_faults(cohort, spec)]
+    faults = [*survey.faults, *reading_faults(cohort, spec), *event_faults(dropped)]
     if not series and (names := tuple(cohort.columns.columns)):
         unchecked = spec.updated(predictors=names, confirm=names)
         data = build_dataset(cohort, FEATURE_SETS["table"], unchecked)
