@@ -86,4 +86,4 @@ def _skipped(zone: str, year: int) -> Ints:
     hours = (24 * days[:, None] + np.arange(_LATEST_CHANGE_HOUR + 1)).ravel()
     times = pl.Series(hours * _HOUR).cast(pl.Datetime("us"))
     placed = times.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
-    return hours[placed.is_null().to_numpy()]
+    return np.asarray(hours[placed.is_null().to_numpy()])

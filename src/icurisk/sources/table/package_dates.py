@@ -51,7 +51,7 @@ def with_dates(values: pl.Series, kind: str, display_format: str | None) -> pl.S
         raise OverflowError(f"'{values.name}' holds an impossible date")
     if counts in ("months", "quarters"):
         months = (numbers * (3 if counts == "quarters" else 1)).cast(pl.Int64)
-        later = pl.lit(start).dt.offset_by(months.cast(pl.String) + "mo")
+        later = pl.lit(start).dt.offset_by(pl.lit(months.cast(pl.String) + "mo"))
         return pl.select(later).to_series().alias(values.name)
     elapsed = (numbers * seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
     return elapsed if counts == "duration" else (elapsed + start).alias(values.name)
