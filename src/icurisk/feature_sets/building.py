@@ -39,7 +39,7 @@ def in_batches[Answer](
         parts = np.split(rows, np.flatnonzero(np.diff(store.part[rows])) + 1)
     else:
         events = store.height * len(rows) / max(cohort.stays.height, 1)
-        parts = np.array_split(rows, int(events // BATCH_EVENTS) + 1)
+        parts = np.array_split(rows, min(int(events // BATCH_EVENTS) + 1, max(len(rows), 1)))
 
     def loaded(some: Ints) -> Cohort:
         part = cohort.take(some)

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
+from icurisk.arrays import Floats
 from icurisk.feature_sets.building import in_batches
-from icurisk.feature_sets.cleaning import clean, plausible_bounds
-from icurisk.feature_sets.derived import readings
+from icurisk.feature_sets.cleaning import outside, plausible_bounds
 from icurisk.feature_sets.hourly.signals import pooled, signal
 from icurisk.sources.cohort import Cohort
+lazy from icurisk.feature_sets.last_readings import last_hours
 
 LATE_HOURS = {"vital signs": 6.0, "GCS": 24.0, "urine": 24.0, "labs": 36.0}
 """Each feed, and the age from which its latest reading is older than usual charting explains."""
@@ -34,26 +36,23 @@ def with_last_readings(
 
     `asked` has `stay` and `hour`, in rising order. No reading after that hour counts.
     """
+    assert asked["stay"].is_sorted()
     if asked.is_empty() or not groups:
         return asked.with_columns(pl.lit(None, pl.Float64).alias(name) for name in groups)
-    rows = asked["stay"].unique(maintain_order=True)
+    stay, hour = asked["stay"].to_numpy(), asked["hour"].cast(pl.Float64).to_numpy()
 
-    def of_part(part: Cohort) -> pl.DataFrame:
-        own = cohort.rows_of(part).cast(rows.dtype)
-        found = asked.filter(pl.col("stay").is_in(own.implode()))
-        usable = clean(part.events, plausible_bounds())[0].filter(pl.col("hours") >= since)
-        for name, variables in groups.items():
-            times = readings(usable, *variables).select("stay", "hours").unique()
-            times = times.select(
-                own.gather(times["stay"]).alias("stay"), pl.col("hours").alias(name)
-            )
-            found = found.join_asof(
-                times.sort("stay", name),
-                left_on="hour",
-                right_on=name,
-                by="stay",
-                check_sortedness=False,
-            )
-        return found
+    def of_part(part: Cohort) -> Floats:
+        own = cohort.rows_of(part).to_numpy()
+        starts = stay.searchsorted(np.append(own, own[-1] + 1))
+        runs = starts - starts[0], hour[starts[0] : starts[-1]].copy()
+        events = part.events
+        stays, hours = events["stay"].to_numpy(), events["hours"].to_numpy()
+        usable = (hours >= since) & ~outside(events, plausible_bounds()).to_numpy()
+        chosen = (usable & events["variable"].is_in(names).to_numpy() for names in groups.values())
+        return np.array([last_hours(stays[each], hours[each], *runs) for each in chosen])
 
-    return pl.concat(in_batches(of_part, cohort, rows.to_numpy().astype(int), 1))
+    found = np.hstack(in_batches(of_part, cohort, np.unique(stay).astype(int), 1))
+    found[np.isinf(found)] = np.nan
+    return asked.with_columns(
+        pl.Series(name, last, nan_to_null=True) for name, last in zip(groups, found, strict=True)
+    )

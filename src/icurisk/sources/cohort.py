@@ -20,6 +20,8 @@ from icurisk.sources.source import Source
 SIMULATED_MARK = "SIMULATED.txt"
 """`simulate` leaves this file in its folder, so that every later report can say so."""
 
+_MANY_EVENTS = 2**21
+
 ICU_TYPES = ("coronary", "cardiac surgery", "medical", "surgical")
 ADMISSION_TYPES = tuple(dictionary()["AdmissionType"].levels)
 
@@ -179,8 +181,8 @@ class Cohort:
         return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
 
     def around(self, row: int) -> Cohort:
-        """This stay and its companions, where the source is too large to hold."""
-        if isinstance(self.event_store, pl.DataFrame):
+        """This stay and its companions, where the source is large."""
+        if isinstance(self.event_store, pl.DataFrame) and self.event_store.height < _MANY_EVENTS:
             return self
         near = self.take(with_companions(self.stays, row))
         return near.with_events(near.events)

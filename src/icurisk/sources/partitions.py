@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +11,22 @@ import polars as pl
 
 from icurisk.arrays import Ints
 
+type Chooser = Callable[[pl.DataFrame], pl.DataFrame]
+"""Keeps some events, by their `stay` and `hours` alone."""
+
 
 @dataclass(frozen=True)
 class Partition:
     """All the events of some stays."""
 
-    load: Callable[[], pl.DataFrame]
+    load: Callable[[Chooser], pl.DataFrame]
+    """Gives the events that are chosen. The others are not even decoded."""
     events: int
     stays: int
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine has no access to this one's file, so the events themselves are sent."""
-        return Partition, (self.load().clone, self.events, self.stays)
+        return Partition, (self.load(pl.DataFrame.clone).pipe, self.events, self.stays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,7 @@ class Partitions:
     def of(cls, events: pl.DataFrame | Self, stays: int) -> Self:
         if not isinstance(events, pl.DataFrame):
             return events
-        whole = Partition(lambda: events, events.height, stays)
+        whole = Partition(events.pipe, events.height, stays)
         return cls((whole,), np.zeros(stays, np.int64), np.arange(stays))
 
     @classmethod
@@ -66,19 +71,22 @@ class Partitions:
         """The events of the cohort's stays, a partition at a time."""
         for index in np.unique(self.part):
             rows = np.flatnonzero(self.part == index)
-            events = self.parts[index].load()
-            yield renumbered(events, self.number[rows], rows, pl.col("hours") <= self.until_hours)
+            choose = partial(renumbered, old=self.number[rows], new=rows, until=self.until_hours)
+            yield self.parts[index].load(choose)
 
 
-def renumbered(frame: pl.DataFrame, old: Ints, new: Ints, *tests: pl.Expr) -> pl.DataFrame:
-    """The rows of the stays `old`, which become the stays `new`, if they pass the tests."""
+def renumbered(frame: pl.DataFrame, old: Ints, new: Ints, until: float = math.inf) -> pl.DataFrame:
+    """The rows of the stays `old`, which become the stays `new`, up to the hour `until`."""
     if not len(old):
         return frame.clear()
     # A range is far cheaper to test than membership, and a batch of stays is nearly one.
     stays: Any = frame["stay"]
-    end = int(max(old.max(), stays.max() or 0)) + 1
-    if len(old) < ((stays.max() or 0) - (stays.min() or 0)) / 2:
+    first, last = stays.min() or 0, stays.max() or 0
+    if np.ptp(old) < (last - first) / 2:
         frame = frame.filter(stays.is_between(old.min(), old.max()))
-    position = pl.Series(dtype=pl.UInt32).extend_constant(None, end).scatter(old, new)
-    frame = frame.with_columns(stay=position.gather(frame["stay"]))
-    return frame.filter(frame.select(pl.col("stay").is_not_null().and_(*tests)).to_series())
+    end = int(max(old.max(), last)) + 1
+    wanted, position = np.zeros(end, bool), np.zeros(end, np.uint32)
+    wanted[old], position[old] = True, new
+    kept = pl.Series(wanted.take(frame["stay"].to_numpy()))
+    frame = frame.filter(kept if until == math.inf else kept & (frame["hours"] <= until))
+    return frame.with_columns(stay=pl.Series(position.take(frame["stay"].to_numpy())))

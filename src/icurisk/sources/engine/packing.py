@@ -10,6 +10,7 @@ import polars as pl
 from isal import isal_zlib
 
 from icurisk.sources.cohort import EVENTS, conform
+from icurisk.sources.partitions import Chooser
 
 # The widest come first, so that each array starts at a multiple of its size.
 _NUMBERS = {"hours": np.float64, "value": np.float64, "stay": np.uint32}
@@ -38,14 +39,14 @@ def packed(events: pl.DataFrame) -> Packed:
     return Packed(pieces, checksum, names.to_list())
 
 
-def unpacked(data: bytes, events: int, variables: list[str]) -> pl.DataFrame:
+def unpacked(data: bytes, events: int, variables: list[str], choose: Chooser) -> pl.DataFrame:
     arrays, start = {}, 0
     for name, kind in (_NUMBERS | {"variable": np.min_scalar_type(len(variables)).type}).items():
         arrays[name] = np.frombuffer(data, kind, events, start)
         start += arrays[name].nbytes
-    names = pl.Series("variable", variables, EVENTS["variable"]).gather(arrays.pop("variable"))
-    others = (
-        column.cat.to(EVENTS["unit"]) if column.name == "unit" else column
-        for column in pl.read_ipc(data[start:])
-    )
-    return conform(pl.DataFrame([*starmap(pl.Series, arrays.items()), names, *others]), EVENTS)
+    coded = choose(pl.DataFrame([*starmap(pl.Series, arrays.items()), *pl.read_ipc(data[start:])]))
+    codes = coded["variable"].to_numpy().astype(np.uint32)
+    named = [pl.Series("variable", variables, EVENTS["variable"]).gather(codes)]
+    if "unit" in coded:
+        named.append(coded["unit"].cat.to(EVENTS["unit"]))
+    return conform(coded.with_columns(named), EVENTS)

@@ -18,7 +18,7 @@ from isal import isal_zlib
 
 from icurisk.errors import InputError
 from icurisk.sources.engine.packing import Packed, unpacked
-from icurisk.sources.partitions import Partition, Partitions
+from icurisk.sources.partitions import Chooser, Partition, Partitions
 
 _FOOT_BYTES = 12
 
@@ -62,7 +62,13 @@ class Store:
         return Partitions(parts, part, np.arange(len(part)))
 
     def _load(
-        self, start: int, size: int, checksum: int, variables: list[str], events: int
+        self,
+        start: int,
+        size: int,
+        checksum: int,
+        variables: list[str],
+        events: int,
+        choose: Chooser,
     ) -> pl.DataFrame:
         data = self._read(start, size, checksum)
         if data is None:
@@ -72,7 +78,7 @@ class Store:
                 f"{self.path or 'A temporary file'}: was damaged, and has been removed. "
                 "Run this again."
             )
-        return unpacked(data, events, variables)
+        return unpacked(data, events, variables, choose)
 
     def _read(self, start: int, size: int, checksum: int) -> bytes | None:
         with self._lock:
