@@ -1,5 +1,6 @@
 """Results by subgroup."""
 
+import numpy as np
 import polars as pl
 import pytest
 from registries import registry
@@ -91,3 +92,16 @@ def test_identifiers_never_become_groups():
     assert groups(registry(300), "Site", site="person") == {}
     with pytest.raises(InputError, match="identifiers"):
         groups(registry(300), "person", subgroups="person")
+
+
+def test_tiny_sites_and_an_error_in_all_stays_do_not_fill_the_subgroups():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.05, 0.3, 1200)
+    table = pl.DataFrame(
+        {"risk": risk, "died": rng.random(1200) < 2 * risk, "unit": np.arange(1200) % 100}
+    )
+    table = table.with_columns(sex=pl.Series(["f", "m", "m"] * 400))
+    page = icurisk.evaluate(table, risk="risk", outcome="died", site="unit").page
+    text, _, groups, *_ = next(s for s in page.sections if s.title == "Subgroups").blocks
+    assert text.text.endswith("No group large enough to judge differs clearly from that.")
+    assert (len(groups.rows), groups.shown) == (102, 2)

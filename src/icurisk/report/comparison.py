@@ -8,7 +8,7 @@ lazy from matplotlib.figure import Figure as Canvas
 
 from icurisk.errors import listing
 from icurisk.report.axes import forest_panel
-from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table
+from icurisk.report.page import WIDE, Block, Cell, Figure, Page, Section, Table, Text
 from icurisk.report.performance_plots import (
     calibration_figure,
     decision_figure,
@@ -33,7 +33,13 @@ from icurisk.report.validation.metrics import (
     thresholds_table,
 )
 from icurisk.report.validation.opening import site_sentences
-from icurisk.report.validation.subgroups import ALERT_RATES, TOO_SMALL_RULE, AlertRate, counts
+from icurisk.report.validation.subgroups import (
+    ALERT_RATES,
+    TOO_SMALL_RULE,
+    AlertRate,
+    counts,
+    page_order,
+)
 from icurisk.report.validation.table_one import table_one_sections
 from icurisk.report.validation.verdict import (
     calibration_faults,
@@ -223,23 +229,27 @@ def _alerts_section(models: Models, best: ValidationResults) -> Section:
 def _subgroup_sections(models: Models) -> list[Section]:
     def table(
         name: str, metric: Literal["auroc", "observed_expected"] | AlertRate, label: str
-    ) -> Table:
+    ) -> list[Block]:
         rows = [
-            counts(groups[0])
+            counts(groups[at])
             | {
-                model: Cell(group[metric] or TOO_SMALL, ".2f")
-                for model, group in zip(models, groups, strict=True)
+                own: Cell(model["subgroups"][at][metric] or TOO_SMALL, ".2f")
+                for own, model in models.items()
             }
-            for groups in zip(*(model["subgroups"] for model in models.values()), strict=True)
+            for at in order
         ]
-        return Table(name, f"{label} by group. {TOO_SMALL_RULE}", rows)
+        caption = f"{label} by group, with 95 % intervals."
+        return [Text(f"{label}:"), Table(name, caption, rows, shown=shown)]
 
+    groups = next(iter(models.values()))["subgroups"]
+    order, shown = page_order(groups)
     tables = [
         table("subgroups-auroc", "auroc", "AUROC"),
         table("subgroups-observed-expected", "observed_expected", "Observed / expected"),
         *(table(f"subgroups-{name}", name, label) for name, label in ALERT_RATES.items()),
     ]
-    return [Section("Subgroups", tables)] if tables[0].rows else []
+    blocks = [Text(TOO_SMALL_RULE), *(block for each in tables for block in each)]
+    return [Section("Subgroups", blocks)] if groups else []
 
 
 def _methods(results: ComparisonResults) -> Section:

@@ -89,9 +89,7 @@ def _losses(block: Flow) -> Table:
             yield {"Left out": reason, "When": stage, "Count": count}
 
     flow = block.flow
-    every = [
-        *rows("choosing stays", flow["excluded"]),
-        *rows("reading", flow["unread"]),
-        *rows("cleaning", flow["dropped"]),
-    ]
-    return Table("left-out", "Stays and values that were left out, by reason.", every, shown=8)
+    values = [*rows("reading", flow["unread"]), *rows("cleaning", flow["dropped"])]
+    # The diagram beside the table shows the stays already.
+    every = [*values, *rows("choosing stays", flow["excluded"])]
+    return Table("left-out", "Values and stays that were left out, by reason.", every, shown=8)

@@ -76,7 +76,7 @@ def recalibration_page(results: RecalibrationResults) -> Page:
         ],
         notices=[*_cautions(results), *results["notices"]],
         tiles=[
-            Tile("Added to the log odds", number(update["intercept"], ".2f")),
+            Tile("Intercept", number(update["intercept"], ".2f")),
             Tile("Slope", number(update["slope"], ".2f")),
             Tile("AUROC", number(before["metrics"]["auroc"]["estimate"]), "unchanged"),
         ],

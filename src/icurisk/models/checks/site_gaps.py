@@ -32,7 +32,7 @@ def sites_lacking_inputs(
     sites = site_rows(data.stays)
     if not sites:
         return {}
-    lacking: dict[str, list[str]] = {}
+    gaps: dict[tuple[str, str], list[str]] = {}
     for name, present in _presence(data, found).items():
         if trained is not None and not trained.get(name):
             continue
@@ -45,8 +45,11 @@ def sites_lacking_inputs(
             absent = own == 0 and usual >= _MOST
             if (absent or far_less) and bdtr(own, size, min(others, 0.99)) < _ALPHA / len(sites):
                 share = "all" if own == 0 else f"{size - own:,} of"
-                text = f"{name} is missing for {share} its {size:,} stays"
-                lacking.setdefault(site, []).append(text)
+                gaps.setdefault((site, f"{share} its {size:,} stays"), []).append(name)
+    lacking: dict[str, list[str]] = {}
+    for (site, stays), names in gaps.items():
+        text = f"{listing(names, most=3)} {'are' if names[1:] else 'is'} missing for {stays}"
+        lacking.setdefault(site, []).append(text)
     for name, site, text in _filled_in(data, sites):
         if trained is None or trained.get(name):
             lacking.setdefault(site, []).append(text)
@@ -75,7 +78,8 @@ def _filled_in(data: Dataset, sites: dict[str, pl.Series]) -> Iterator[tuple[str
 
 
 def lacking_sentence(lacking: Mapping[str, str]) -> str:
-    reasons = listing((f"{site} ({why})" for site, why in lacking.items()), most=3)
+    named = (f"{'site ' * site.isdigit()}{site} ({why})" for site, why in lacking.items())
+    reasons = listing(named, most=3)
     return f"Risks are less reliable at sites that lack data: {reasons}."
 
 

@@ -23,13 +23,15 @@ _CRITERIA = {
 
 
 def shift_section(shift: Shift, flow: Flow) -> Section:
-    def prominence(row: VariableShift) -> tuple[bool, float]:
-        return not row["flags"], -abs(row["standardised_difference"] or 0)
+    def prominence(row: VariableShift) -> tuple[bool, bool, float]:
+        size = abs(row["standardised_difference"] or 0)
+        return "absent" not in row["flags"], not row["flags"], -size
 
     rows = []
     for row in sorted(shift["variables"], key=prominence):
         training, here = row["training"], row["here"]
-        levels = training.get("levels", {}) | here.get("levels", {})
+        was, now = training.get("levels", {}), here.get("levels", {})
+        levels = {level: abs(now.get(level, 0) - was.get(level, 0)) for level in was | now}
         name = _label(row["variable"], flow)
         lines = zip(*(_lines(name, each, levels) for each in (training, here)), strict=True)
         for index, ((label, before), (_, after)) in enumerate(lines):
@@ -80,11 +82,11 @@ def size_sentence(size: SampleSize) -> str:
 def _label(name: str, flow: Flow) -> str:
     """A table's columns are in the user's own units, whatever they are called."""
     known = variables().get(name) if flow["time_series"] else None
-    return f"{name} ({known.unit})" if known and known.unit else name
+    return f"{name} ({known.unit})" if known and known.unit not in ("", name) else name
 
 
 def _lines(name: str, summary: Summary, levels: Mapping[str, float]) -> Iterator[tuple[str, Cell]]:
-    """Label, and mean or share: one line for a number, and one a level for a category."""
+    """Label, and mean or share: one line for a number, and one a level, by its change."""
     if not levels:
         yield name, _rounded(summary.get("mean"))
     for level in sorted(levels, key=lambda level: -levels[level])[:_MOST_LEVELS]:

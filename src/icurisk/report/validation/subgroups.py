@@ -1,5 +1,6 @@
 """Results by subgroup, as a forest plot and a table."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -10,7 +11,7 @@ from icurisk.report.axes import forest_panel, shortened
 from icurisk.report.page import WIDE, Block, Cell, Figure, Section, Table, Text
 from icurisk.report.tables import TOO_SMALL
 from icurisk.validation.results import ModelResults
-from icurisk.validation.statistics.estimates import bounds, point
+from icurisk.validation.statistics.estimates import Estimate, bounds, point
 from icurisk.validation.statistics.metrics import Metrics
 from icurisk.validation.subgroups import MIN_EVENTS, GroupResults, Subgroup
 
@@ -26,7 +27,7 @@ ALERT_RATES: dict[AlertRate, str] = {
     "precision": "Precision",
 }
 
-_MOST_PLOTTED = 30
+_MOST_PLOTTED, _MOST_SHOWN, _FEW_GROUPS = 30, 40, 12
 
 
 def subgroup_sections(results: ModelResults) -> list[Section]:
@@ -34,11 +35,13 @@ def subgroup_sections(results: ModelResults) -> list[Section]:
     if not groups:
         return []
     judged = [group for group in groups if not group["too_small"]]
+    order, shown = page_order(groups)
     rows = [
         {**counts(group), "Expected": Cell(group["expected_deaths"], ",.1f"), **group_cells(group)}
-        for group in groups
+        for group in map(groups.__getitem__, order)
     ]
-    blocks: list[Block] = [Table("subgroups", f"With 95 % intervals. {TOO_SMALL_RULE}", rows)]
+    caption = f"With 95 % intervals. {TOO_SMALL_RULE}"
+    blocks: list[Block] = [Table("subgroups", caption, rows, shown=shown)]
     alerts = [
         counts(group) | {label: Cell(group[name], ".2f") for name, label in ALERT_RATES.items()}
         for group in judged
@@ -52,8 +55,16 @@ def subgroup_sections(results: ModelResults) -> list[Section]:
     if len(judged) > 1:
         blocks.insert(0, _forest(judged, results["metrics"]))
     if any(group["observed_expected"] for group in groups):
-        blocks.insert(0, Text(_outliers(groups)))
+        blocks.insert(0, Text(_outliers(groups, results["metrics"]["observed_expected"])))
     return [Section("Subgroups", blocks)]
+
+
+def page_order(groups: Sequence[Subgroup]) -> tuple[list[int], int]:
+    """The groups' positions, and how many to show. Many tiny sites would hide all the others."""
+    sizes = Counter(group["factor"] for group in groups)
+    idle = [not g["observed_expected"] and sizes[g["factor"]] > _FEW_GROUPS for g in groups]
+    shown = min(idle.count(False) or _FEW_GROUPS, _MOST_SHOWN)
+    return sorted(range(len(groups)), key=idle.__getitem__), shown
 
 
 def counts(group: Subgroup) -> dict[str, object]:
@@ -75,18 +86,25 @@ def group_cells(group: GroupResults) -> dict[str, object]:
     }
 
 
-def departures(groups: Mapping[str, GroupResults]) -> dict[str, list[str]]:
+def departures(groups: Mapping[str, GroupResults], usual: float = 1) -> dict[str, list[str]]:
     """Under "More" and "Fewer", the groups whose deaths differ clearly from those expected."""
     ratios = {label: bounds(r) for label, g in groups.items() if (r := g["observed_expected"])}
     sides = {
-        "More": [label for label, (low, _) in ratios.items() if low > 1],
-        "Fewer": [label for label, (_, high) in ratios.items() if high < 1],
+        "More": [label for label, (low, _) in ratios.items() if low > usual],
+        "Fewer": [label for label, (_, high) in ratios.items() if high < usual],
     }
     return {side: labels for side, labels in sides.items() if labels}
 
 
-def _outliers(groups: Sequence[Subgroup]) -> str:
-    sides = departures({f"{group['group']} ({group['factor']})": group for group in groups})
+def _outliers(groups: Sequence[Subgroup], overall: Estimate) -> str:
+    labelled = {f"{group['group']} ({group['factor']})": group for group in groups}
+    low, high = bounds(overall)
+    if (low > 1 or high < 1) and not departures(labelled, point(overall)):
+        return (
+            f"Among all stays, observed / expected is {point(overall):.2f}. No group large enough "
+            "to judge differs clearly from that."
+        )
+    sides = departures(labelled)
     found = [
         f"{side} died than expected in these groups: {listing(ls)}." for side, ls in sides.items()
     ]

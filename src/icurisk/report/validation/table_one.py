@@ -49,7 +49,7 @@ def _lines(row: VariableRow) -> Iterator[tuple[str, list[object]]]:
     name, columns = row["variable"], [row["overall"], *row["groups"]]
     if not row["levels"]:
         form = _format([each["quartiles"] for each in columns if "quartiles" in each])
-        label = f"{name} ({row['unit']})" if row["unit"] else name
+        label = f"{name} ({row['unit']})" if row["unit"] and row["unit"] != name else name
         yield label, [_median(each, form) for each in columns]
     for level in ["1"] if row["levels"] == ["0", "1"] else row["levels"]:
         yield f"{name}: {level}", [_count(each, level) for each in columns]
