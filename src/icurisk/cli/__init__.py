@@ -12,7 +12,8 @@ lazy from icurisk.cli.app import build_app
 def main() -> None:
     # The libraries create many lasting objects as they load. Searching those for garbage,
     # then and again at exit, would take a fifth of a short command's time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(600_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
 
     for stream in (sys.stdout, sys.stderr):

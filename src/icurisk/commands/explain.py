@@ -50,7 +50,7 @@ def explain(
         model, data, None if stay is None else str(stay).strip()
     )
     # Other stays show a changed unit that one stay could hide.
-    cohort = cohort.around(_row_of(cohort, stay))
+    cohort = cohort.around(_row_of(cohort, stay), reading.jobs)
     row = _row_of(cohort, stay)
     prediction = predict_cohort(fitted, cohort, reading.updated(every=None))
     if (judged := prediction.moments.row(row, named=True))["risk"] is None:

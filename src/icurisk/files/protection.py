@@ -24,9 +24,9 @@ _LONGEST_HEADER = 2**20
 
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse an output that is one of the inputs, through any link or spelling of its path."""
-    existing = [Path(i) for i in inputs if isinstance(i, str | os.PathLike) and Path(i).exists()]
-    for output in map(Path, filter(None, outputs)):
-        if output.exists() and any(output.samefile(source) for source in existing):
+    sources = [each for each in inputs if isinstance(each, str | os.PathLike)]
+    for output in filter(Path.exists, map(Path, filter(None, outputs))):
+        if any(Path(source).exists() and output.samefile(source) for source in sources):
             raise UsageError(f"{output} is also an input. Choose another name for the output.")
 
 

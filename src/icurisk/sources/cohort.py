@@ -180,12 +180,13 @@ class Cohort:
         frames = [store] if isinstance(store, pl.DataFrame) else store.frames()
         return pl.concat([pl.DataFrame(schema=EVENTS), *(each.filter(*tests) for each in frames)])
 
-    def around(self, row: int) -> Cohort:
+    def around(self, row: int, jobs: int | None = 1) -> Cohort:
         """This stay and its companions, where the source is large."""
         if isinstance(self.event_store, pl.DataFrame) and self.event_store.height < _MANY_EVENTS:
             return self
         near = self.take(with_companions(self.stays, row))
-        return near.with_events(near.events)
+        events = Partitions.of(near.event_store, near.stays.height).frames(jobs)
+        return near.with_events(pl.concat(events, rechunk=True))
 
     def with_events(self, events: pl.DataFrame) -> Cohort:
         return replace(self, event_store=events)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from icurisk.arrays import Ints
+lazy from icurisk.parallel import pipelined
 
 type Chooser = Callable[[pl.DataFrame], pl.DataFrame]
 """Keeps some events, by their `stay` and `hours` alone."""
@@ -67,12 +68,15 @@ class Partitions:
     def until(self, hours: float) -> Self:
         return replace(self, until_hours=min(hours, self.until_hours))
 
-    def frames(self) -> Iterator[pl.DataFrame]:
+    def frames(self, jobs: int | None = 1) -> Iterator[pl.DataFrame]:
         """The events of the cohort's stays, a partition at a time."""
-        for index in np.unique(self.part):
+
+        def load(index: int) -> pl.DataFrame:
             rows = np.flatnonzero(self.part == index)
             choose = partial(renumbered, old=self.number[rows], new=rows, until=self.until_hours)
-            yield self.parts[index].load(choose)
+            return self.parts[index].load(choose)
+
+        return pipelined(load, np.unique(self.part), jobs)
 
 
 def renumbered(frame: pl.DataFrame, old: Ints, new: Ints, until: float = math.inf) -> pl.DataFrame:

@@ -30,7 +30,7 @@ AGAIN = "Download or copy the file again."
 
 _USUAL_EXPANSION = 10
 # Text is unpacked and sifted in pieces that stay in the processor's cache.
-_PIECE_BYTES, _PIECES_AHEAD = 2**20, 8
+_PIECE_BYTES, _PIECES_AHEAD = 2**21, 6
 # Room to finish a block's last row without moving the block.
 _SPARE_BYTES = 2**12
 
@@ -130,7 +130,7 @@ class _Sifted(io.RawIOBase):
 
 
 def _readers(
-    text: io.BufferedReader, encoding: str | None, size: int
+    text: io.BufferedReader[Any], encoding: str | None, size: int
 ) -> tuple[Callable[[], bytearray], Callable[[], bytes]]:
     """Functions that read a block, and the rest of a line."""
     if encoding is not None:

@@ -18,9 +18,12 @@ from icurisk.sources.warehouse.blocks import (
     is_large,
     opened,
 )
-from icurisk.sources.warehouse.tables import BATCH_ROWS, Keep, Table, Tables
+from icurisk.sources.warehouse.tables import Keep, Table, Tables
 lazy from icurisk.sources.warehouse.prefilter import prefilter
 lazy from icurisk.sources.warehouse.tokenizer import split
+
+BATCH_ROWS = 2**19
+"""Of a Parquet file."""
 
 # Of two files of one name, the later kind is read.
 _SUFFIXES = (".csv.gz", ".csv", ".parquet")

@@ -15,7 +15,8 @@ ColumnType = Literal["id", "number", "time", "text"]
 Keep = Mapping[str, pl.Series]
 """By column, the values of the rows that are wanted."""
 
-BATCH_ROWS = 2**19
+# Polars returns a column of over 8 MB to the system at once, and fresh memory is slow.
+BATCH_ROWS = 2**17
 
 TYPES: dict[ColumnType, pl.DataType] = {
     "id": pl.Int64(),
