@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 import icurisk
 from icurisk.errors import InputError, UsageError
+from icurisk.models.moments import hours_in_unit
 from icurisk.sources.elapsed import in_utc
 from icurisk.sources.reading import read_cohort
 from icurisk.spec import load_spec
@@ -84,3 +85,11 @@ def test_a_zone_is_a_place_and_needs_clock_times():
         load_spec(time_zone="EST")
     with pytest.raises(UsageError, match="has no effect"):
         icurisk.describe(pl.DataFrame({"age": [50, 60]}), time_zone="UTC")
+
+
+def test_the_age_of_a_stay_that_goes_on_follows_its_zone():
+    data = export(SPRING)
+    data["stays"] = data["stays"].drop("discharged_at")
+    cohort = read(data, time_zone="Europe/Berlin")
+    assert f"{cohort.newest_at:%Y-%m-%d %H:%M}" == data["events"]["time"].max()
+    assert cohort.stays.select(hours_in_unit(cohort)).to_series().to_list() == [143.25] * 8

@@ -227,21 +227,20 @@ def _alerts_section(models: Models, best: ValidationResults) -> Section:
 
 
 def _subgroup_sections(models: Models) -> list[Section]:
+    by_model = {name: model["subgroups"] for name, model in models.items()}
+
     def table(
-        name: str, metric: Literal["auroc", "observed_expected"] | AlertRate, label: str
+        name: str, metric: Literal["auroc", "observed_expected", AlertRate], label: str
     ) -> list[Block]:
         rows = [
             counts(groups[at])
-            | {
-                own: Cell(model["subgroups"][at][metric] or TOO_SMALL, ".2f")
-                for own, model in models.items()
-            }
+            | {model: Cell(own[at][metric] or TOO_SMALL, ".2f") for model, own in by_model.items()}
             for at in order
         ]
         caption = f"{label} by group, with 95 % intervals."
         return [Text(f"{label}:"), Table(name, caption, rows, shown=shown)]
 
-    groups = next(iter(models.values()))["subgroups"]
+    groups = next(iter(by_model.values()))
     order, shown = page_order(groups)
     tables = [
         table("subgroups-auroc", "auroc", "AUROC"),

@@ -93,7 +93,10 @@ def test_a_simulated_export_reads_back_whole(tmp_path):
     assert set(cohort.unread) <= {"exact duplicates of events"}
     assert cohort.stays.select("stay_id", pl.col("died").cast(int)).equals(truth["stay_id", "died"])
     assert (
-        not cohort.stays.drop("death_hours", "survival_days").null_count().sum_horizontal().item()
+        not cohort.stays.drop("death_hours", "died_in_icu", "survival_days")
+        .null_count()
+        .sum_horizontal()
+        .item()
     )
 
 

@@ -27,6 +27,7 @@ def test_a_stay_is_described_alike_in_both_versions(mimic):
         "step_down": False,
         "ongoing": False,
         "death_hours": None,
+        "died_in_icu": None,
         "survival_days": None,
         "admitted_at": None,
     }
