@@ -117,3 +117,10 @@ def test_damage_gives_a_cohort_or_a_clear_error(mimic):
     for cohort in cohorts:
         events = cohort.events.select("hours", "value")
         assert all(column.is_finite().fill_null(False).all() for column in events)
+
+
+def test_the_faults_of_tables_that_are_read_side_by_side_are_all_named(charted):
+    for table in ("chartevents", "outputevents"):
+        unpack(charted, table, lambda text: text + b"1,2")
+    with pytest.raises(InputError, match=r"(?is)2 faults.*outputevents.*chartevents"):
+        read(charted)

@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
+from itertools import zip_longest
 
 import polars as pl
 
+from icurisk.errors import Faults, InputError
+from icurisk.parallel import ahead
 from icurisk.sources.cohort import Cohort, make_stays
 from icurisk.sources.engine import Stream, load_events, window_hours
 from icurisk.sources.mimic.charted import finish_charted, read_charted, read_procedures
@@ -20,6 +24,7 @@ from icurisk.spec import ReadingOptions
 _Reader = Callable[[Timeline, Table], Iterator[pl.DataFrame]]
 
 _WHOLE_STAY_HOURS = 24.0 * 366
+_BATCHES_AHEAD = 32
 
 
 def is_mimic(tables: Tables) -> bool:
@@ -77,4 +82,37 @@ def with_mimic_events(
         "chartevents": read_charted,
     }
     streams = [stream(name, read) for name, read in readers.items() if name in tables]
+    if all(each.files for each in streams):
+        streams = [_side_by_side(streams[-1], streams[:-1], options.jobs)]
     return load_events(cohort, streams, options, hours, (finish_charted, with_doses_by_weight))
+
+
+def _side_by_side(chart: Stream, others: list[Stream], jobs: int | None) -> Stream:
+    """The chart file takes longest to unpack, so the other files are read meanwhile."""
+
+    def in_turn(
+        streams: list[Stream], unread: Counter[str], errors: list[InputError]
+    ) -> Iterator[pl.DataFrame]:
+        for stream in streams:
+            try:
+                yield from stream.batches(unread)
+            except InputError as error:
+                errors.append(error)
+
+    def batches(unread: Counter[str]) -> Iterator[pl.DataFrame]:
+        counts, errors = (Counter[str](), Counter[str]()), (list[InputError](), list[InputError]())
+        with (
+            closing(ahead(in_turn([chart], counts[0], errors[0]), _BATCHES_AHEAD, jobs)) as charted,
+            closing(ahead(in_turn(others, counts[1], errors[1]), _BATCHES_AHEAD, jobs)) as rest,
+        ):
+            # Strictly by turns, so that the order of the events never depends on timing.
+            for pair in zip_longest(charted, rest):
+                yield from (batch for batch in pair if batch is not None)
+        unread.update(counts[0] + counts[1])
+        with Faults() as faults:
+            for error in errors[1] + errors[0]:
+                with faults.caught():
+                    raise error
+
+    files = tuple(file for stream in (chart, *others) for file in stream.files)
+    return Stream(chart.name, batches, files, "standard")

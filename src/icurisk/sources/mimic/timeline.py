@@ -32,8 +32,8 @@ class Timeline:
         for batch in table.batches({"itemid": items}, (self.stay_key, self.stays["key"])):
             rows = batch.join(clocks, on=self.stay_key, how="left", maintain_order="left")
             rows = rows.with_columns(hours=hours_between("intime", time))
+            rows = rows.filter((rows["hours"] <= self.until_hours).fill_null(True))
             rows = self.without(rows, pl.col("hours").is_null(), "rows without a stay or a time")
-            rows = rows.filter(pl.col("hours") <= self.until_hours)
             for column, flagged in _ERROR_FLAGS.items():
                 if column in table.columns:
                     rows = self.without(rows, flagged, "rows flagged as errors")
