@@ -103,7 +103,7 @@ def simulate(*, stays: int, out: PathLike, layout: Literal['physionet2012', 'mim
     (20, 3)
     """
 
-def describe(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, site: str | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, hours: float | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def describe(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, site: str | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, hours: float | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Describe any data: Table 1, missing values, charting and every fault found.
 
     It needs no outcome. Of a table it describes the predictors, or else all columns but ids.
@@ -157,6 +157,8 @@ def describe(data: Data, *, out: PathLike | None = None, predictors: str | Seque
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -238,7 +240,7 @@ def draft_mapping(data: PathLike | Mapping[str, Any], *, out: PathLike | None = 
     True
     """
 
-def features(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def features(data: Data, *, out: PathLike | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write the feature table.
 
     The result's table has a row for each eligible stay: ids, the outcome, then the features.
@@ -287,6 +289,8 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -319,7 +323,7 @@ def features(data: Data, *, out: PathLike | None = None, predictors: str | Seque
     ['stay_id', 'patient_id', 'died']
     """
 
-def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, held_out: PathLike | None = None, model: str | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, harmful: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | None = None, held_out: PathLike | None = None, model: str | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, harmful: str | Sequence[str] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Train a calibrated model.
 
     The model is `result.model`. `report` also validates the whole procedure on held-out stays.
@@ -407,6 +411,8 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -440,7 +446,7 @@ def train(data: Data, *, out: PathLike | None = None, report: PathLike | bool | 
     RiskModel('gam', trained on 400 stays of 'registry.csv')
     """
 
-def compare(data: Data, *, out: PathLike | None = None, held_out: PathLike | None = None, classifiers: Mapping[str, Any] | None = None, models: str | Sequence[str] | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def compare(data: Data, *, out: PathLike | None = None, held_out: PathLike | None = None, classifiers: Mapping[str, Any] | None = None, models: str | Sequence[str] | None = None, formula: str | None = None, incomplete: Literal['indicator', 'drop', 'impute'] | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, score: str | None = None, threshold: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, split: Literal['folds', 'temporal', 'site', 'bootstrap'] | None = None, folds: int | None = None, repeats: int | None = None, fold_column: str | None = None, site: str | None = None, date: str | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, journal: bool | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Cross-validate several models on the same folds.
 
     The result's table has a row for each model, with each metric and its 95% interval.
@@ -526,6 +532,8 @@ def compare(data: Data, *, out: PathLike | None = None, held_out: PathLike | Non
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -560,7 +568,7 @@ def compare(data: Data, *, out: PathLike | None = None, held_out: PathLike | Non
     (2, 4)
     """
 
-def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, site: str | None = None, seed: int | None = None, at: float | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, threshold: float | None = None, subgroups: str | Sequence[str] | None = None, incumbent: str | None = None, site: str | None = None, seed: int | None = None, at: float | None = None, date: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Validate a model, or a column of risks or of points.
 
     `result["metrics"]["auroc"]` holds `estimate`, `low` and `high`, as does every other metric.
@@ -625,6 +633,8 @@ def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = N
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -659,7 +669,7 @@ def evaluate(data: Data, *, model: Model | None = None, out: PathLike | None = N
     True
     """
 
-def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, at: float | None = None, threshold: float | None = None, folds: int | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report: PathLike | None = None, update: Literal['auto', 'intercept'] | None = None, at: float | None = None, threshold: float | None = None, folds: int | None = None, site: str | None = None, seed: int | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Fit a model's risks to local data.
 
     It updates the intercept, and the slope too if there are enough deaths. A model for any
@@ -715,6 +725,8 @@ def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -751,7 +763,7 @@ def recalibrate(model: Model, data: Data, *, out: PathLike | None = None, report
     1
     """
 
-def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float | None = None, every: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float | None = None, every: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Give each stay its risk.
 
     A stay that is going on gets its risk as of its latest data, and one that has ended at the
@@ -802,6 +814,8 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float 
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -836,7 +850,7 @@ def predict(model: Model, data: Data, *, out: PathLike | None = None, at: float 
     ['stay_id', 'risk', 'prediction', 'note']
     """
 
-def explain(model: Model, data: Data, *, stay: str | int | None = None, out: PathLike | None = None, at: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def explain(model: Model, data: Data, *, stay: str | int | None = None, out: PathLike | None = None, at: float | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write a page on why one stay has its risk.
 
     It leads from the usual risk to the stay's own, in percentage points by organ system. The hour
@@ -884,6 +898,8 @@ def explain(model: Model, data: Data, *, stay: str | int | None = None, out: Pat
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -919,7 +935,7 @@ def explain(model: Model, data: Data, *, stay: str | int | None = None, out: Pat
     True
     """
 
-def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: float | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Write a page of the stays that are now in the unit.
 
     Each has its latest risk, its course, the main reasons and the age of each feed, and opens its
@@ -963,6 +979,8 @@ def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: fl
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -997,7 +1015,7 @@ def ward(model: Model, data: Data, *, out: PathLike | None = None, threshold: fl
     5
     """
 
-def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Compute a severity score, item by item.
 
     The result's table has `stay_id`, `score`, `risk` (from the published equation),
@@ -1039,6 +1057,8 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -1071,7 +1091,7 @@ def score(name: str, data: Data, *, out: PathLike | None = None, hours: float | 
     ['stay_id', 'score', 'risk', 'missing_items']
     """
 
-def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, site: str | None = None, date: str | None = None, order: str | None = None, los: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, unit_reports: bool | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None, risk: str | None = None, risk_unit: Literal['fraction', 'percent'] | None = None, score: str | None = None, site: str | None = None, date: str | None = None, order: str | None = None, los: str | None = None, period: Literal['auto', 'month', 'quarter', 'year'] | None = None, against: Literal['auto', 'peers', 'model'] | None = None, false_alarms: float | None = None, unit_reports: bool | None = None, journal: bool | None = None, confirm: str | Sequence[str] | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Compare each site's deaths and ICU days with those expected.
 
     The risks come from a `model` of the first day, or from the column `risk`. The report has
@@ -1138,6 +1158,8 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -1173,7 +1195,7 @@ def audit(data: Data, *, model: Model | None = None, out: PathLike | None = None
     400
     """
 
-def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathLike | None = None, test_set: str | None = None, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, score: str | None = None, settings: Mapping[str, Any] | None = None, folds: int | None = None, repeats: int | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Run a paper's protocol, and compare its published results with ours.
 
     Parameters
@@ -1228,6 +1250,8 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
@@ -1262,7 +1286,7 @@ def reproduce(paper: Literal['steinmeyer', 'papoila'], data: Data, *, out: PathL
     True
     """
 
-def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
+def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[str, Any] | None = None, halving: bool = False, predictors: str | Sequence[str] | None = None, categorical: str | Sequence[str] | None = None, confirm: str | Sequence[str] | None = None, set: str | None = None, hours: float | None = None, settings: Mapping[str, Any] | None = None, seed: int | None = None, outcome: str | None = None, outcome_name: str | None = None, died: str | float | Sequence[str | float] | None = None, survived: str | float | Sequence[str | float] | None = None, missing: str | float | Sequence[str | float] | None = None, id: str | None = None, patient: str | None = None, admission: str | None = None, sheet: str | None = None, decimal: Literal['.', ','] | None = None, date_order: Literal['dmy', 'mdy', 'ymd'] | None = None, encoding: str | None = None, time_zone: str | None = None, cache: PathLike | None = None, jobs: int | None = None, variables: Mapping[str, Any] | None = None, stays: Mapping[str, Any] | None = None, events: Mapping[str, Any] | None = None, scheduler: str | None = None, spec: PathLike | Mapping[str, Any] | None = None) -> Result:
     """Search network settings, as Steinmeyer & Wiese did.
 
     `result["best"]` holds the winning `settings` for `train`, and the result's table has a row for
@@ -1318,6 +1342,8 @@ def grid(data: Data, *, out: PathLike | None = None, grid: PathLike | Mapping[st
         Where dates leave it unclear.
     encoding : str, optional
         A text file's encoding, such as cp1252. Default: utf-8.
+    time_zone : str, optional
+        The zone of times without an offset, such as Europe/Berlin.
     cache : PathLike, optional
         Where extracted cohorts are kept.
     jobs : int, optional
