@@ -20,8 +20,9 @@ from icurisk.feature_sets.hourly.moments import features_at
 from icurisk.feature_sets.hourly.signals import pooled, signal
 from icurisk.models.course import risks_at
 from icurisk.models.folds import fold_numbers
-from icurisk.models.monotone.learners import monotone_learners
-from icurisk.models.monotone.roles import hourly_roles
+from icurisk.models.hourly_blend import COMPLETE
+from icurisk.models.landmarks import learners_of
+from icurisk.models.monotone.roles import hourly_roles, seldom_recorded
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.models.training import fit_blend, train_model, training_data
 from icurisk.parallel import parallel_map
@@ -128,12 +129,13 @@ def trained_with_gap(cohort):
     """The learners of a complete record, trained on this cohort. They rank as their blend does."""
     data = training_data(cohort, ENSEMBLE, Spec())
     values, died = data.features.values, data.died
-    roles = hourly_roles(data.features.columns, data.features.inputs)
+    columns, inputs = data.features.columns, data.features.inputs
+    roles = hourly_roles(columns, inputs, seldom_recorded(values, columns, inputs))
     days = (data.stays[name].to_numpy() for name in ("hospital_days", "survival_days"))
     labels = soft_labels_of(died, *days)
 
     def logits(train, test, seed):
-        learners = monotone_learners(roles, 1.0, seed).values()
+        learners = learners_of(COMPLETE, roles, 1.0, seed).values()
         fitted = (one.fit(values[train], died[train], labels[train]) for one in learners)
         return np.mean([one.decision_function(values[test]) for one in fitted], axis=0)
 

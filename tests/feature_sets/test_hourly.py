@@ -43,7 +43,7 @@ def test_summaries_weigh_time_and_not_the_number_of_readings():
     found = features(hourly("HR", 72, 0, 36) + hourly("HR", 110, 36, 48, step=0.25), 48)
     summaries = ("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "q80_48h")
     assert [found[f"HR.high.{name}"] for name in summaries] == [1, 1, 0.5, 0.25, 0, 1]
-    assert (found["HR.part1"], found["HR.part6"], found["HR.mean"]) == (72, 110, 81.5)
+    assert (found["HR.part1"], found["HR.part8"], found["HR.mean"]) == (72, 110, 81.5)
     assert found["HR.sd"] == pytest.approx(np.std([72] * 36 + [110] * 12))
 
 

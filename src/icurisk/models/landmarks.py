@@ -18,8 +18,10 @@ from icurisk.models.blend import INNER_FOLDS, Blend, Learner
 from icurisk.models.folds import fold_numbers
 from icurisk.models.hourly_blend import COMPLETE, SPARSE, HourlyBlend, Landmark
 from icurisk.models.learners.boosting import require_effort
-from icurisk.models.monotone.learners import CompetingCauses, monotone_learners
-from icurisk.models.monotone.roles import hourly_roles, sparse_roles
+from icurisk.models.monotone.design import Role
+from icurisk.models.monotone.interactions import SignedInteractions
+from icurisk.models.monotone.learners import MonotoneTrees
+from icurisk.models.monotone.roles import hourly_roles, seldom_recorded, sparse_roles
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.parallel import cluster_map
 from icurisk.spec import ModelOptions
@@ -36,6 +38,7 @@ _FEWER_FOLDS = 3
 _FEW_HOURS = (6.0, 48.0, 192.0)
 # With fewer deaths or survivors left in the unit, the landmark before serves better.
 _FEWEST_LATE = 100
+_TEACHERS_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class _Sample:
     folds: Ints
     fewer_folds: Ints
     """For all blends but that of complete records at the data's own hour, to save time."""
+    noise: float = 1.0
+    """The variance of the labels around the truth, which distillation lowers."""
 
 
 def stays_of(data: Dataset, rows: Ints) -> Ints:
@@ -107,9 +112,11 @@ def fit_landmarks(
     feeds: dict[str, int] = {
         feed: columns.index(feed_column(feed)) for feed in feeds_of(signals_of(inputs))
     }
-    states = _learners(
-        data, effort, options.seed, [f for f in _OWN_BLEND if detailed and f in feeds]
-    )
+    seldom = seldom_recorded(data.features.values[rows], columns, inputs)
+    states = {
+        COMPLETE: hourly_roles(columns, inputs, seldom),
+        SPARSE: sparse_roles(columns, inputs, seldom),
+    } | {f: hourly_roles(columns, inputs, seldom, f) for f in _OWN_BLEND if detailed and f in feeds}
 
     def fit_one(task: tuple[list[Floats], _Sample, str]) -> Blend:
         copies, sample, state = task
@@ -117,7 +124,7 @@ def fit_landmarks(
         foremost = state == COMPLETE and sample.hour == data.hours
         folds = (sample.folds if foremost else sample.fewer_folds)[stay]
         labels = None if sample.labels is None else sample.labels[stay]
-        blend = Blend(states[state])
+        blend = Blend(learners_of(state, states[state], effort, options.seed, sample.noise))
         return blend.fit(np.vstack(copies), sample.died[stay], folds, options.jobs, labels)
 
     main = sorted(at_hours).index(data.hours)
@@ -157,20 +164,20 @@ def _teacher_risks(teacher: Blend, values: Floats, sample: _Sample, stays: int) 
 def _distilled(sample: _Sample, risks: Floats) -> _Sample:
     """Distillation: how ill a stay turned out to be is a less noisy label than its outcome."""
     own, later = sample.died if sample.labels is None else sample.labels, risks[sample.stays]
-    return replace(sample, labels=np.where(np.isnan(later), own, (own + later) / 2))
+    share = _TEACHERS_SHARE * ~np.isnan(later)
+    labels = (1 - share) * own + share * np.nan_to_num(later)
+    return replace(sample, labels=labels, noise=float(np.mean((1 - share) ** 2)))
 
 
-def _learners(
-    data: Dataset, effort: float, seed: int, lacking: list[Feed]
-) -> dict[str, dict[str, Learner]]:
-    columns, inputs = data.features.columns, data.features.inputs
-    return {
-        COMPLETE: monotone_learners(hourly_roles(columns, inputs), effort, seed),
-        SPARSE: monotone_learners(sparse_roles(columns, inputs), effort / 2, seed),
-    } | {
-        feed: {"causes": CompetingCauses(hourly_roles(columns, inputs, feed), effort / 2, seed)}
-        for feed in lacking
-    }
+def learners_of(
+    state: str, roles: tuple[Role, ...], effort: float, seed: int, noise: float = 1.0
+) -> dict[str, Learner]:
+    """Trees take most of the time, so only the commonest states of the record have them."""
+    linear = {"linear": SignedInteractions(roles, effort, seed, noise)}
+    share = {COMPLETE: 1, SPARSE: 0.5}.get(state)
+    return (
+        {"trees": MonotoneTrees(roles, share * effort, seed, noise)} | linear if share else linear
+    )
 
 
 def _still_in_unit(
@@ -197,8 +204,10 @@ def _sample(data: Dataset, hour: float, stays: Ints, seed: int) -> _Sample:
     died = table["died"].to_numpy().astype(np.int64)
     patients = table.with_row_index().select(pl.col("index").min().over("patient_id")).to_series()
     days = (table[name].to_numpy() for name in ("hospital_days", "survival_days"))
-    folds = (fold_numbers(died, patients.to_numpy(), n, seed) for n in (INNER_FOLDS, _FEWER_FOLDS))
-    return _Sample(hour, kept, died, soft_labels_of(died, *days), *folds)
+    folds, fewer = (
+        fold_numbers(died, patients.to_numpy(), n, seed) for n in (INNER_FOLDS, _FEWER_FOLDS)
+    )
+    return _Sample(hour, kept, died, soft_labels_of(died, *days), folds, fewer)
 
 
 def _usual(freshness: Floats) -> float:

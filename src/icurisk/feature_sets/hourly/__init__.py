@@ -96,7 +96,7 @@ class Record:
             self.times,
             self.values,
             np.array([one.feed in _BEDSIDE for one in signals], dtype=bool),
-            np.array(layout, dtype=np.int64).reshape(-1, 4),
+            np.array(layout, dtype=np.int64).reshape(-1, 5),
             lasts,
             np.array(stays, dtype=np.int64),
             np.array(hours, dtype=np.float64),
@@ -119,7 +119,8 @@ class Record:
         return np.hstack([flat.take(np.array(places, dtype=int), axis=1), state], dtype=np.float32)
 
 
-def _channel(position: int, one: Signal, side: Side | None) -> tuple[int, int, bool, bool]:
+def _channel(position: int, one: Signal, side: Side | None) -> tuple[int, ...]:
     """As `summarise` takes it. The last row of values holds the readings themselves."""
     row = list(one.harm.scales).index(side) if one.harm and side else -1
-    return position, row, one.name == "Urine", one.harm is not None and side is None
+    pattern = one.harm is not None and side is None
+    return position, row, one.name == "Urine", one.feed == "labs", pattern

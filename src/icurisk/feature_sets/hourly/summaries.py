@@ -11,13 +11,15 @@ from icurisk.feature_sets.hourly.signals import Signal
 WINDOW_HOURS = 48
 PATTERN = (
     *("mean", "min", "max", "q25", "q75", "sd", "late_sd", "jitter", "skew", "persistence"),
-    *(f"part{number}" for number in range(1, 7)),
+    *(f"part{number}" for number in range(1, 9)),
 )
 """Of the readings themselves, where the others are of their points of harm."""
 SUMMARIES = (
     *("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "min_48h", "q80_48h", "max_48h"),
-    *("recovery", "first", "change", "fresh", *PATTERN),
+    *("recovery", "rise", "first", "change", "fresh", *PATTERN),
 )
+TRENDS = ("recovery", "rise")
+"""The worst hour's points less the present ones; and the present points less the first hour's."""
 
 HOUR = Column("Hour", "Hour", helper=True)
 """Where the window ends: the hour asked for, or earlier if all data has stopped."""
@@ -25,8 +27,9 @@ SILENT_HOURS = Column("SilentHours", "Hour", helper=True)
 FEEDS: tuple[Feed, ...] = ("vital signs", "GCS", "urine", "labs")
 """The classes of inputs whose absence can be told from a stay's record."""
 
-_OF_BEDSIDE = ("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "q80_48h")
-_OF_LAB = ("latest", "mean_24h", "mean_48h", "min_48h")
+_OF_BEDSIDE = ("latest", "mean_6h", "mean_24h", "mean_48h", "min_24h", "q80_48h", *TRENDS)
+# The best and worst of a few results would depend on how often blood is drawn.
+_OF_LAB = ("latest", "mean_24h", "mean_48h", "rise")
 _WITHOUT_DIRECTION = ("latest", "mean_24h", "min_48h", "max_48h")
 
 
@@ -62,8 +65,6 @@ def _summaries(signal: Signal) -> list[Summary]:
         body = signal.name in MEASURED_AT_ADMISSION
         names = ("first", "change")[: 1 + (signal.name == "Weight")] if body else _WITHOUT_DIRECTION
         return [Summary(signal, None, name) for name in names]
-    names = (_OF_LAB if signal.feed == "labs" else _OF_BEDSIDE) + (
-        "recovery",
-    ) * signal.harm.recovers
+    names = _OF_LAB if signal.feed == "labs" else _OF_BEDSIDE
     of_harm = [Summary(signal, side, name) for side in signal.harm.scales for name in names]
     return of_harm + [Summary(signal, None, name) for name in PATTERN if signal.harm.pattern]

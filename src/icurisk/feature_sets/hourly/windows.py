@@ -5,14 +5,14 @@ else the reading before it, so a summary weighs time and not how often someone c
 """
 
 import numpy as np
-from numba import njit
 
 from icurisk.arrays import Bools, Floats, Ints
+from icurisk.compiling import compiled
 from icurisk.feature_sets.hourly.summaries import SUMMARIES, WINDOW_HOURS
 
 (_LATEST, _MEAN_6, _MEAN_24, _MEAN_48, _LEAST_24, _LEAST_48, _UPPER, _MOST, _RECOVERY) = range(9)
-_FIRST, _CHANGE, _FRESH, _PATTERN = range(9, 13)
-_PARTS = 6
+_RISE, _FIRST, _CHANGE, _FRESH, _PATTERN = range(9, 14)
+_PARTS = 8
 
 _CARRIED_HOURS = 24.0
 # With no bedside entry for longer than this, the record has a hole, which no summary counts.
@@ -23,7 +23,7 @@ _GRACE_HOURS, _LONGEST_LAG = 2.0, 24.0
 _MOST_RECOVERY = 2.0
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def summarise(
     starts: Ints,
     times: Floats,
@@ -37,8 +37,8 @@ def summarise(
     """Rows by channels by `SUMMARIES`; and for each row, its window's end and its silent hours.
 
     `starts` bounds each stay's run of each signal in `times`, and `values` has a row for each side.
-    A channel is a signal, a side, whether a reading describes the time since the one before, and
-    whether it gets the summaries of `PATTERN`.
+    A channel is a signal, a side, whether a reading describes the time since the one before,
+    whether readings are joined by lines, and whether it gets the summaries of `PATTERN`.
     """
     signals = len(bedside)
     out = np.full((len(stays), len(channels), len(SUMMARIES)), np.nan, dtype=np.float32)
@@ -54,7 +54,7 @@ def summarise(
             silent[row] += _is_silent(clock[cell], end - cell)
         silent[row] += hours[row] - end
         for channel in range(len(channels)):
-            signal, side, backwards, pattern = channels[channel]
+            signal, side, backwards, joined, pattern = channels[channel]
             first = runs[signal]
             count = np.searchsorted(times[first : runs[signal + 1]], end, side="right")
             if count == 0:
@@ -68,13 +68,15 @@ def summarise(
                 _bin(cells[:size], counts, newest, when, value, end, backwards)
                 _carry(found, cells[:size], counts, newest, when, value, end, clock, lasts[signal])
                 if pattern:
-                    _describe_pattern(found[_PATTERN:], cells[:size])
+                    _describe_pattern(found[_PATTERN:], cells[:size], counts[:size])
                     continue
+                if joined:
+                    _join(cells[:size], counts)
                 _describe(found, cells[:size], _worst_at(when, value, len(when) - 1))
     return out, ends, silent
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _window_end(runs: Ints, times: Floats, bedside: Bools, hour: float) -> float:
     latest, monitored = -np.inf, False
     for signal in range(len(bedside)):
@@ -85,7 +87,7 @@ def _window_end(runs: Ints, times: Floats, bedside: Bools, hour: float) -> float
     return min(hour, max(latest + _GRACE_HOURS, hour - _LONGEST_LAG, 1.0)) if monitored else hour
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _set_clock(clock: Floats, runs: Ints, times: Floats, bedside: Bools, end: float) -> None:
     """The time of the latest bedside entry at the end of each hour; NaN before the first."""
     clock[:] = np.nan
@@ -100,12 +102,12 @@ def _set_clock(clock: Floats, runs: Ints, times: Floats, bedside: Bools, end: fl
         clock[cell] = np.fmax(clock[cell], clock[cell + 1])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _is_silent(clock: float, time: float) -> bool:
     return time - clock > _SILENT_HOURS
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _worst_at(when: Floats, value: Floats, index: int) -> float:
     """Of readings at one time, such as line and cuff, the worst counts."""
     worst: float = value[index]
@@ -115,7 +117,7 @@ def _worst_at(when: Floats, value: Floats, index: int) -> float:
     return worst
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _without_latest(when: Floats, value: Floats, end: float) -> tuple[Floats, Floats]:
     """The latest reading repeats the one before, since a pattern could turn it the wrong way."""
     latest = np.searchsorted(when, when[-1])
@@ -127,7 +129,7 @@ def _without_latest(when: Floats, value: Floats, end: float) -> tuple[Floats, Fl
     return when[start:], earlier
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _bin(
     cells: Floats,
     counts: Floats,
@@ -152,7 +154,7 @@ def _bin(
         newest[cell] = max(newest[cell], newest[cell + 1])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _carry(
     found: Floats,
     cells: Floats,
@@ -183,12 +185,26 @@ def _carry(
     found[_FRESH] = fresh / hours
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def _join(cells: Floats, counts: Floats) -> None:
+    """Interpolate between readings. A lab's old result would overstate what has since improved."""
+    later = -1
+    for cell in range(len(cells)):
+        if counts[cell]:
+            if later >= 0:
+                step = (cells[later] - cells[cell]) / (cell - later)
+                for between in range(later + 1, cell):
+                    cells[between] += step * (cell - between)
+            later = cell
+
+
+@compiled
 def _describe(found: Floats, cells: Floats, last_reading: float) -> None:
     total, count, least, most = 0.0, 0, np.inf, -np.inf
     for cell in range(WINDOW_HOURS):
         if cell < len(cells) and not np.isnan(cells[cell]):
             value = cells[cell]
+            found[_RISE] = last_reading - value
             total, least, most = total + value, min(least, value), max(most, value)
             # The hours with a value are kept in order, by insertion, where they have been read.
             place = count
@@ -206,31 +222,45 @@ def _describe(found: Floats, cells: Floats, last_reading: float) -> None:
     found[_RECOVERY] = min(max(most - max(last_reading, found[_MEAN_6]), 0.0), _MOST_RECOVERY)
 
 
-@njit(cache=True, nogil=True)
-def _describe_pattern(found: Floats, cells: Floats) -> None:
+@compiled
+def _describe_pattern(found: Floats, cells: Floats, counts: Floats) -> None:
     """The summaries of `PATTERN`. The parts run back from the window's end."""
     size = len(cells)
     for part in range(_PARTS):
         start = part * size // _PARTS
         found[-1 - part] = _mean(cells[start : max((part + 1) * size // _PARTS, start + 1)])
     known = cells[~np.isnan(cells)]
+    centred = known - known.mean()
+    if _varies(known):
+        found[9] = (centred[1:] * centred[:-1]).sum() / (centred**2).sum()
+    known.sort()
+    found[0], found[1], found[2] = known.mean(), known[0], known[-1]
+    found[3], found[4] = known[len(known) // 4], known[len(known) - 1 - len(known) // 4]
+    # A value that is carried through hours without a reading would pass for a steady course.
+    if counts.any():
+        _describe_shape(found, cells[counts > 0])
+
+
+@compiled
+def _describe_shape(found: Floats, known: Floats) -> None:
     count, mean, sd = len(known), known.mean(), known.std()
-    jitter = skew = persistence = 0.0
+    jitter = skew = 0.0
     for index in range(count):
         skew += (known[index] - mean) ** 3
         if index:
             jitter += abs(known[index] - known[index - 1])
-            persistence += (known[index] - mean) * (known[index - 1] - mean)
     found[5], found[6], found[7] = sd, known[: (count + 1) // 2].std(), jitter / count
-    # Rounding leaves a flat course some variance, which must not pass for a shape.
-    if sd > 1e-6 * abs(mean):
-        found[8], found[9] = skew / count / sd**3, persistence / count / sd**2
-    known.sort()
-    found[0], found[1], found[2] = mean, known[0], known[-1]
-    found[3], found[4] = known[count // 4], known[count - 1 - count // 4]
+    if _varies(known):
+        found[8] = skew / count / sd**3
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def _varies(values: Floats) -> bool:
+    """Rounding leaves a flat course some variance, which must not pass for a shape."""
+    return bool(values.std() > 1e-6 * abs(values.mean()))
+
+
+@compiled
 def _mean(cells: Floats) -> float:
     total, count = 0.0, 0
     for value in cells:

@@ -8,6 +8,7 @@ import numpy as np
 from icurisk.arrays import Bools, Floats, Ints
 from icurisk.feature_sets.derived import POOLED_PRESSURES
 from icurisk.feature_sets.hourly.signals import signal as hourly_signal
+from icurisk.feature_sets.hourly.summaries import TRENDS
 from icurisk.feature_sets.rich.signals import DERIVED, ORGANS, VENTILATED_RATE, Signal, signal
 from icurisk.models.risk_model import RiskModel
 from icurisk.scores.points_table import points_table
@@ -120,12 +121,12 @@ class Variables:
         """
         typical = self.typical_stay()
         if self.model.any_hour:
-            typical = np.where(np.isnan(row), np.nan, self._typical * ~self._is_recovery)
+            typical = np.where(np.isnan(row), np.nan, self._typical * ~self._is_trend)
         return np.where(self.hidden[self.of_column], row, typical)
 
     @cached_property
-    def _is_recovery(self) -> Bools:
-        return np.array([column.name.endswith(".recovery") for column in self.model.columns])
+    def _is_trend(self) -> Bools:
+        return np.array([column.name.rpartition(".")[2] in TRENDS for column in self.model.columns])
 
     @cached_property
     def _typical(self) -> Floats:

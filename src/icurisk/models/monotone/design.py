@@ -13,7 +13,7 @@ _SAMPLE_ROWS = 4096
 # A score is drawn in by a logarithm beyond so many standard deviations.
 _FAR = 2.0
 # The log odds that a latest reading adds at so many points of harm, whatever training showed.
-_DANGER_POINTS, _DANGER_ODDS = (2.3, 3.0, 4.0), (0.0, 0.9, 1.3)
+_DANGER_POINTS, _DANGER_ODDS = (2.5, 3.0, 4.0), (0.0, 0.9, 1.3)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ class Role:
     """Only what lies above this counts in a sum."""
     danger: float | None = None
     """For points of harm that can threaten life, what is added to them in the fixed prior."""
+    slope: float = 0.0
+    """Log odds for each unit above its mean, which are not learnt."""
+    variable: str = ""
+    """Columns of one variable share the evidence of their relevance."""
+    interacts: bool = False
+    """Whether it may join products, which have no direction."""
 
 
 @stored("monotone_design")
@@ -62,6 +68,7 @@ class MonotoneDesign:
     """For each column of the result, whether the risk must not fall with it."""
     dangerous: Ints
     danger_points: Floats
+    slopes: Floats
 
     @classmethod
     def of(cls, values: Floats, roles: tuple[Role, ...]) -> MonotoneDesign:
@@ -103,6 +110,7 @@ class MonotoneDesign:
             rising.astype(bool)[expanded],
             np.array([role.column for role in roles if role.danger is not None], dtype=np.int64),
             np.array([role.danger for role in roles if role.danger is not None], dtype=float),
+            np.array([role.slope for role in numbers]),
         )
 
     def transform(self, values: Floats) -> Floats:
@@ -119,12 +127,25 @@ class MonotoneDesign:
         every = np.hstack([scores, 2 * present, *levels], dtype=np.float32)
         return every.take(self.expanded, axis=1)
 
-    def offset(self, values: Floats) -> Floats:
+    def danger(self, values: Floats) -> Floats:
         """The fixed prior for readings so extreme that training hardly ever sees them."""
         points = np.nan_to_num(values.take(self.dangerous, axis=1)) + self.danger_points
         # Less than their sum, since one faulty line can give several such readings.
         total: Floats = np.linalg.norm(np.interp(points, _DANGER_POINTS, _DANGER_ODDS), axis=1)
         return total
+
+    def prior(self, values: Floats) -> Floats:
+        """The log odds of the fixed slopes."""
+        own = np.flatnonzero(self.slopes)
+        above = np.nan_to_num(values.take(self.numeric[own], axis=1) - self.mean[own])
+        total: Floats = (above * self.slopes[own]).sum(axis=1)
+        return total
+
+    def sources(self) -> Ints:
+        """For each column of the result, the column that it comes from; -1 for a sum."""
+        levels = np.repeat(self.categorical, [len(own) for own in self.levels])
+        sums = np.full(self.sums.shape[1], -1)
+        return np.concatenate([self.numeric, sums, self.flagged, levels])[self.expanded]
 
 
 def _indicators(codes: Floats, levels: Floats) -> Floats:

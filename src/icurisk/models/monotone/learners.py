@@ -5,26 +5,22 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit
-lazy from scipy.optimize import Bounds, minimize
+from scipy.special import logit
 
-from icurisk.arrays import Bools, Floats
+from icurisk.arrays import Floats
 from icurisk.models.folds import USUAL_ROWS
 from icurisk.models.learners.openmp import load_lightgbm
-from icurisk.models.learners.robust_scaling import relevance_scales
 from icurisk.models.learners.trees import MAX_LEAVES, Forest
 from icurisk.models.monotone.design import MonotoneDesign, Role
+from icurisk.models.monotone.ridge import SignedRidge, soft_maximum
 from icurisk.stored import Stored, stored
 
 TREES = 800
 
-# The settings were chosen on this many rows, and are scaled from there.
 # Past so many log odds of the fixed prior, each one adds this multiple of the usual odds.
 _FLOOR_FROM, _FLOOR_SLOPE = 0.7, 4.0
 _KNEE = 0.7
 _CAUSES = 6
-_SOFTNESS = 0.6
-_ITERATIONS = 25
 # Ridge penalties for each column: of the first fit, the shared slopes, and each cause's own.
 _FIRST, _SHARED, _OWN = 0.6, 0.18, 0.5
 _FEWEST_COLUMNS = 40
@@ -37,6 +33,8 @@ class MonotoneLearner:
     roles: tuple[Role, ...] = ()
     effort: float = 1.0
     random_state: int = 0
+    noise: float = 1.0
+    """The variance of the labels around the truth, as a share of that of outcomes."""
 
     design_: Stored[MonotoneDesign] = field(init=False)
     intercept_: Stored[float] = field(init=False)
@@ -57,13 +55,14 @@ class MonotoneLearner:
         self.design_ = MonotoneDesign.of(values, self.roles)
         target = np.asarray(y if soft_labels is None else soft_labels, dtype=np.float64)
         self.intercept_ = float(logit(target.mean()))
-        self._learn(self.design_.transform(values), target, self.design_.offset(values))
+        offset = self.design_.danger(values) + self.design_.prior(values)
+        self._learn(self.design_.transform(values), target, offset)
         return self
 
     def decision_function(self, X: Any) -> Floats:
         values = _single(X)
-        danger = self.design_.offset(values)
-        odds = self._logit(self.design_.transform(values)) + danger
+        danger = self.design_.danger(values)
+        odds = self._logit(self.design_.transform(values)) + danger + self.design_.prior(values)
         # A multiple of very low odds is still low, so a threat to life also sets a floor.
         floor = _FLOOR_SLOPE * np.maximum(danger - _FLOOR_FROM, 0)
         raised: Floats = odds + np.log1p(floor * np.exp(np.minimum(self.intercept_ - odds, 30)))
@@ -89,7 +88,8 @@ class MonotoneTrees(MonotoneLearner):
         settings = {
             "objective": "cross_entropy",
             "monotone_constraints": self.design_.rising.astype(int).tolist(),
-            "learning_rate": min(20 * min(size**0.55, size**0.3) / trees, 0.2),
+            "monotone_constraints_method": "intermediate",
+            "learning_rate": min((35 - 15 * self.noise) * min(size**0.55, size**0.3) / trees, 0.2),
             "num_leaves": int(np.clip(round(12 * size**0.4), 3, MAX_LEAVES)),
             "min_data_in_leaf": int(np.clip(15 * size**0.5, 3, 100)),
             "feature_fraction": min(1.1 / columns**0.5 + 2 / columns, 1),
@@ -129,11 +129,11 @@ class CompetingCauses(MonotoneLearner):
         centre = design.mean(axis=0)
         design -= centre
         unit = max(design.shape[1], _FEWEST_COLUMNS)
-        problem = _Problem(design, target.astype(np.float32), offset.astype(np.float32), rising)
+        problem = SignedRidge(design, target.astype(np.float32), offset.astype(np.float32), rising)
         fit = problem.solved(
             np.zeros((design.shape[1], 1)), np.array(self.intercept_), _FIRST * unit
         )
-        relevance = _relevance(problem, fit[0][:, 0])
+        relevance = problem.relevance(fit[0][:, 0])
         design *= relevance
         fits = [
             problem.solved(fit[0] / np.maximum(relevance, 0.1)[:, None], fit[1], _SHARED * unit)
@@ -149,7 +149,7 @@ class CompetingCauses(MonotoneLearner):
     def _logit(self, scores: Floats) -> Floats:
         # Double precision keeps a row's result independent of its batch.
         causes = np.tensordot(_with_knees(scores).astype(np.float64), self.slopes_, 1)
-        mean: Floats = _soft_maximum(causes + self.intercepts_)[0].mean(axis=1)
+        mean: Floats = soft_maximum(causes + self.intercepts_)[0].mean(axis=1)
         return mean
 
 
@@ -160,63 +160,6 @@ def monotone_learners(roles: tuple[Role, ...], effort: float, seed: int) -> dict
     }
 
 
-@dataclass(frozen=True)
-class _Problem:
-    design: Floats
-    target: Floats
-    offset: Floats
-    rising: Bools
-
-    def solved(
-        self, slopes: Floats, intercept: Floats, shared: float, own: float = 0.0
-    ) -> tuple[Floats, Floats]:
-        """Slopes and intercepts of each cause, from this start and under these ridge penalties."""
-
-        causes = slopes.shape[1]
-        # With the same curvature for the intercepts as for the slopes, the fit converges sooner.
-        stretch = (1 + 100 * shared / len(self.target)) ** 0.5
-
-        def loss(point: Floats) -> tuple[float, Floats]:
-            weights = point[causes:].reshape(-1, causes)
-            linear = self.design @ weights.astype(np.float32) + np.float32(stretch * point[:causes])
-            odds, shares = _soft_maximum(linear)
-            odds += self.offset
-            errors = shares * (expit(odds) - self.target)[:, None]
-            mean = weights.mean(axis=1, keepdims=True)
-            pull = (shared * mean + own * (weights - mean)) / causes
-            misfit = np.sum(np.logaddexp(0, odds) - self.target * odds, dtype=np.float64)
-            gradient = np.append(stretch * errors.sum(axis=0), (errors.T @ self.design).T + pull)
-            return float(misfit + np.vdot(pull, weights) / 2), gradient
-
-        lowest = np.repeat(np.where(np.append(False, self.rising), 0, -np.inf), causes)
-        best = minimize(
-            loss,
-            np.append(np.broadcast_to(intercept / stretch, causes), slopes),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(lowest),
-            options={"maxiter": _ITERATIONS, "ftol": 2e-6, "maxcor": 5},
-        ).x
-        return best[causes:].reshape(-1, causes), stretch * best[:causes]
-
-
-def _soft_maximum(causes: Floats) -> tuple[Floats, Floats]:
-    """Along the last axis; and each cause's share in it."""
-    most = causes.max(axis=-1, keepdims=True)
-    weights = np.exp((causes - most) / _SOFTNESS)
-    total = weights.sum(axis=-1, keepdims=True)
-    return (most + _SOFTNESS * np.log(total / causes.shape[-1]))[..., 0], weights / total
-
-
 def _with_knees(scores: Floats) -> Floats:
     """Each score, and its part above a knee, so that an effect can steepen."""
     return np.hstack([scores, np.maximum(scores, _KNEE)])
-
-
-def _relevance(problem: _Problem, slopes: Floats) -> Floats:
-    """A scale for each column, from its first slope and its correlation with the target."""
-    design, target = problem.design, problem.target
-    spread = np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
-    correlation = (target - target.mean()) @ design / (spread + 0.1)
-    correlation[problem.rising & (correlation < 0)] *= 0.3
-    return relevance_scales(slopes, correlation)
