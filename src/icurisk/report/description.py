@@ -39,7 +39,7 @@ def description_page(results: Description) -> Page:
         summary=[
             f"The data holds {counted(stays, 'stay')} of {counted(flow['patients'], 'patient')}. "
             + _outcomes(results),
-            f"Of {variables}, {len(missing['by_variable']):,} are missing in some stays; "
+            f"Of {variables}, {len(missing['by_variable']):,} had missing values; "
             f"{counted(missing['complete'], 'stay')} had them all.",
             _fault_sentence(results),
             *flow_sentences(flow),
