@@ -13,7 +13,7 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks import accuracy
-from benchmarks.accuracy import ENSEMBLE, FOLD_SEEDS, FOLDS, learner_logits, rich_data, shown
+from benchmarks.accuracy import ENSEMBLE, FOLD_SEEDS, FOLDS, learner_logits, shown
 from icurisk.clinical.dictionary import variables
 from icurisk.feature_sets.eligibility import exclusion_reasons
 from icurisk.feature_sets.hourly.moments import features_at
@@ -135,7 +135,7 @@ def trained_with_gap(cohort):
     labels = soft_labels_of(died, *days)
 
     def logits(train, test, seed):
-        learners = learners_of(COMPLETE, roles, 1.0, seed).values()
+        learners = learners_of(COMPLETE, roles, 1.0, seed, noise=1.0, networks=True).values()
         fitted = (one.fit(values[train], died[train], labels[train]) for one in learners)
         return np.mean([one.decision_function(values[test]) for one in fitted], axis=0)
 
@@ -154,14 +154,33 @@ def judged(died, risks, other=None, name=""):
     return row | {name: f"{auroc(died, other):.3f}", "Difference": difference}
 
 
-def hours():
-    """Against the unconstrained ensemble on the `rich` features, trained for that hour alone."""
-    for hour in HOURS:
-        other = None
-        if hour in COMPARED_HOURS:
-            other = expit(learner_logits(rich_data(hour), seeds=FOLD_SEEDS[:1])[0].mean(-1))
-        risks = held_out(challenge("a"), hour)
-        yield {"Hour": hour} | judged(set_a().died, risks, other, "`--set rich`")
+def rich_risks(cohort, hour):
+    """From the unconstrained ensemble on the `rich` features, trained for that hour alone."""
+    data = training_data(cohort, ENSEMBLE, Spec(hours=float(hour), set="rich"))
+    return expit(learner_logits(data, seeds=FOLD_SEEDS[:1])[0].mean(-1))
+
+
+def without_leak(cohort):
+    """The challenge withholds the respiratory rate from stays that are ventilated, even later."""
+    return cohort.with_events(cohort.events.filter(NAME != "RespRate"))
+
+
+def hours(cohort=None, shown_hours=HOURS):
+    cohort = cohort or challenge("a")
+    for hour in shown_hours:
+        other = rich_risks(cohort, hour) if hour in COMPARED_HOURS else None
+        yield {"Hour": hour} | judged(set_a().died, held_out(cohort, hour), other, "`--set rich`")
+
+
+def no_leak():
+    """Neither model has the respiratory rate. The default learns nothing from it in any case."""
+    return hours(without_leak(challenge("a")), COMPARED_HOURS)
+
+
+def no_creatinine():
+    """As `no_leak`, and `rich` cannot take a higher creatinine for a good sign."""
+    cohort = without_leak(challenge("a"))
+    return hours(cohort.with_events(cohort.events.filter(NAME != "Creatinine")), COMPARED_HOURS)
 
 
 def gaps():
@@ -200,6 +219,8 @@ def charting():
         risks = held_out(changed(own))
         moved = f"{100 * np.median(np.abs(risks - before)):.2f}"
         yield {"Charting": name} | judged(set_a().died, risks) | {"Median change, points": moved}
+    early = held_out(changed(ways["Labs once a day"]), 24)
+    yield {"Charting": "Labs once a day, at hour 24"} | judged(set_a().died, early)
 
 
 def directions():
@@ -241,10 +262,9 @@ def dangers():
         }
 
 
-@cache
-def trained(sets, **options):
+def trained(cohort, **options):
     spec = Spec(**options)
-    return train_model(ENSEMBLE, training_data(challenge(*sets), ENSEMBLE, spec), spec)
+    return train_model(ENSEMBLE, training_data(cohort, ENSEMBLE, spec), spec)
 
 
 def in_unit(model, cohort, hour):
@@ -256,31 +276,41 @@ def in_unit(model, cohort, hour):
 
 
 def set_b():
-    for hour in COMPARED_HOURS:
-        _, died, risks = in_unit(trained("a"), challenge("b"), hour)
-        rich = trained("a", set="rich", hours=hour)
-        other = rich.risk(rich.dataset(challenge("b"), Spec(hours=hour))[0].features.values)
-        yield {"Hour": hour} | judged(died, risks, other, "`--set rich`")
+    """At each hour as published, and then with no respiratory rate for either model."""
+    model = trained(challenge("a"))
+    for rate, read in (("yes", lambda cohort: cohort), ("no", without_leak)):
+        a, b = read(challenge("a")), read(challenge("b"))
+        for hour in COMPARED_HOURS:
+            _, died, risks = in_unit(model, b, hour)
+            rich = trained(a, set="rich", hours=hour)
+            other = rich.risk(rich.dataset(b, Spec(hours=hour))[0].features.values)
+            row = {"Respiratory rate": rate, "Hour": hour}
+            yield row | judged(died, risks, other, "`--set rich`")
 
 
 def eicu():
     """Trained on sets A and B. APACHE IVa is compared at hour 24, on the stays that have it."""
-    cohort, model = source("eicu-export"), trained("ab")
+    cohort, model = source("eicu-export"), trained(challenge("a", "b"))
     stays = pl.read_csv(Path(os.environ["ICURISK_DATA"], "eicu-export", "stays.csv.gz"))
     by_id = dict(stays.select(pl.col("stay_id").cast(pl.String), "apache").iter_rows())
     apache = np.array([by_id[stay] for stay in cohort.stays["stay_id"]], dtype=float)
+    # The challenge holds only such stays.
+    lasts_two_days = exclusion_reasons(cohort, 48, keep_short_stays=False).is_null().to_numpy()
     for hour in (6, 12, 24, 48, 72, 96, 120):
-        _, died, risks = in_unit(model, cohort, hour)
-        yield {"Hour": hour, "Stays": len(died), "Deaths": int(died.sum())} | judged(died, risks)
+        rows, died, risks = in_unit(model, cohort, hour)
+        long = lasts_two_days[rows]
+        counts = {"Hour": hour, "Stays": len(died), "Deaths": int(died.sum())}
+        ratio = f"{died[long].mean() / risks[long].mean():.2f}"
+        yield counts | judged(died, risks) | {"O/E in stays of 48 hours or more": ratio}
     rows, died, risks = in_unit(model, cohort, 24)
     has = apache[rows] >= 0
     counts = {"Stays with APACHE IVa": int(has.sum()), "Deaths": int(died[has].sum())}
     yield counts | judged(died[has], risks[has], apache[rows][has], "APACHE IVa")
 
 
-PARTS = {part.__name__: part for part in (hours, gaps, charting, directions, dangers)}
+PARTS = {part.__name__: part for part in (hours, no_leak, gaps, charting, directions, dangers)}
 
 
 def run(*parts):
-    every = PARTS | {"set_b": set_b, "eicu": eicu}
+    every = PARTS | {part.__name__: part for part in (no_creatinine, set_b, eicu)}
     return [row for name in parts or PARTS for row in every[name]()]

@@ -54,6 +54,12 @@ def test_the_latest_reading_has_no_part_in_a_pattern():
     assert fast["HR.high.latest"] == fast["HR.low.latest"] == 2
 
 
+def test_a_lab_runs_straight_from_one_result_to_the_next():
+    found = features([("Lactate", 1, 6), ("Lactate", 47.5, 1)], 48)
+    assert found["Lactate.high.mean_48h"] == pytest.approx(1, abs=0.03)
+    assert found["Lactate.high.rise"] == -2
+
+
 def test_later_readings_have_no_part_and_the_window_moves_on():
     early = [*hourly("HR", 110), ("Lactate", 30, 6)]
     later = [*early, *hourly("HR", 72, 48, 120), ("Lactate", 48.01, 12), ("Lactate", 60, 1)]

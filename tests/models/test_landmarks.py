@@ -69,6 +69,23 @@ def test_with_enough_deaths_there_are_late_landmarks_and_blends_for_each_lacking
     assert same.mean() > 0.5
 
 
+def test_who_has_a_seldom_recorded_vital_sign_teaches_nothing(cohort):
+    survivors = np.flatnonzero(cohort.stays["died"].not_().fill_null(False).to_numpy())
+    chosen = np.intersect1d(survivors, cohort.events.filter(NAME == "RespRate", TIME < 30)["stay"])
+    kept = (NAME != "RespRate") | pl.col("stay").is_in(chosen.tolist())
+    leaking = cohort.with_events(cohort.events.filter(kept))
+    without = cohort.with_events(cohort.events.filter(NAME != "RespRate"))
+    model = icurisk.train(leaking, hours=30, **QUICK).model
+
+    def odds(source):
+        return model.logit(features_at(model, source, chosen, np.full(len(chosen), 30.0)))
+
+    assert abs(np.median(odds(leaking) - odds(without))) < 0.1
+    fast = pl.when(NAME == "RespRate").then(35.0).otherwise("value")
+    gasping = leaking.with_events(leaking.events.with_columns(value=fast))
+    assert np.median(odds(gasping) - odds(without)) > 0.3
+
+
 def test_a_short_stay_stands_on_its_patients_side_of_a_split(cohort):
     data = training_data(cohort, get_recipe("ensemble"), Spec())
     sides = [landmarks.stays_of(data, np.flatnonzero(data.patients % 2 == k)) for k in (0, 1)]

@@ -83,6 +83,18 @@ def test_a_feed_that_has_stopped_gives_an_older_risk_and_then_none(hourly_model)
     assert course["note"][-1] == "no readings after hour 30"
 
 
+def test_long_after_training_ends_a_record_with_little_in_it_has_no_risk(hourly_model):
+    little = ["GCS", "Lactate", "BUN"]
+    data = export(stay("little", 120, without=little), stay("no GCS", 120, without=["GCS"]))
+    for options in ({}, {"at": 100}):
+        found = rows(hourly_model, data, **options)
+        assert found["little"]["risk"] is None
+        assert found["little"]["note"].startswith("too little is measured")
+        assert found["no GCS"]["risk"] > 0
+    course = hourly_model.predict(data, every=36).filter(stay_id="little")
+    assert course["risk"].is_null().to_list() == [False, False, True]
+
+
 def test_one_feed_that_stops_is_named_with_its_age(hourly_model):
     data = export(stay("a", 60))
     time = pl.col("time")

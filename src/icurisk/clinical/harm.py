@@ -30,6 +30,7 @@ class Harm:
     high: tuple[float, ...] = ()
     weight: float = 0.0
     lasts: float | None = None
+    interacts: bool = False
     pattern: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:

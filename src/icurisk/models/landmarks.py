@@ -21,6 +21,7 @@ from icurisk.models.learners.boosting import require_effort
 from icurisk.models.monotone.design import Role
 from icurisk.models.monotone.interactions import SignedInteractions
 from icurisk.models.monotone.learners import MonotoneTrees
+from icurisk.models.monotone.networks import SignedNetworks
 from icurisk.models.monotone.roles import hourly_roles, seldom_recorded, sparse_roles
 from icurisk.models.soft_labels import soft_labels_of
 from icurisk.parallel import cluster_map
@@ -39,6 +40,7 @@ _FEW_HOURS = (6.0, 48.0, 192.0)
 # With fewer deaths or survivors left in the unit, the landmark before serves better.
 _FEWEST_LATE = 100
 _TEACHERS_SHARE = 0.85
+_SHARE_OF_TREES = {COMPLETE: 1.0, SPARSE: 0.5}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def fit_landmarks(
     """
     require_effort(effort)
     rows = np.arange(len(data.rows)) if rows is None else rows
-    detailed = effort >= 1 / 3 and data.died[rows].sum() >= _DEATHS_FOR_DETAIL
+    detailed = effort >= 1 / 3 and int(data.died[rows].sum()) >= _DEATHS_FOR_DETAIL
     at_hours = {data.hours: data.rows[rows]}
     if every_hour:
         hours = LANDMARK_HOURS if detailed else _FEW_HOURS
@@ -124,7 +126,10 @@ def fit_landmarks(
         foremost = state == COMPLETE and sample.hour == data.hours
         folds = (sample.folds if foremost else sample.fewer_folds)[stay]
         labels = None if sample.labels is None else sample.labels[stay]
-        blend = Blend(learners_of(state, states[state], effort, options.seed, sample.noise))
+        networks = foremost and detailed
+        blend = Blend(
+            learners_of(state, states[state], effort, options.seed, sample.noise, networks)
+        )
         return blend.fit(np.vstack(copies), sample.died[stay], folds, options.jobs, labels)
 
     main = sorted(at_hours).index(data.hours)
@@ -170,14 +175,18 @@ def _distilled(sample: _Sample, risks: Floats) -> _Sample:
 
 
 def learners_of(
-    state: str, roles: tuple[Role, ...], effort: float, seed: int, noise: float = 1.0
+    state: str, roles: tuple[Role, ...], effort: float, seed: int, noise: float, networks: bool
 ) -> dict[str, Learner]:
-    """Trees take most of the time, so only the commonest states of the record have them."""
-    linear = {"linear": SignedInteractions(roles, effort, seed, noise)}
-    share = {COMPLETE: 1, SPARSE: 0.5}.get(state)
-    return (
-        {"trees": MonotoneTrees(roles, share * effort, seed, noise)} | linear if share else linear
-    )
+    """Trees take most of the time, so rarer states and labels with less `noise` get fewer.
+
+    Networks are for the teacher: they add to the ranking of outcomes, but not to that of its risks.
+    """
+    learners: dict[str, Learner] = {"linear": SignedInteractions(roles, effort, seed, noise)}
+    if share := _SHARE_OF_TREES.get(state):
+        learners["trees"] = MonotoneTrees(roles, effort * share * (0.6 + 0.4 * noise), seed, noise)
+    if networks:
+        learners["networks"] = SignedNetworks(roles, effort, seed)
+    return learners
 
 
 def _still_in_unit(

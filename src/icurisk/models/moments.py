@@ -12,7 +12,8 @@ import polars as pl
 from icurisk.clinical.dictionary import MEASURED_AT_ADMISSION
 from icurisk.feature_sets.dataset import Dataset
 from icurisk.feature_sets.eligibility import exclusion_reasons
-from icurisk.feature_sets.feeds import sources_of_input, with_last_readings
+from icurisk.feature_sets.feeds import feeds_of_inputs, sources_of_input, with_last_readings
+from icurisk.models.hourly_blend import HourlyBlend
 from icurisk.sources.cohort import Cohort
 from icurisk.sources.elapsed import hours_between
 lazy from icurisk.models.risk_model import RiskModel
@@ -30,6 +31,9 @@ _LONGEST_IN_A_WINDOW = 12.0
 # A time of export that is not stated is weaker evidence that a silent stay has ended.
 _ENDED_HOURS = 7 * 24.0
 _GRACE_HOURS = 1.0
+# From this multiple of the last hour that training saw, a risk needs most of these feeds, each
+# with a reading that the window still holds.
+_FAR_PAST, _MAIN_FEEDS, _HELD_HOURS = 1.5, ("vital signs", "GCS", "labs"), 72.0
 
 _HOUR, _LAST, _SILENT = pl.col("hour"), pl.col("last"), pl.col("silent")
 
@@ -87,6 +91,7 @@ def usual_moments(model: RiskModel, cohort: Cohort) -> pl.DataFrame:
             never,
             _no_current_data(),
             _past_last_hour(model, _LAST),
+            _too_little(model, cohort, progress.select("stay", hour=_LAST)),
         ),
         remark=_age_remark(),
     )
@@ -109,6 +114,7 @@ def moments_at(model: RiskModel, cohort: Cohort, hour: float) -> pl.DataFrame:
         own,
         pl.when(ends_then).then(pl.lit(f"left the ICU within {hour:g} hours")),
         _past_last_hour(model, _HOUR),
+        _too_little(model, cohort, stays),
     )
     return stays.select(
         "stay",
@@ -159,6 +165,7 @@ def moments_within(model: RiskModel, cohort: Cohort, asked: pl.DataFrame) -> pl.
         reason=pl.coalesce(
             _past_last_hour(model, _HOUR),
             pl.when(stopped).then(pl.format("no readings after hour {}", whole(_LAST))),
+            _too_little(model, cohort, asked),
         ),
         remark=pl.lit(None, pl.String),
     )
@@ -234,6 +241,30 @@ def _exclusions(cohort: Cohort, hour: float) -> pl.Expr:
 
 def _past_last_hour(model: RiskModel, hour: pl.Expr) -> pl.Expr:
     return pl.when(hour > model.last_hour).then(pl.lit(_past_reason(model)))
+
+
+def _too_little(model: RiskModel, cohort: Cohort, asked: pl.DataFrame) -> pl.Expr:
+    """For each `stay` and `hour` that is far past training, a reason if too little is measured.
+
+    Those who stay longer die more often. A model that never saw them can tell that only from their
+    readings, and without these would give the lower risk of an earlier hour.
+    """
+    if not isinstance(model.blend, HourlyBlend):
+        return pl.lit(None, pl.String)
+    mark = model.blend.landmarks[-1]
+    feeds = {
+        feed: names
+        for feed, names in feeds_of_inputs(model.inputs).items()
+        if feed in _MAIN_FEEDS and mark.usual_freshness.get(feed)
+    }
+    late = asked.select("stay", "hour").with_row_index().filter(_FAR_PAST * mark.hour < _HOUR)
+    lacks = ((_HOUR - pl.col(feed) > _HELD_HOURS).fill_null(True) for feed in feeds)
+    found = with_last_readings(cohort, late, feeds).filter(pl.sum_horizontal(0, *lacks) > 1)
+    barred = pl.Series(np.isin(np.arange(asked.height), found["index"].to_numpy()))
+    reason = (
+        f"too little is measured for a risk so long after hour {mark.hour:g}, where training ends"
+    )
+    return pl.when(barred).then(pl.lit(reason))
 
 
 def _past_reason(model: RiskModel) -> str:

@@ -13,7 +13,7 @@ _SAMPLE_ROWS = 4096
 # A score is drawn in by a logarithm beyond so many standard deviations.
 _FAR = 2.0
 # The log odds that a latest reading adds at so many points of harm, whatever training showed.
-_DANGER_POINTS, _DANGER_ODDS = (2.5, 3.0, 4.0), (0.0, 0.9, 1.3)
+_DANGER_POINTS, _DANGER_ODDS = (2.5, 3.0, 4.0), (0.0, 0.65, 1.0)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from icurisk.stored import Stored, stored
 TREES = 800
 
 # Past so many log odds of the fixed prior, each one adds this multiple of the usual odds.
-_FLOOR_FROM, _FLOOR_SLOPE = 0.7, 4.0
+_FLOOR_FROM, _FLOOR_SLOPE = 0.5, 4.5
 _KNEE = 0.7
 _CAUSES = 6
 # Ridge penalties for each column: of the first fit, the shared slopes, and each cause's own.

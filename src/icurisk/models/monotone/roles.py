@@ -27,6 +27,8 @@ _HARMLESS_POINTS = 0.4
 _SUSTAINED_POINTS = 0.8
 # The log odds that a point of harm adds at least, for each unit of its variable's weight.
 _LEAST_SLOPE = 0.07
+# Enough to outweigh the interactions of a variable with little effect of its own.
+_LEAST_WEIGHT = 0.6
 # The log odds of a point of harm in a vital sign that is not learnt.
 _FIXED_SLOPES = {"latest": 0.15, "mean_48h": 0.25}
 
@@ -110,6 +112,7 @@ def _of_harm(index: int, summary: Summary) -> Role:
         danger = 0.0
     elif leads and name == "mean_24h" and summary.signal.feed == "vital signs":
         danger = _SUSTAINED_POINTS
+    interacts = harm.interacts or not lab
     return Role(
         index,
         direction=-1 if recovery else 1,
@@ -117,6 +120,6 @@ def _of_harm(index: int, summary: Summary) -> Role:
         totals=dict.fromkeys(totals, harm.weight) if harm.weight else {},
         floor=0.0 if recovery else _HARMLESS_POINTS,
         danger=danger,
-        slope=_LEAST_SLOPE * harm.weight * (name == "latest"),
-        interacts=not lab,
+        slope=_LEAST_SLOPE * max(harm.weight, _LEAST_WEIGHT * interacts) * (name == "latest"),
+        interacts=interacts,
     )

@@ -55,11 +55,12 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     start: Weights | None = None,
+    lowest: Floats | None = None,
 ) -> Weights:
     """Train one network in single precision, from `start` or else from random weights.
 
     All steps run in one compiled loop, outside the interpreter lock. In full batches, `loss`
-    must be a mean over rows.
+    must be a mean over rows. The last array of weights never falls below `lowest`.
     """
     rows = len(values)
     weights = architecture.initial(rng, values.shape[1]) if start is None else start
@@ -93,6 +94,7 @@ def train(
         _padded(np.asarray(targets, np.float32).reshape(rows, -1), capacity),
         batches,
         numbers,
+        None if lowest is None else np.asarray(lowest, np.float32),
     )
     return [np.array(array) for array in _compiled(program, arguments)(*arguments)]
 
@@ -152,6 +154,7 @@ def _gradient_descent(
     targets: Array,
     batches: Array | None,
     numbers: dict[str, Array],
+    lowest: Array | None,
 ) -> Weights:
     steps = numbers["steps"]
     adam = program.optimiser == "adam"
@@ -183,6 +186,8 @@ def _gradient_descent(
                 for move, array in zip(moves, weights, strict=True)
             ]
         weights = [array - rate * move for array, move in zip(weights, moves, strict=True)]
+        if lowest is not None:
+            weights[-1] = jnp.maximum(weights[-1], lowest)
         if program.averages:
             share = 1 / jnp.maximum(step + 1 - (steps - numbers["averaged"]), 1)
             mean = [old + share * (new - old) for old, new in zip(mean, weights, strict=True)]

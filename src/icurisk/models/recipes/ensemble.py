@@ -56,8 +56,9 @@ RECIPES: tuple[Recipe, ...] = (
         "hourly",
         _ensemble,
         defaults={"effort": 1.0},
-        by_hour="a blend of gradient-boosted trees and ridge logistic regressions, constrained to "
-        "rise with the harm of each reading, fitted at several landmark hours for "
+        by_hour="a blend of gradient-boosted trees, ridge logistic regressions and small neural "
+        "networks, whose main effects are constrained to rise with the harm of each reading, "
+        "fitted at several landmark hours for "
         f"complete and incomplete records, which learn {SOFT_LABELS}",
     ),
     Recipe(

@@ -15,7 +15,7 @@ from icurisk.files import MODEL_DOCUMENT, PathLike, atomic, is_model_file, prote
 from icurisk.models.checks.profile import QUANTILES
 
 # The default model's parts. `state` registers the others when a file needs one.
-from icurisk.models.monotone import interactions  # noqa: F401
+from icurisk.models.monotone import interactions, networks  # noqa: F401
 from icurisk.models.risk_model import RiskModel
 from icurisk.models.storage.format_1 import migrate
 from icurisk.models.storage.state import Decoder, SchemaError, encode
