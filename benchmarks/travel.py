@@ -177,12 +177,6 @@ def no_leak():
     return hours(without_leak(challenge("a")), COMPARED_HOURS)
 
 
-def no_creatinine():
-    """As `no_leak`, and `rich` cannot take a higher creatinine for a good sign."""
-    cohort = without_leak(challenge("a"))
-    return hours(cohort.with_events(cohort.events.filter(NAME != "Creatinine")), COMPARED_HOURS)
-
-
 def gaps():
     """At hour 48, against the same model trained on data that has the gap."""
     for name, removed in GAPS.items():
@@ -312,5 +306,5 @@ PARTS = {part.__name__: part for part in (hours, no_leak, gaps, charting, direct
 
 
 def run(*parts):
-    every = PARTS | {part.__name__: part for part in (no_creatinine, set_b, eicu)}
+    every = PARTS | {"set_b": set_b, "eicu": eicu}
     return [row for name in parts or PARTS for row in every[name]()]
