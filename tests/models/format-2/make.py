@@ -30,8 +30,12 @@ trained |= {
     "table-formula": icurisk.train(registry, **FORMULA),
     "table-formula-imputed": icurisk.train(registry, incomplete="impute", **FORMULA),
     "table-formula-smooth": icurisk.train(registry, outcome="died", formula="s(Age) + GCS"),
+    "table-harmful": icurisk.train(registry, harmful="Age:high,GCS:low", settings=SMALL, **TABLE),
     "table-sofa-custom": icurisk.train(registry, outcome="died", model="sofa-custom"),
     "records-hourly": icurisk.train(records, settings={"effort": 0.1}),
+    "records-hourly-full": icurisk.train(
+        simulate_cohort(1000, 4).cohort, settings={"effort": 0.34}
+    ),
     "records-rich": icurisk.train(records, set="rich", settings={"effort": 0.34}),
     "records-network": icurisk.train(records, model="network", settings=SMALL),
     "records-mimic-network": icurisk.train(
